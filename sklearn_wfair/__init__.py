@@ -1,0 +1,1 @@
+"""The Wasserstein projection test of group fairness, for scikit-learn classifiers."""

@@ -1,0 +1,19 @@
+"""Warnings and errors raised by sklearn_wfair."""
+
+__all__ = ["FairnessWarning", "NoFairModelError", "SolverError", "UndefinedFairnessWarning"]
+
+
+class FairnessWarning(UserWarning):
+    """A caveat that changes how a result should be read. The result's ``notes`` repeat it."""
+
+
+class UndefinedFairnessWarning(FairnessWarning):
+    """There was nothing to compare, so the p-value is NaN and the verdict is undefined."""
+
+
+class SolverError(RuntimeError):
+    """The projection could not be solved to the required accuracy."""
+
+
+class NoFairModelError(ValueError):
+    """No candidate in a ``FairSearchCV`` passed the test."""
