@@ -1,0 +1,30 @@
+"""A threshold on probabilities, restated on the score that a model adds up."""
+
+from scipy.special import logit
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression, SGDClassifier
+
+from sklearn_wfair.distance._rule import Rule
+
+_LOGISTIC = (
+    GradientBoostingClassifier,
+    LinearDiscriminantAnalysis,
+    LogisticRegression,
+    SGDClassifier,
+)
+
+
+def decision_threshold(rule: Rule) -> float | None:
+    """The value of ``decision_function`` at which the decision changes, if that is known."""
+    if rule.response == "decision_function":
+        return rule.threshold
+    model = rule.model
+    # Nearer to 0 or 1, the boundary is set by how the probability rounds.
+    if not isinstance(model, _LOGISTIC) or not 1e-9 < rule.threshold < 1 - 1e-9:
+        return None
+    loss = getattr(model, "loss", None)
+    if loss == "modified_huber":
+        return 2 * rule.threshold - 1
+    halved = loss == "exponential" or getattr(model, "multi_class", None) == "multinomial"
+    return float(logit(rule.threshold)) / (2 if halved else 1)

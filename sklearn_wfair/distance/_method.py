@@ -1,0 +1,107 @@
+"""What every method of finding the other decision is given, and what it returns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from joblib import Parallel, delayed
+from tqdm.auto import tqdm
+
+from sklearn_wfair._typing import Bools, Floats, Ints
+from sklearn_wfair.distance._rule import Rule
+from sklearn_wfair.distance._space import Space
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A classifier, its decisions on X, and the space in which rows may move."""
+
+    rule: Rule
+    space: Space
+    second: Bools  # where the decision is classes[1]
+
+    def direction(self, rows: Ints) -> Floats:
+        """+1 where the score must rise to change the decision, -1 where it must fall."""
+        return np.where(self.second[rows], -1.0, 1.0)
+
+    def flips(self, rows: Ints, points: Floats) -> Bools:
+        """Whether the model's own ``predict`` gives the other decision at each row's point."""
+        if len(rows) == 0:
+            return np.zeros(0, dtype=bool)
+        predicted = self.rule.predict(self.space.build(rows, points))
+        return np.asarray((predicted == self.rule.classes[-1]) != self.second[rows])
+
+
+@dataclass(frozen=True)
+class Found:
+    """The nearest points found for some rows. A row at infinite distance stays where it is."""
+
+    distance: Floats
+    points: Floats
+    # Infinite only because the search found nothing, not because nothing is there.
+    failed: Bools
+
+    def take(self, chosen: Ints) -> "Found":
+        return Found(self.distance[chosen], self.points[chosen], self.failed[chosen])
+
+
+class Method(ABC):
+    """One way to find, for each row, a near point with the other decision."""
+
+    problem: Problem
+    exact: bool
+    chunk_size: int
+    # A model's rounding depends on the batch it is given, and a search amplifies that.
+    depends_on_batch = False
+
+    @abstractmethod
+    def find(self, rows: Ints) -> Found:
+        """Solve one chunk of rows."""
+
+    def distances(self, n_jobs: int | None, verbose: int) -> tuple[Floats, Bools]:
+        """Every row's distance, and where the search failed."""
+        n_rows = self.problem.space.table.n_rows
+        distance, failed = np.empty(n_rows), np.empty(n_rows, dtype=bool)
+        for rows, found in self.find_in_chunks(np.arange(n_rows), n_jobs, verbose):
+            distance[rows], failed[rows] = found.distance, found.failed
+        return distance, failed
+
+    def find_in_chunks(
+        self, rows: Ints, n_jobs: int | None, verbose: int
+    ) -> Iterator[tuple[Ints, Found]]:
+        """Solve sorted, distinct rows, with answers that do not depend on which are asked for."""
+        size, n_rows = self.chunk_size, self.problem.space.table.n_rows
+        if self.depends_on_batch:
+            starts = np.unique(rows // size) * size
+            chunks = [np.arange(start, min(start + size, n_rows)) for start in starts]
+        else:
+            chunks = [rows[start : start + size] for start in range(0, len(rows), size)]
+        wanted = np.zeros(n_rows, dtype=bool)
+        wanted[rows] = True
+        parallel = Parallel(n_jobs=n_jobs if len(chunks) > 1 else 1, return_as="generator")
+        results = parallel(delayed(self.find)(chunk) for chunk in chunks)
+        with tqdm(total=len(rows), desc="Distances", unit="row", disable=not verbose) as progress:
+            for chunk, found in zip(chunks, results, strict=True):
+                kept = np.flatnonzero(wanted[chunk])
+                progress.update(len(kept))
+                yield chunk[kept], found.take(kept)
+
+
+class Immovable(Method):
+    """No decision can change: the model knows one class, or uses no column that may move."""
+
+    exact = True
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.chunk_size = rows_per_chunk(len(problem.space.columns))
+
+    def find(self, rows: Ints) -> Found:
+        points = self.problem.space.points(rows)
+        return Found(np.full(len(rows), np.inf), points, np.zeros(len(rows), dtype=bool))
+
+
+def rows_per_chunk(numbers_per_row: int, most: int = 100_000) -> int:
+    """How many rows keep a working array to about 16 MB."""
+    return int(np.clip(2_000_000 // max(numbers_per_row, 1), 1, most))
