@@ -1,0 +1,49 @@
+"""The one place where cvxpy is called."""
+
+from typing import Any
+
+import numpy as np
+
+from sklearn_wfair._typing import Floats
+from sklearn_wfair.exceptions import SolverError
+
+# Costs are scaled so that the dearest row in use costs 1. Far dearer rows only need to look
+# prohibitive, and their true values would swamp the solver's tolerances.
+COST_CAP = 1e9
+MAX_ROUNDS = 200
+RELATIVE_GAP = 1e-9
+
+
+def solve_lp(
+    cost: Floats, matrix: Any, target: Floats, upper: Floats, *, equality: bool
+) -> tuple[Floats, Floats]:
+    """Minimise ``cost @ x`` over ``0 <= x <= upper`` with ``matrix @ x`` at, or under, ``target``.
+
+    Returns ``x`` and the prices for which the reduced costs are ``cost + prices @ matrix``.
+    Callers only pose feasible problems, so anything but an optimum is an error.
+    """
+    import cvxpy as cp  # It takes a second to import.
+
+    x = cp.Variable(len(cost), bounds=[np.zeros_like(upper), upper])
+    constraint = matrix @ x == target if equality else matrix @ x <= target
+    problem = cp.Problem(cp.Minimize(cost @ x), [constraint])
+    try:
+        # Presolve spends minutes on the parallel columns that these problems are made of.
+        problem.solve(
+            solver=cp.HIGHS,
+            presolve="off",
+            primal_feasibility_tolerance=1e-9,
+            dual_feasibility_tolerance=1e-10,
+        )
+    except (cp.SolverError, ValueError) as error:
+        raise SolverError(f"The projection's linear program failed: {error}") from error
+    if problem.status != cp.OPTIMAL:
+        raise SolverError(f"The projection's linear program ended as {problem.status!r}.")
+    return np.clip(x.value, 0, upper), np.atleast_1d(constraint.dual_value)
+
+
+def not_converged() -> SolverError:
+    return SolverError(
+        "The solution of the projection's linear program could not be certified as optimal. "
+        'For a rate criterion, solver="sort" solves the same problem without one.'
+    )
