@@ -1,0 +1,179 @@
+"""The paper's calibration: the limits in its Theorems 1 and 2.
+
+Strata are independent, so the statistic's limit is a sum of one term for each.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import nnls
+
+from sklearn_wfair._caveats import Caveat
+from sklearn_wfair._typing import Bools, Floats, Ints
+from sklearn_wfair.calibration._kernel import BoundaryKernel
+from sklearn_wfair.calibration._pvalue import NULL_LEVELS, SMALLEST_PVALUE, PValue
+from sklearn_wfair.calibration._weighted_chi2 import weighted_chi2_sf
+from sklearn_wfair.exceptions import FairnessWarning, UndefinedFairnessWarning
+from sklearn_wfair.projection import Counts, Window
+
+_SINGULAR = 1e-12
+_FEW_ROWS = 10
+_DRAWS_TO_PLOT = 1000
+
+
+@dataclass(frozen=True)
+class Limit:
+    """One stratum's ``Sigma`` and ``S``, and the fewest rows near the boundary behind ``S``.
+
+    Both are in a basis without redundant moments. The columns of ``directions`` are the
+    original moments in that basis.
+    """
+
+    covariance: Floats
+    curvature: Floats
+    directions: Floats
+    rows_near_boundary: float
+
+
+def moment_limit(phi: Floats, influence: Floats, weight: Floats, near: Bools) -> Limit:
+    """The limit from each row's moments, its influence on their mean, and its kernel weight."""
+    unit = np.abs(phi).max(axis=0)
+    unit[unit == 0] = 1
+    _, spread, axes = np.linalg.svd(phi / unit, full_matrices=False)
+    kept = spread > 1e-9 * spread[0]
+    to_basis = axes[kept].T / spread[kept] / unit[:, None]
+    phi, influence = phi @ to_basis, influence @ to_basis
+    centred = influence - influence.mean(axis=0)
+    # A direction carried by a few rows (a rare group, say) needs its own rows near the boundary.
+    least_near = np.linalg.eigvalsh(phi[near].T @ phi[near])[0]
+    return Limit(
+        covariance=centred.T @ centred / len(phi),
+        curvature=(phi.T * weight) @ phi / len(phi),
+        directions=spread[kept, None] * axes[kept],
+        rows_near_boundary=float(least_near / np.quantile((phi**2).sum(axis=1), 0.99).clip(1e-300)),
+    )
+
+
+def rate_limits(
+    counts: Counts, window: Window, subgroup: Ints, kernel: BoundaryKernel
+) -> Iterator[Limit]:
+    """The same matrices for a rate criterion, from sums over subgroups."""
+    n_subgroups = len(counts.size)
+    density = np.bincount(subgroup, kernel.weight, n_subgroups)[:n_subgroups] / counts.size**2
+    near = np.bincount(subgroup, kernel.near, n_subgroups)[:n_subgroups]
+    variance = counts.rate * (1 - counts.rate) / counts.size
+    # Rates can drift together without leaving the null: by equal amounts under a tolerance,
+    # but in proportion under a ratio. The contrasts must be blind to that drift.
+    highest = counts.highest(counts.rate)[counts.stratum]
+    drift = np.clip(counts.rate / np.where(highest > 0, highest, 1), window.min_ratio, 1)
+    for first, width in zip(counts.first, counts.n_groups, strict=True):
+        members = first + np.argsort(density[first : first + width])
+        if width > 1 and counts.selected[members].sum() not in (0, counts.size[members].sum()):
+            yield Limit(
+                covariance=_against_first(variance[members] / drift[members] ** 2),
+                curvature=_against_first(density[members] / drift[members] ** 2),
+                directions=np.empty((width - 1, 0)),
+                rows_near_boundary=float(near[members].min()),
+            )
+
+
+def asymptotic_pvalue(
+    statistic: float,
+    limits: Iterable[Limit],
+    kernel: BoundaryKernel,
+    *,
+    one_sided: bool,
+    n_resamples: int,
+    rng: np.random.Generator,
+) -> PValue:
+    """Theorem 1's tail or, when ``one_sided``, Theorem 2's bound on it.
+
+    The sample must need some repair, so a statistic of zero means rows tied on the boundary.
+    """
+    variances, cones, fewest = [np.empty(0)], [], np.inf
+    for limit in limits:
+        whitened = _whiten(limit)
+        if whitened is None:
+            return PValue(np.nan, caveats=(_SINGULAR_CURVATURE,))
+        variances.append(whitened[0])
+        cones.append(whitened[1])
+        fewest = min(fewest, limit.rows_near_boundary)
+    weights = np.concatenate(variances) / 2
+    value, floor = weighted_chi2_sf(statistic, weights), SMALLEST_PVALUE
+
+    if not one_sided:
+        draws = sum(
+            (weight * rng.chisquare(1, _DRAWS_TO_PLOT) for weight in weights),
+            np.zeros(_DRAWS_TO_PLOT),
+        )
+    else:
+        draws = np.zeros(n_resamples)
+        for variance, cone in zip(variances[1:], cones, strict=True):
+            draws += _draw_cone_limit(variance, cone, n_resamples, rng)
+        if [cone.shape for cone in cones] == [(1, 1)]:
+            value = value / 2 if statistic > 0 else 1.0
+        elif (simulated := (1 + np.sum(draws >= statistic)) / (1 + n_resamples)) < value:
+            # Theorem 1's tail is an upper bound too, and reaches further than a simulation.
+            value, floor = float(simulated), 1 / (1 + n_resamples)
+    caveats = _broken_assumptions(kernel.is_tied or statistic == 0, fewest, weights)
+    return PValue(max(value, floor), floor, np.quantile(draws, NULL_LEVELS), caveats)
+
+
+def _against_first(variance: Floats) -> Floats:
+    """The covariance of independent variables' differences from the first of them."""
+    covariance: Floats = np.diag(variance[1:]) + variance[0]
+    return covariance
+
+
+def _whiten(limit: Limit) -> tuple[Floats, Floats] | None:
+    """The eigenvalues of ``S^-1 Sigma``, and the moments' directions along its eigenvectors."""
+    unit = np.sqrt(np.diag(limit.curvature))
+    if not (unit > 1e-100 * np.sqrt(np.diag(limit.covariance).max())).all():
+        return None
+    curvature, axes = np.linalg.eigh(limit.curvature / np.outer(unit, unit))
+    if curvature[0] <= _SINGULAR * curvature[-1]:
+        return None
+    whitening = axes / np.sqrt(curvature) / unit[:, None]
+    variance, rotation = np.linalg.eigh(whitening.T @ limit.covariance @ whitening)
+    cone = rotation.T @ (axes * np.sqrt(curvature)).T @ (unit[:, None] * limit.directions)
+    return np.maximum(variance, 0), cone
+
+
+def _draw_cone_limit(
+    variance: Floats, cone: Floats, n_draws: int, rng: np.random.Generator
+) -> Floats:
+    """Draws of ``max(g @ V - g @ S @ g / 2)`` over ``g >= 0``: half a squared projection."""
+    points = rng.standard_normal((n_draws, len(variance))) * np.sqrt(variance)
+    cone = cone / np.linalg.norm(cone, axis=0).clip(1e-300)
+    if cone.shape[1] == 1:
+        projected = np.maximum(points @ cone, 0)
+    else:
+        projected = np.array([cone @ nnls(cone, point)[0] for point in points])
+    halved: Floats = (projected**2).sum(axis=1) / 2
+    return halved
+
+
+_SINGULAR_CURVATURE = Caveat(
+    "The asymptotic calibration has no p-value here: its matrix S is singular, because too few "
+    "rows lie near the decision boundary.",
+    UndefinedFairnessWarning,
+)
+
+
+def _broken_assumptions(is_tied: bool, fewest_near: float, weights: Floats) -> tuple[Caveat, ...]:
+    reasons = {
+        "many scores near the decision boundary are tied": is_tied,
+        f"few rows lie near the decision boundary (under {_FEW_ROWS} for some group or "
+        "moment)": fewest_near < _FEW_ROWS,
+        "the decisions show no sampling variation": len(weights) > 0 and not weights.any(),
+    }
+    return tuple(
+        Caveat(
+            f"The asymptotic p-value may be far off, because {reason}. For the rate criteria, "
+            'calibration="conditional" does not have this weakness.',
+            FairnessWarning,
+        )
+        for reason, holds in reasons.items()
+        if holds
+    )
