@@ -1,0 +1,123 @@
+"""Containers: lists, arrays, series and frames, as named columns and by rows."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from scipy import sparse
+
+from sklearn_wfair._typing import Array, Ints
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of an argument, with its own ``name`` if it had one."""
+
+    argument: str
+    name: Hashable | None
+    values: Array
+
+    def __str__(self) -> str:
+        return self.argument if self.name is None else f"{self.argument} column {self.name!r}"
+
+
+def as_narwhals(data: Any) -> Any:
+    """A narwhals frame or series where there is one, and otherwise ``data`` itself."""
+    return nw.from_native(data, eager_only=True, allow_series=True, pass_through=True)
+
+
+def series_values(series: nw.Series[Any]) -> Array:
+    # With a null among them, integers would come back as floats.
+    if series.dtype.is_integer() and series.null_count():
+        return np.array(series.to_list(), dtype=object)
+    values: Array = series.to_numpy()
+    return values
+
+
+def read_columns(data: Any, argument: str) -> list[Column]:
+    if data is None:
+        return []
+    if isinstance(data, Mapping):
+        return [Column(argument, name, one_column(part, argument)) for name, part in data.items()]
+    native = as_narwhals(data)
+    if isinstance(native, nw.Series):
+        name = None if native.name == "" else native.name
+        return [Column(argument, name, series_values(native))]
+    if isinstance(native, nw.DataFrame):
+        return [Column(argument, part.name, series_values(part)) for part in native.iter_columns()]
+    if sparse.issparse(data):
+        data = data.toarray()
+    elif np.ma.is_masked(data):
+        data = data.tolist()
+    # NumPy would turn the NaN in ["a", nan] into the text "nan".
+    values = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
+    if values.ndim not in (1, 2):
+        raise ValueError(
+            f"{argument} must hold a value, or a row of values, for each row; got "
+            + (f"shape {values.shape}." if values.ndim else f"{data!r}.")
+        )
+    if values.ndim == 1:
+        return [Column(argument, None, values)]
+    return [Column(argument, None, part) for part in values.T]
+
+
+def one_column(data: Any, argument: str, advice: str = "") -> Array:
+    columns = read_columns(data, argument)
+    if len(columns) != 1:
+        raise ValueError(f"{argument} must have one column; got {len(columns)}.{advice}")
+    return columns[0].values
+
+
+def n_rows(data: Any, argument: str = "X") -> int:
+    shape = getattr(data, "shape", None)
+    if shape is None:
+        shape = (len(data),) if isinstance(data, list | tuple) else np.asarray(data).shape
+    if not shape:
+        raise ValueError(f"{argument} must hold a value for each row; got {data!r}.")
+    return int(shape[0])
+
+
+def take_rows(data: Any, rows: Ints) -> Any:
+    """These rows of ``data``, by position, in its own type."""
+    native = as_narwhals(data)
+    if isinstance(native, nw.DataFrame | nw.Series):
+        return native[rows].to_native()
+    if sparse.issparse(data):
+        return data.tocsr()[rows]
+    if isinstance(data, list | tuple):
+        return [data[row] for row in rows]
+    return np.asarray(data)[rows]
+
+
+def check_alignment(**arguments: Any) -> None:
+    """Refuse arguments whose rows cannot be paired by position. None is passed over."""
+    given = {}
+    for name, data in arguments.items():
+        if isinstance(data, Mapping):
+            given.update({f"{name}[{key!r}]": part for key, part in data.items()})
+        elif data is not None:
+            given[name] = data
+    lengths = {name: n_rows(data, name) for name, data in given.items()}
+    if len(set(lengths.values())) > 1 or 0 in lengths.values():
+        described = ", ".join(f"{name} has {length}" for name, length in lengths.items())
+        problem = "inconsistent numbers of samples" if any(lengths.values()) else "0 samples"
+        raise ValueError(f"Found inputs with {problem}: {described} rows.")
+
+    indexes = {
+        name: data.index
+        for name, data in given.items()
+        if nw.dependencies.is_pandas_like_series(data)
+        or nw.dependencies.is_pandas_like_dataframe(data)
+    }
+    for (name, index), (other_name, other) in combinations(indexes.items(), 2):
+        if index.nlevels != other.nlevels or index.equals(other):
+            continue
+        if index.isin(other).all() and other.isin(index).all():
+            raise ValueError(
+                f"{name} and {other_name} have the same index labels in a different order, so "
+                "it is unclear which rows belong together. Reindex one by the other to pair them "
+                "by label, or pass .to_numpy() to pair them by position."
+            )

@@ -1,0 +1,84 @@
+"""Groups, and intersections of groups, under the user's own names."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sklearn_wfair._caveats import Caveat, listing
+from sklearn_wfair._inputs._columns import Column
+from sklearn_wfair._inputs._levels import TooManyLevelsError, factorize
+from sklearn_wfair._typing import Array, Bools, Ints
+from sklearn_wfair.exceptions import FairnessWarning
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Each row's position in ``names``, or -1. Intersections are named by tuples."""
+
+    codes: Ints
+    names: list[Any]
+
+    def take(self, rows: Ints | Bools) -> "Grouping":
+        return replace(self, codes=self.codes[rows])
+
+    def name_array(self) -> Array:
+        """The names as a column, with a plain dtype where they all share one."""
+        if {type(name) for name in self.names} in ({int}, {float}, {bool}):
+            return np.array(self.names)
+        return np.fromiter(self.names, object, len(self.names))
+
+
+def plain_name(name: Any) -> str:
+    """A name for a message: quoted if it is text, so that spaces and commas show."""
+    if isinstance(name, tuple):
+        return f"({', '.join(map(plain_name, name))})"
+    return f"'{name}'" if isinstance(name, str) else str(name)
+
+
+def read_grouping(
+    columns: list[Column], most: int, advice: str
+) -> tuple[Grouping, list[Ints], list[Caveat]]:
+    """The columns' intersections, each column's own codes, and warnings about their names."""
+    try:
+        factors = [factorize(column.values, most) for column in columns]
+        grouping = Grouping(*factors[0]) if len(factors) == 1 else _intersect(factors, most)
+    except TooManyLevelsError:
+        raise ValueError(
+            f"{columns[0].argument} has more than {most:,} distinct values or combinations, "
+            f"which looks like an id or a continuous value. {advice}"
+        ) from None
+    except TypeError as error:
+        raise ValueError(
+            f"{columns[0].argument} must hold one name for each row and column ({error})."
+        ) from error
+    caveats = [
+        Caveat(
+            f"{column} has values that differ only in case, spaces or type, and they were kept "
+            f"apart: {listing(alike)}.",
+            FairnessWarning,
+        )
+        for column, (_, names) in zip(columns, factors, strict=True)
+        if (alike := _lookalikes(names))
+    ]
+    return grouping, [codes for codes, _ in factors], caveats
+
+
+def _intersect(factors: list[tuple[Ints, list[Any]]], most: int) -> Grouping:
+    known = np.logical_and.reduce([codes >= 0 for codes, _ in factors])
+    joint: Ints = np.zeros(known.sum(), dtype=np.int32)
+    names: list[tuple[Any, ...]] = [()]
+    for codes, levels in factors:
+        joint, present = factorize(joint * len(levels) + codes[known], most)
+        names = [(*names[key // len(levels)], levels[key % len(levels)]) for key in present]
+    all_codes = np.full(len(known), -1, dtype=np.int32)
+    all_codes[known] = joint
+    return Grouping(all_codes, names)
+
+
+def _lookalikes(names: list[Any]) -> list[str]:
+    spellings = defaultdict(list)
+    for name in names:
+        spellings[" ".join(str(name).casefold().split())].append(plain_name(name))
+    return [" and ".join(alike) for alike in spellings.values() if len(alike) > 1]

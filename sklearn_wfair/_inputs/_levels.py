@@ -1,0 +1,66 @@
+"""Distinct values and missing values of a column."""
+
+from typing import Any
+
+import numpy as np
+
+from sklearn_wfair._typing import Array, Bools, Ints
+
+_SAMPLE = 8192
+
+
+class TooManyLevelsError(ValueError):
+    """A column has more distinct values than its reader allows."""
+
+
+def is_missing(value: Any) -> bool:
+    # NaN and NaT differ from themselves; pandas' NA answers a comparison with itself.
+    differs = value != value
+    return value is None or not isinstance(differs, bool | np.bool_) or bool(differs)
+
+
+def missing_rows(values: Array) -> Bools:
+    if values.dtype == object:
+        return np.fromiter(map(is_missing, values), bool, len(values))
+    missing: Bools = values != values
+    return missing
+
+
+def factorize(values: Array, most: int) -> tuple[Ints, list[Any]]:
+    """Number each row's value within the sorted distinct values, or -1 where it is missing."""
+    if values.dtype.kind not in "biufSUmM":
+        return _factorize_objects(values.tolist(), most)
+    # A sample finds nearly every level, and most reasons to refuse, without sorting the column.
+    levels = _within(np.unique(values[:: 1 + len(values) // _SAMPLE]), most)
+    codes = levels.searchsorted(values)
+    unseen = values[levels.take(codes, mode="clip") != values]
+    if len(unseen):
+        levels = _within(np.union1d(levels, unseen), most)
+        codes = levels.searchsorted(values)
+    known = levels[levels == levels]
+    codes = codes.astype(np.int32)
+    if len(known) < len(levels):
+        codes[codes >= len(known)] = -1
+    return codes, list(known) if values.dtype.kind in "mM" else known.tolist()
+
+
+def _within(levels: Array, most: int) -> Array:
+    if np.sum(levels == levels) > most:
+        raise TooManyLevelsError
+    return levels
+
+
+def _factorize_objects(values: list[Any], most: int) -> tuple[Ints, list[Any]]:
+    for part in (values[:_SAMPLE], values):
+        position = dict.fromkeys(part, -1)
+        levels = [value for value in position if not is_missing(value)]
+        if len(levels) > most:
+            raise TooManyLevelsError
+    try:
+        levels.sort()
+    except TypeError:
+        levels.sort(key=repr)
+    position.update({value: code for code, value in enumerate(levels)})
+    codes = np.fromiter(map(position.__getitem__, values), np.int32, len(values))
+    plain = np.number | np.bool_ | np.str_
+    return codes, [value.item() if isinstance(value, plain) else value for value in levels]
