@@ -1,0 +1,18 @@
+"""Text, plots and HTML, all drawn from the dict that ``FairnessTestResult.to_dict`` returns.
+
+A stored dict can therefore be rendered again later, without the data or the model.
+"""
+
+from sklearn_wfair.report._display import FairnessTestDisplay
+from sklearn_wfair.report._html import render_html
+from sklearn_wfair.report._shift_display import FeatureShiftDisplay
+from sklearn_wfair.report._text import render_text
+from sklearn_wfair.report._trade_off_display import TradeOffDisplay
+
+__all__ = [
+    "FairnessTestDisplay",
+    "FeatureShiftDisplay",
+    "TradeOffDisplay",
+    "render_html",
+    "render_text",
+]

@@ -1,0 +1,105 @@
+"""matplotlib, imported late, and users' names drawn as the text they are."""
+
+import importlib
+import textwrap
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+INK, ACCENT, PALE = "#1b1f24", "#0b5cad", "#c3c9d1"
+WIDTH = 7.0
+_LABEL_WIDTH, _LABEL_LINES = 26, 3
+
+
+def import_matplotlib(module: str) -> Any:
+    try:
+        return importlib.import_module(f"matplotlib.{module}")
+    except ImportError as error:
+        raise ImportError(
+            "Plots and HTML reports need matplotlib: pip install matplotlib"
+        ) from error
+
+
+def new_axes(heights: Sequence[float], n_columns: int = 1) -> list[Any]:
+    """A pyplot figure with rows of these heights, in inches."""
+    _, axes = import_matplotlib("pyplot").subplots(
+        len(heights),
+        n_columns,
+        figsize=(max(WIDTH, 3.2 * n_columns), sum(heights)),
+        height_ratios=heights,
+        layout="constrained",
+        squeeze=False,
+    )
+    return list(axes.ravel())
+
+
+def given_axes(ax: Any, needed: int) -> list[Any]:
+    axes = list(np.ravel(ax))
+    if len(axes) != needed:
+        raise ValueError(f"ax must hold {needed} Axes, one for each panel; got {len(axes)}.")
+    return axes
+
+
+def fold(name: str) -> str:
+    """Wrap a long name. If it must be cut, keep its end too: that is often what tells it apart."""
+    if len(name) <= _LABEL_WIDTH:
+        return name
+    lines = textwrap.wrap(name, _LABEL_WIDTH)
+    if len(lines) > _LABEL_LINES:
+        lines = [*lines[: _LABEL_LINES - 1], "…" + name[1 - _LABEL_WIDTH :]]
+    return "\n".join(lines)
+
+
+def height_for(labels: Sequence[str], least_pitch: float = 0.26) -> float:
+    lines = max((label.count("\n") + 1 for label in labels), default=1)
+    return 1.3 + max(len(labels), 2) * max(least_pitch, 0.16 * lines + 0.04)
+
+
+def as_text(*texts: str) -> dict[str, Any]:
+    """Text properties under which these strings appear as written, in a font that has them."""
+    families = list(import_matplotlib("font_manager").FontProperties().get_family())
+    beyond_latin = sorted({char for text in texts for char in text if ord(char) > 0x24F})
+    fallbacks = dict.fromkeys(filter(None, map(_family_with, beyond_latin)))
+    return {"parse_math": False, "usetex": False, "fontfamily": [*families, *fallbacks]}
+
+
+def label_rows(ax: Any, labels: Sequence[str]) -> None:
+    """Name rows 0, 1, ... from the top down."""
+    ax.set_yticks(range(len(labels)), labels, fontsize=9, **as_text(*labels))
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+
+
+def finish(ax: Any, title: str, xlabel: str, *, legend: bool = True) -> None:
+    # The legend sits between the title and the data, where it can hide neither.
+    ax.set_title(title, loc="left", fontsize=11, pad=22 if legend else 6, **as_text(title))
+    ax.set_xlabel(xlabel, **as_text(xlabel))
+    ax.spines[["top", "right"]].set_visible(False)
+    if legend:
+        ax.legend(
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            ncols=4,
+            frameon=False,
+            fontsize=8.5,
+            borderaxespad=0,
+            borderpad=0.2,
+            columnspacing=1,
+            handletextpad=0.4,
+        )
+
+
+@cache
+def _family_with(char: str) -> str | None:
+    fonts = import_matplotlib("font_manager")
+    if fonts.get_font(fonts.findfont(fonts.FontProperties())).get_char_index(ord(char)):
+        return None
+    for font in sorted(
+        fonts.fontManager.ttflist, key=lambda font: ("Sans" not in font.name, font.name)
+    ):
+        usable = font.style == "normal" and font.weight == 400 and "Last Resort" not in font.name
+        if usable and fonts.get_font(font.fname).get_char_index(ord(char)):
+            return str(font.name)
+    return None

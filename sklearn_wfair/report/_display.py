@@ -1,0 +1,54 @@
+"""The plot of a test's result."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from sklearn_wfair.report import _canvas
+from sklearn_wfair.report._panels import panels
+from sklearn_wfair.report._summary import Summary, check_version
+
+
+class FairnessTestDisplay:
+    """Plots of a fairness test. ``FairnessTestResult.plot`` makes and draws one.
+
+    Parameters
+    ----------
+    summary : dict
+        From ``FairnessTestResult.to_dict``, possibly by way of a JSON file.
+
+    Attributes
+    ----------
+    figure_ : matplotlib Figure
+        The figure drawn on.
+    axes_ : dict of str to matplotlib Axes
+        The panels drawn, by kind.
+    ax_ : matplotlib Axes
+        The first of them.
+    """
+
+    def __init__(self, summary: Summary) -> None:
+        self.summary = summary
+
+    def plot(self, kind: str = "all", *, ax: Any = None) -> Self:
+        """Draw; the parameters are those of ``FairnessTestResult.plot``."""
+        check_version(self.summary)
+        if kind not in ("all", "rates", "null", "scores"):
+            raise ValueError(f'kind must be "all", "rates", "null" or "scores"; got {kind!r}.')
+        available = panels(self.summary)
+        kinds = [name for name in available if kind in ("all", name)]
+        if not kinds:
+            raise ValueError(
+                f"This result has nothing to plot for kind={kind!r}; it has {list(available)}."
+            )
+        if ax is None:
+            axes = _canvas.new_axes([available[name].height for name in kinds])
+        else:
+            kinds = kinds[:1] if np.size(ax) == 1 else kinds
+            axes = _canvas.given_axes(ax, len(kinds))
+        self.axes_ = dict(zip(kinds, axes, strict=True))
+        for name, panel_axes in self.axes_.items():
+            available[name].draw(panel_axes)
+        self.ax_ = axes[0]
+        self.figure_ = self.ax_.figure
+        return self
