@@ -1,1 +1,38 @@
 """The Wasserstein projection test of group fairness, for scikit-learn classifiers."""
+
+from sklearn_wfair import datasets, exceptions, report
+from sklearn_wfair._estimator import WassersteinFairnessTest
+from sklearn_wfair._inference import wasserstein_fairness_test
+from sklearn_wfair._nearest import Projection
+from sklearn_wfair._result import FairnessTestResult
+from sklearn_wfair._version import __version__
+from sklearn_wfair.criteria import MomentCriterion
+from sklearn_wfair.distance import BoundaryDistance, FeatureCost, boundary_distance
+from sklearn_wfair.exceptions import (
+    FairnessWarning,
+    NoFairModelError,
+    SolverError,
+    UndefinedFairnessWarning,
+)
+from sklearn_wfair.model_selection import FairSearchCV, make_fairness_scorer
+
+__all__ = [
+    "BoundaryDistance",
+    "FairSearchCV",
+    "FairnessTestResult",
+    "FairnessWarning",
+    "FeatureCost",
+    "MomentCriterion",
+    "NoFairModelError",
+    "Projection",
+    "SolverError",
+    "UndefinedFairnessWarning",
+    "WassersteinFairnessTest",
+    "__version__",
+    "boundary_distance",
+    "datasets",
+    "exceptions",
+    "make_fairness_scorer",
+    "report",
+    "wasserstein_fairness_test",
+]

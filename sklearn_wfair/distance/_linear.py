@@ -1,6 +1,5 @@
 """Exact distances for a model whose score is affine in the numbers and additive in categories."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,9 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn_wfair._typing import Bools, Floats, Ints
 from sklearn_wfair.distance._link import decision_threshold
 from sklearn_wfair.distance._method import Found, Method, Problem, rows_per_chunk
+from sklearn_wfair.distance._norms import DUAL_NORM, unit_ascent, vector_norm
 from sklearn_wfair.distance._rule import Decisions, Rule, checked_margin
-from sklearn_wfair.distance._space import Space, vector_norm
+from sklearn_wfair.distance._space import Space
 from sklearn_wfair.distance._stock import is_stock
 from sklearn_wfair.distance._trace import Trace
 
@@ -26,7 +26,6 @@ _LINEAR_MODELS = (
     linear_model.SGDClassifier,
     svm.LinearSVC,
 )
-_DUAL_NORM = {1.0: math.inf, 2.0: 2.0, math.inf: 1.0}
 
 
 def is_linear(rule: Rule) -> bool:
@@ -89,6 +88,7 @@ class LinearMethod(Method):
             points[pending, : space.n_numeric] = numbers[pending] + rise * heading[pending]
             pending = pending[~self.problem.flips(rows[pending], points[pending])]
             if len(pending) == 0:
+                self.problem.undo_needless(rows, points, range(space.n_numeric, points.shape[1]))
                 return Found(distance, space.rounded(points), np.zeros(len(rows), dtype=bool))
             overshoot *= 4
         raise RuntimeError(
@@ -124,7 +124,7 @@ class LinearMethod(Method):
     def _dual_norm(self, weights: Floats) -> Floats:
         # Squares of very large or small weights would leave the range of a float.
         largest = np.abs(self._weights).max(initial=0.0) or 1.0
-        order = _DUAL_NORM[self.problem.space.norm]
+        order = DUAL_NORM[self.problem.space.norm]
         return np.asarray(largest * vector_norm(np.abs(weights) / largest, order))
 
     def _heading(self, present: Bools) -> Floats:
@@ -133,7 +133,7 @@ class LinearMethod(Method):
         weights = self._weights * present
         rate = self._dual_norm(weights)[:, None]
         rate[rate == 0] = 1.0
-        return np.asarray(steepest_ascent(weights / rate, space.norm) / rate * space.unit)
+        return np.asarray(unit_ascent(weights, space.norm) / rate * space.unit)
 
     def _score_levels(self, index: int) -> Floats:
         """The score at each level of one categorical column, up to a constant."""
@@ -159,16 +159,6 @@ class LinearMethod(Method):
             codes[:, i] = np.where(helps, best, own)
             total += np.where(helps, gain, 0.0)
         return codes, total
-
-
-def steepest_ascent(slopes: Floats, norm: float) -> Floats:
-    """For rows of slopes whose dual norm is 1, the step of length 1 that climbs most."""
-    if norm == 2 or slopes.shape[1] == 0:
-        return slopes
-    if norm == 1:
-        steepest = np.arange(slopes.shape[1]) == np.abs(slopes).argmax(axis=1, keepdims=True)
-        return np.asarray(np.sign(slopes) * steepest)
-    return np.asarray(np.sign(slopes))
 
 
 def _length(gap: Floats, rate: Floats) -> Floats:

@@ -15,13 +15,17 @@ _LOGISTIC = (
 )
 
 
+def is_moderate(probability: float) -> bool:
+    """Nearer to 0 or 1 than this, the boundary is set by how the probability rounds."""
+    return 1e-9 < probability < 1 - 1e-9
+
+
 def decision_threshold(rule: Rule) -> float | None:
     """The value of ``decision_function`` at which the decision changes, if that is known."""
     if rule.response == "decision_function":
         return rule.threshold
     model = rule.model
-    # Nearer to 0 or 1, the boundary is set by how the probability rounds.
-    if not isinstance(model, _LOGISTIC) or not 1e-9 < rule.threshold < 1 - 1e-9:
+    if not isinstance(model, _LOGISTIC) or not is_moderate(rule.threshold):
         return None
     loss = getattr(model, "loss", None)
     if loss == "modified_huber":

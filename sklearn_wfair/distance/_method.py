@@ -1,7 +1,7 @@
 """What every method of finding the other decision is given, and what it returns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +31,17 @@ class Problem:
             return np.zeros(0, dtype=bool)
         predicted = self.rule.predict(self.space.build(rows, points))
         return np.asarray((predicted == self.rule.classes[-1]) != self.second[rows])
+
+    def undo_needless(self, rows: Ints, points: Floats, axes: Iterable[int]) -> None:
+        """Take back, in place, changes that cost nothing extra but that the flip does not need."""
+        origins = self.space.points(rows)
+        changed = self.space.steps(origins, points) != 0
+        for axis in axes:
+            at = np.flatnonzero(changed[:, axis] & (changed.sum(axis=1) > 1))
+            undone = points[at]
+            undone[:, axis] = origins[at, axis]
+            at = at[self.flips(rows[at], undone)]
+            points[at, axis], changed[at, axis] = origins[at, axis], False
 
 
 @dataclass(frozen=True)

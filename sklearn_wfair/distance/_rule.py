@@ -39,6 +39,7 @@ class Rule:
     model: Any
     response: str | None  # None for a model without scores
     threshold: float
+    tie_is_second: bool
     custom_threshold: bool
     # Whether every wrapper is known to do nothing but what this rule says.
     transparent: bool
@@ -153,7 +154,7 @@ def disposable(X: Any) -> Any:
 def _read_rule(estimator: Any) -> Rule:
     classes = _read_classes(estimator)
     steps: list[Any] = []
-    custom: tuple[str, float] | None = None
+    custom: tuple[str, float, bool] | None = None
     transparent = True
     model = estimator
     while True:
@@ -174,9 +175,9 @@ def _read_rule(estimator: Any) -> Rule:
         else:
             break
     response = next((name for name in _DEFAULT_THRESHOLD if hasattr(model, name)), None)
-    response, threshold = custom or (response, _DEFAULT_THRESHOLD.get(str(response), 0.0))
+    response, threshold, tie = custom or (response, _DEFAULT_THRESHOLD.get(str(response), 0), False)
     return Rule(
-        estimator, classes, tuple(steps), model, response, threshold, bool(custom), transparent
+        estimator, classes, tuple(steps), model, response, threshold, tie, bool(custom), transparent
     )
 
 
@@ -200,8 +201,8 @@ def _read_classes(estimator: Any) -> Array:
     return np.asarray(classes)
 
 
-def _read_threshold(wrapper: Any, inner: Any, classes: Array) -> tuple[str, float]:
-    """A threshold classifier's response method, and its threshold on the second class's score."""
+def _read_threshold(wrapper: Any, inner: Any, classes: Array) -> tuple[str, float, bool]:
+    """The response method, the threshold on the second class's score, and who gets a tie."""
     response = wrapper.response_method
     if response == "auto":
         response = "predict_proba" if hasattr(inner, "predict_proba") else "decision_function"
@@ -212,8 +213,8 @@ def _read_threshold(wrapper: Any, inner: Any, classes: Array) -> tuple[str, floa
         if isinstance(threshold, str):
             threshold = _DEFAULT_THRESHOLD[response]
     if pos_label is None or pos_label == classes[-1]:
-        return response, float(threshold)
-    return response, 2 * _DEFAULT_THRESHOLD[response] - float(threshold)
+        return response, float(threshold), True
+    return response, 2 * _DEFAULT_THRESHOLD[response] - float(threshold), False
 
 
 def _tuned_pos_label(tuned: Any, classes: Array) -> Any:

@@ -1,7 +1,8 @@
 """The columns in which rows may move, as plain numbers, with the cost of moving there."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import sparse
 
 from sklearn_wfair._typing import Bools, Floats, Ints
 from sklearn_wfair.distance._cost import FeatureCost
+from sklearn_wfair.distance._norms import vector_norm
 from sklearn_wfair.distance._table import Table, is_missing
 from sklearn_wfair.distance._trace import Trace
 
@@ -18,7 +20,7 @@ _MOST_INFERRED_LEVELS = 100
 
 @dataclass(frozen=True)
 class Levels:
-    """The values of one categorical column."""
+    """The values of one categorical column, the valid ones first."""
 
     values: list[Any]
     codes: Ints  # each row's value
@@ -51,6 +53,17 @@ class Space:
     def precision(self) -> float:
         single = self.table.single_precision.any()
         return float(np.finfo(np.float32 if single else np.float64).eps)
+
+    def limited_to(self, columns: Ints) -> "Space":
+        """The space in which only those of its columns move that are among ``columns``."""
+        numeric, categorical = np.isin(self.numeric, columns), np.isin(self.categorical, columns)
+        return replace(
+            self,
+            numeric=self.numeric[numeric],
+            unit=self.unit[numeric],
+            categorical=self.categorical[categorical],
+            levels=tuple(compress(self.levels, categorical)),
+        )
 
     def points(self, rows: Ints) -> Floats:
         codes = [levels.codes[rows] for levels in self.levels]
@@ -99,15 +112,6 @@ class Space:
         shape = (len(rows), self.table.n_columns)
         shift = sparse.coo_array((steps[row, axis], (row, self.columns[axis])), shape=shape)
         return shift.tocsr() if self.table.is_sparse else shift.toarray()
-
-
-def vector_norm(sizes: Floats, order: float) -> Floats:
-    """The norm along the last axis of non-negative numbers; 0 if there are none."""
-    if order == 1:
-        return np.asarray(sizes.sum(axis=-1))
-    if order == 2:
-        return np.asarray(np.sqrt(np.square(sizes).sum(axis=-1)))
-    return np.asarray(sizes.max(axis=-1, initial=0.0))
 
 
 def read_space(table: Table, trace: Trace, cost: FeatureCost, fixed: Iterable[int]) -> Space:
@@ -193,4 +197,8 @@ def _read_levels(table: Table, trace: Trace, column: int, *, declared: bool) -> 
             code_of.setdefault(level, len(code_of))
     missing = np.array([is_missing(value) for value in code_of])
     valid = np.array([value in targets for value in code_of]) & ~missing
-    return Levels(list(code_of), codes, missing, valid)
+    order = np.argsort(~valid, kind="stable")
+    values = list(code_of)
+    return Levels(
+        [values[i] for i in order], np.argsort(order)[codes], missing[order], valid[order]
+    )

@@ -47,6 +47,15 @@ class Table(ABC):
                 spread[i] = values.std()
         return spread
 
+    def ranges(self, columns: Ints) -> tuple[Floats, Floats]:
+        """Each column's least and greatest value; 0 for a column that has none."""
+        ends = np.zeros((2, len(columns)))
+        for i in range(len(columns)):
+            values = self.numbers(np.arange(self.n_rows), columns[[i]])
+            if np.isfinite(values).any():
+                ends[:, i] = np.quantile(values[np.isfinite(values)], [0, 1])
+        return ends[0], ends[1]
+
     def declared_levels(self, column: int) -> list[Any] | None:
         """The only values that the column's type can hold, if it limits them."""
         return None

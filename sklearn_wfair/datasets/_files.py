@@ -1,0 +1,82 @@
+"""Finding, downloading and checking a publisher's file."""
+
+import csv
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from sklearn.datasets import fetch_file, get_data_home
+
+from sklearn_wfair._typing import Array
+
+DataHome = str | os.PathLike[str] | None
+
+
+@dataclass(frozen=True)
+class Source:
+    """A published CSV file: its columns are found by ``header`` name, or else by position."""
+
+    url: str
+    n_rows: int
+    n_columns: int = 0
+    header: tuple[str, ...] = ()
+
+    @property
+    def filename(self) -> str:
+        return self.url.rpartition("/")[2]
+
+    def load(self, data_home: DataHome, download_if_missing: bool) -> Array:
+        """The file's fields as text, with a row for each record."""
+        folder = data_home or os.environ.get("SKLEARN_WFAIR_DATA")
+        path = Path(folder or Path(get_data_home(), "sklearn_wfair")).expanduser() / self.filename
+        if path.exists():
+            return self._read(path, str(path))
+        if not download_if_missing:
+            raise FileNotFoundError(
+                f"{path} does not exist and download_if_missing is False. It is published at "
+                f"{self.url}."
+            )
+        # Only a download that passes the checks may enter the cache.
+        with TemporaryDirectory() as scratch:
+            try:
+                download = fetch_file(self.url, folder=scratch, local_filename=self.filename)
+            except OSError as error:
+                raise OSError(
+                    f"Could not download {self.url} ({error}). Save it as {path} by other means."
+                ) from error
+            fields = self._read(download, self.url)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(download, path)
+        return fields
+
+    def _read(self, path: Path, origin: str) -> Array:
+        def wrong(problem: str) -> ValueError:
+            return ValueError(f"{origin} is not the published {self.filename}: {problem}.")
+
+        try:
+            with path.open(encoding="utf-8-sig", newline="") as file:
+                rows = [row for row in csv.reader(file) if any(map(str.strip, row))]
+        except (UnicodeDecodeError, csv.Error) as error:
+            raise wrong(f"it is not UTF-8 CSV text ({error})") from error
+        width, wanted = self.n_columns, list(range(self.n_columns))
+        if self.header:
+            names = [name.strip() for name in rows.pop(0)] if rows else []
+            if lacking := [name for name in self.header if name not in names]:
+                raise wrong(f"its first line lacks the columns {lacking}")
+            width, wanted = len(names), [names.index(name) for name in self.header]
+        if len(rows) != self.n_rows:
+            raise wrong(f"it has {len(rows):,} rows instead of {self.n_rows:,}")
+        for number, row in enumerate(rows, start=1):
+            if len(row) != width:
+                raise wrong(f"row {number} has {len(row)} fields instead of {width}")
+        return np.array([[row[position].strip() for position in wanted] for row in rows])
+
+
+def one_of(values: Array, allowed: list[str], column: str) -> Array:
+    """The column, once it is known to be spelled as published: a respelling must not be misread."""
+    if unknown := sorted(set(values.tolist()) - set(allowed)):
+        raise ValueError(f"The {column} column holds {unknown[0]!r}; expected one of {allowed}.")
+    return values

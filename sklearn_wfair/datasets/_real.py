@@ -1,0 +1,124 @@
+"""COMPAS, Drug and Arrhythmia."""
+
+import numpy as np
+from sklearn.utils import Bunch
+
+from sklearn_wfair.datasets._files import DataHome, Source, one_of
+
+_UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
+_COMPAS_COUNTS = ("age", "priors_count", "juv_fel_count", "juv_misd_count", "juv_other_count")
+_COMPAS_RACES = ["African-American", "Caucasian", "Asian", "Hispanic", "Native American", "Other"]
+
+COMPAS = Source(
+    "https://raw.githubusercontent.com/propublica/compas-analysis/master/"
+    "compas-scores-two-years.csv",
+    n_rows=7214,
+    header=(
+        *_COMPAS_COUNTS,
+        *("sex", "race", "c_charge_degree", "days_b_screening_arrest", "is_recid"),
+        *("score_text", "decile_score", "two_year_recid"),
+    ),
+)
+DRUG = Source(f"{_UCI}/00373/drug_consumption.data", n_rows=1885, n_columns=32)
+ARRHYTHMIA = Source(f"{_UCI}/arrhythmia/arrhythmia.data", n_rows=452, n_columns=280)
+
+
+def fetch_compas(data_home: DataHome = None, download_if_missing: bool = True) -> Bunch:
+    """Load ProPublica's COMPAS data ("Machine Bias", 2016), as the paper samples it.
+
+    These are the 5,278 African-American and Caucasian defendants that pass ProPublica's filters.
+
+    Parameters
+    ----------
+    data_home : path, optional
+        The folder that holds the publisher's file. The default is ``SKLEARN_WFAIR_DATA`` if that
+        is set, and otherwise ``sklearn_wfair`` under scikit-learn's data home.
+    download_if_missing : bool, default=True
+        If False, raise ``FileNotFoundError`` instead of downloading.
+
+    Returns
+    -------
+    Bunch
+        ``data`` (5278, 7) and its ``feature_names``; ``target``, 1 for a new charge within two
+        years; ``sensitive_features``, race, which is not among the features; ``sex``; and
+        ``decile_score``, the vendor's own score, which flags a defendant above 4.
+    """
+    column = dict(zip(COMPAS.header, COMPAS.load(data_home, download_if_missing).T, strict=True))
+    days = column["days_b_screening_arrest"]
+    degree = one_of(column["c_charge_degree"], ["F", "M", "O"], "c_charge_degree")
+    race = one_of(column["race"], _COMPAS_RACES, "race")
+    sex = one_of(column["sex"], ["Female", "Male"], "sex")
+    kept = (
+        (np.abs(np.where(days == "", "inf", days).astype(float)) <= 30)
+        & (column["is_recid"].astype(float) != -1)
+        & (degree != "O")
+        & ~np.isin(column["score_text"], ["", "N/A"])
+        & np.isin(race, _COMPAS_RACES[:2])
+    )
+    features = [column[name].astype(float) for name in _COMPAS_COUNTS]
+    return Bunch(
+        data=np.column_stack([*features, degree == "F", sex == "Male"])[kept],
+        feature_names=[*_COMPAS_COUNTS, "is_felony", "is_male"],
+        target=one_of(column["two_year_recid"], ["0", "1"], "two_year_recid")[kept].astype(int),
+        sensitive_features=race[kept],
+        sex=sex[kept],
+        decile_score=column["decile_score"][kept].astype(int),
+    )
+
+
+def fetch_drug(data_home: DataHome = None, download_if_missing: bool = True) -> Bunch:
+    """Load the drug consumption survey of Fehrman, Egan and Mirkes (2015), from the UCI repository.
+
+    Parameters
+    ----------
+    data_home, download_if_missing
+        As in :func:`fetch_compas`.
+
+    Returns
+    -------
+    Bunch
+        ``data`` (1885, 12), as the publisher quantified it, and its ``feature_names``;
+        ``target``, 1 for having ever used cannabis; ``sensitive_features``, "Black" (33 rows) or
+        "Other". Ethnicity is also a feature.
+    """
+    fields = DRUG.load(data_home, download_if_missing)
+    data = fields[:, 1:13].astype(float)
+    cannabis = one_of(fields[:, 18], [f"CL{level}" for level in range(7)], "cannabis")
+    return Bunch(
+        data=data,
+        feature_names=[
+            *("age", "gender", "education", "country", "ethnicity", "neuroticism", "extraversion"),
+            *("openness", "agreeableness", "conscientiousness", "impulsiveness"),
+            "sensation_seeking",
+        ],
+        target=(cannabis != "CL0").astype(int),
+        sensitive_features=np.where(np.isclose(data[:, 4], -1.10702, atol=0.01), "Black", "Other"),
+    )
+
+
+def fetch_arrhythmia(data_home: DataHome = None, download_if_missing: bool = True) -> Bunch:
+    """Load the arrhythmia data of Guvenir, Acar and Muderrisoglu (1998), from the UCI repository.
+
+    Parameters
+    ----------
+    data_home, download_if_missing
+        As in :func:`fetch_compas`.
+
+    Returns
+    -------
+    Bunch
+        ``data`` (452, 12), the first twelve features, and its ``feature_names``; ``target``, 1
+        for any class but normal; ``sensitive_features``, "female" or "male". Sex is also a
+        feature. Two angles have missing values, kept as NaN, so most models need an imputer.
+    """
+    fields = ARRHYTHMIA.load(data_home, download_if_missing)
+    sex = one_of(fields[:, 1], ["0", "1"], "sex")
+    return Bunch(
+        data=np.where(fields[:, :12] == "?", "nan", fields[:, :12]).astype(float),
+        feature_names=[
+            *("age", "sex", "height", "weight", "qrs_duration", "pr_interval", "qt_interval"),
+            *("t_interval", "p_interval", "qrs_angle", "t_angle", "p_angle"),
+        ],
+        target=(fields[:, -1].astype(float) != 1).astype(int),
+        sensitive_features=np.where(sex == "1", "female", "male"),
+    )
