@@ -71,10 +71,10 @@ class EnsembleMethod(Method):
         pending = np.flatnonzero(possible)
         for clearance in (np.where(takes_tie, -1e-10, 1e-10), np.full(len(rows), 1e-5)):
             if len(pending):
-                moved = self._search(rows[pending], origins[pending], clearance[pending])
+                moved, reached = self._search(rows[pending], origins[pending], clearance[pending])
                 flips = problem.flips(rows[pending], moved)
                 points[pending[flips]], found[pending[flips]] = moved[flips], True
-                pending = pending[~flips & space.steps(origins[pending], moved).any(axis=1)]
+                pending = pending[reached & ~flips]
         problem.undo_needless(rows, points, range(len(space.columns)))
         return Found(
             np.where(found, space.cost(origins, points), np.inf), points, possible & ~found
@@ -88,8 +88,8 @@ class EnsembleMethod(Method):
         best = np.maximum.reduceat(gains, leaves.tree_starts, axis=1).sum(axis=1)
         return np.asarray(best + direction * self._offset >= -1e-5 * self._walker.span)
 
-    def _search(self, rows: Ints, origins: Floats, clearance: Floats) -> Floats:
-        """The nearest point found whose margin is past ``clearance``; else the origin."""
+    def _search(self, rows: Ints, origins: Floats, clearance: Floats) -> tuple[Floats, Bools]:
+        """The nearest point found whose margin is past ``clearance``, and if there is one."""
         grid, walker = self._grid, self._walker
         sign = self.problem.direction(rows).astype(np.int64)
         needed = (clearance * walker.span - sign * self._offset) / walker.quantum
@@ -98,8 +98,9 @@ class EnsembleMethod(Method):
 
         seeds = self._seeds(rows, origins, home, sign)
         pool = _Points(seeds.owner[:0], seeds.cells[:0], seeds.cost[:0], seeds.gain[:0])
-        parents, parent = seeds, np.arange(len(seeds.owner))
-        axis, cell = np.zeros_like(parent), seeds.cells[:, 0]
+        # The seeds enter as moves that go nowhere.
+        parent: Ints = np.arange(len(seeds.owner))
+        parents, axis, cell = seeds, np.zeros_like(parent), seeds.cells[:, 0]
         cost, gain = seeds.cost, seeds.gain
         for _ in range(_ROUNDS):
             n_old = len(pool.owner)
@@ -120,7 +121,7 @@ class EnsembleMethod(Method):
             if len(new) == 0:
                 break
             parent, axis, cell, cost, gain = self._moves(parents, origins, home, sign, best)
-        return grid.nearest(origins, best_cells)
+        return grid.nearest(origins, best_cells), np.isfinite(best)
 
     def _seeds(self, rows: Ints, origins: Floats, home: Ints, sign: Ints) -> _Points:
         """The row itself, near rows with the other decision, and its most promising leaves."""

@@ -108,7 +108,8 @@ class GradientMethod(Method):
 
 def _along_rays(hunt: Hunt, bases: Trials, rays: Floats, lengths: Floats) -> Trials:
     """The first point with the other decision on each ray from each base."""
-    steps = (rays[:, :, None] * lengths[:, None]).reshape(len(rays), -1, rays.shape[-1])
+    steps = rays[:, :, None] * lengths[:, None]
+    steps = steps.reshape(len(rays), rays.shape[1] * len(lengths), rays.shape[2])
     tried = hunt.attempt_steps(bases, np.broadcast_to(steps, (len(bases), *steps.shape[1:])))
     return tried[tried.cheapest_flips(np.arange(len(tried)) // len(lengths))]
 
@@ -127,7 +128,7 @@ def _recategorize(hunt: Hunt, trials: Trials) -> Trials:
         for start in range(0, len(combinations), _MOST_COMBINATIONS):
             block = combinations[start : start + _MOST_COMBINATIONS]
             points = np.repeat(trials.points[:, None], len(block), axis=1)
-            points[..., axes] = block
+            points[..., axes] = np.array(block)
             index = np.arange(len(trials))
             group = np.concatenate([index, np.repeat(index, len(block))])
             pool = trials + hunt.attempt(trials.owner, points)

@@ -220,24 +220,32 @@ class _Prober:
         self, row: Ints, axis: Ints, feature: Ints, threshold: Floats, slope: Floats
     ) -> Floats:
         space = self.problem.space
-        points = self._blank(int(row.max()) + 1)
+        n_rows = int(row.max()) + 1
+        # A call to the steps costs more than a few rows do, so small problems try many values.
+        bits = int(np.clip(np.log2(max(40_000 // (n_rows * space.table.n_columns), 1)), 1, 7))
+        tries = np.arange(1, 2**bits)[:, None]
+        points = self._blank(n_rows * len(tries))
+        row = row + n_rows * (tries - 1)
+        at = (row.ravel(), np.tile(feature, len(tries)))
 
         def seen(values: Floats) -> Floats:
             points[row, axis] = values
-            return _read(self._features(points)[row, feature], self.compares_in).ravel()
+            return _read(self._features(points)[at], self.compares_in).reshape(row.shape)
 
-        reach = 4 * (np.abs(threshold) + np.abs(seen(np.zeros(len(row)))) + 1) / np.abs(slope)
+        reach = 4 * (np.abs(threshold) + np.abs(seen(np.zeros(1))[0]) + 1) / np.abs(slope)
         below, above = _float_rank(-reach), _float_rank(reach)
         while np.any(below + 1 < above):
-            middle = (below >> 1) + (above >> 1) + (below & above & 1)
-            past = (seen(_ranked_float(middle)) > threshold) == (slope > 0)
-            below, above = np.where(past, below, middle), np.where(past, middle, above)
+            stride = np.maximum((above >> bits) - (below >> bits), 1)
+            ranks = np.minimum(below + stride * tries, above - 1)
+            past = (seen(_ranked_float(ranks)) > threshold) == (slope > 0)
+            below = np.where(past, below, ranks).max(axis=0)
+            above = np.where(past, ranks, above).min(axis=0)
         points[row, axis] = _ranked_float(below)
-        return np.asarray(space.rounded(points)[row, axis])
+        return np.asarray(space.rounded(points)[row[0], axis])
 
 
 def _float_rank(values: Floats) -> Ints:
-    """Integers in the order of the floats, so that 64 halvings reach two neighbours."""
+    """Integers in the order of the floats, so that halving a range ends at two neighbours."""
     bits = np.abs(values).view(np.int64)
     return np.where(values < 0, -bits, bits)
 

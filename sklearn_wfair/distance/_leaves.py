@@ -15,8 +15,8 @@ class Leaves:
         n_trees = len(splits.roots)
         # Each holds a row for every node of one depth: its cells, and where it takes a hole.
         node = splits.roots
-        low = np.tile(grid.first[:-1].astype(np.int32), (n_trees, 1))
-        high = np.tile(grid.first[1:].astype(np.int32) - 1, (n_trees, 1))
+        low: Ints = np.tile(grid.first[:-1].astype(np.int32), (n_trees, 1))
+        high: Ints = np.tile(grid.first[1:].astype(np.int32) - 1, (n_trees, 1))
         takes_missing = np.ones(low.shape, dtype=bool)
         self._level_cells = grid.first[space.n_numeric : len(space.columns) + 1]
         takes_level = np.ones((n_trees, self._level_cells[-1] - self._level_cells[0]), dtype=bool)

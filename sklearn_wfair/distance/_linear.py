@@ -51,6 +51,7 @@ class LinearMethod(Method):
     """The score's gap over the dual norm of its weights, with or without new categories."""
 
     exact = True
+    is_slow = False
 
     def __init__(self, problem: Problem, decisions: Decisions, weights: Floats) -> None:
         self.problem = problem

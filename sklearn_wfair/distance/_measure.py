@@ -157,14 +157,16 @@ def move(
     method = chosen[0]
     space, table = method.problem.space, method.problem.space.table
     rows = _check_rows(rows, table.n_rows)
-    distinct, order = np.unique(rows, return_inverse=True)
 
     # Wide sparse rows are dense only a chunk at a time.
     pack = sparse.csr_array if table.is_sparse else np.asarray
-    distance, failed = np.empty(table.n_rows), np.empty(table.n_rows, dtype=bool)
-    parts = [pack(np.empty((0, len(space.columns))))]
-    for chunk, found in method.find_in_chunks(distinct, n_jobs, verbose):
-        distance[chunk], failed[chunk] = found.distance, found.failed
+    distance, failed = np.empty(len(rows)), np.empty(len(rows), dtype=bool)
+    parts, order = [pack(np.empty((0, len(space.columns))))], np.empty(len(rows), dtype=np.intp)
+    n_done = 0
+    for positions, found in method.find_in_chunks(rows, n_jobs, verbose):
+        distance[positions], failed[positions] = found.distance, found.failed
+        order[positions] = n_done + np.arange(len(positions))
+        n_done += len(positions)
         parts.append(pack(found.points))
     if table.is_sparse:
         packed = sparse.vstack(parts, format="csr")[order]
@@ -179,12 +181,12 @@ def move(
         points, shift = space.build(rows, packed), space.shift(rows, packed)
     return Moves(
         points=points,
-        distance=distance[rows],
+        distance=distance,
         feature_names=[table.name(column) for column in range(table.n_columns)],
         categorical=space.is_categorical,
         shift=shift,
-        exact=method.exact and not failed[rows].any(),
-        notes=_notes(distance[rows], failed[rows], exact=method.exact),
+        exact=method.exact and not failed.any(),
+        notes=_notes(distance, failed, exact=method.exact),
     )
 
 

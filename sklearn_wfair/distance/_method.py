@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from joblib import Parallel, delayed
+from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
 from sklearn_wfair._typing import Bools, Floats, Ints
 from sklearn_wfair.distance._rule import Rule
 from sklearn_wfair.distance._space import Space
+from sklearn_wfair.distance._table import factorize
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ class Method(ABC):
     chunk_size: int
     # A model's rounding depends on the batch it is given, and a search amplifies that.
     depends_on_batch = False
+    # Whether solving a row costs more than finding its duplicates.
+    is_slow = True
 
     @abstractmethod
     def find(self, rows: Ints) -> Found:
@@ -74,35 +77,49 @@ class Method(ABC):
         """Every row's distance, and where the search failed."""
         n_rows = self.problem.space.table.n_rows
         distance, failed = np.empty(n_rows), np.empty(n_rows, dtype=bool)
-        for rows, found in self.find_in_chunks(np.arange(n_rows), n_jobs, verbose):
-            distance[rows], failed[rows] = found.distance, found.failed
+        for at, found in self.find_in_chunks(np.arange(n_rows), n_jobs, verbose):
+            distance[at], failed[at] = found.distance, found.failed
         return distance, failed
 
     def find_in_chunks(
         self, rows: Ints, n_jobs: int | None, verbose: int
     ) -> Iterator[tuple[Ints, Found]]:
-        """Solve sorted, distinct rows, with answers that do not depend on which are asked for."""
-        size, n_rows = self.chunk_size, self.problem.space.table.n_rows
-        if self.depends_on_batch:
-            starts = np.unique(rows // size) * size
-            chunks = [np.arange(start, min(start + size, n_rows)) for start in starts]
-        else:
-            chunks = [rows[start : start + size] for start in range(0, len(rows), size)]
-        wanted = np.zeros(n_rows, dtype=bool)
-        wanted[rows] = True
-        parallel = Parallel(n_jobs=n_jobs if len(chunks) > 1 else 1, return_as="generator")
+        """Yield positions in ``rows`` with their answers, which do not depend on the other rows."""
+        twin = self._twins()
+        solved = np.unique(twin if self.depends_on_batch else twin[rows])
+        chunk_of, place = np.divmod(np.searchsorted(solved, twin[rows]), self.chunk_size)
+        order = np.argsort(chunk_of, kind="stable")
+        needed, starts = np.unique(chunk_of[order], return_index=True)
+        chunks = (solved[i * self.chunk_size : (i + 1) * self.chunk_size] for i in needed)
+        # scikit-learn's wrapper of joblib carries its configuration to the workers.
+        parallel = Parallel(n_jobs=n_jobs if len(needed) > 1 else 1, return_as="generator")
         results = parallel(delayed(self.find)(chunk) for chunk in chunks)
         with tqdm(total=len(rows), desc="Distances", unit="row", disable=not verbose) as progress:
-            for chunk, found in zip(chunks, results, strict=True):
-                kept = np.flatnonzero(wanted[chunk])
-                progress.update(len(kept))
-                yield chunk[kept], found.take(kept)
+            for at, found in zip(np.split(order, starts)[1:], results, strict=True):
+                progress.update(len(at))
+                yield at, found.take(place[at])
+
+    def _twins(self) -> Ints:
+        """For each row, the first that the model cannot tell from it. Only those are solved."""
+        space = self.problem.space
+        if not self.is_slow or space.table.is_sparse:
+            return np.arange(space.table.n_rows)
+        kind = self.problem.second.astype(np.intp)
+        for column in space.used.tolist():
+            try:
+                codes = factorize(space.table.values(column))[1]
+            except TypeError:  # cells such as lists have no hash
+                return np.arange(space.table.n_rows)
+            kind = np.unique(kind * len(kind) + codes, return_inverse=True)[1]
+        _, first, kind = np.unique(kind, return_index=True, return_inverse=True)
+        return np.asarray(first[kind])
 
 
 class Immovable(Method):
     """No decision can change: the model knows one class, or uses no column that may move."""
 
     exact = True
+    is_slow = False
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem

@@ -170,8 +170,10 @@ def _read_rule(estimator: Any) -> Rule:
             custom = custom or _read_threshold(model, inner, classes)
             model = inner
         elif hasattr(model, "best_estimator_"):
-            transparent &= _is_stock_search(model)
+            transparent &= _only_delegates(model)
             model = model.best_estimator_
+        elif type(model).__module__.startswith("sklearn_wfair.") and hasattr(model, "estimator_"):
+            model = model.estimator_
         else:
             break
     response = next((name for name in _DEFAULT_THRESHOLD if hasattr(model, name)), None)
@@ -181,12 +183,13 @@ def _read_rule(estimator: Any) -> Rule:
     )
 
 
-def _is_stock_search(search: Any) -> bool:
-    # The halving searches are experimental, so are known by the base they share with these two.
-    shared = (parent for parent in GridSearchCV.__mro__ if "predict" in vars(parent))
-    owner = next((parent for parent in type(search).__mro__ if "predict" in vars(parent)), None)
-    halving = type(search).__module__.startswith("sklearn.") and owner is next(shared)
-    return halving or is_stock(search, GridSearchCV, RandomizedSearchCV)
+def _only_delegates(wrapper: Any) -> bool:
+    """Whether a wrapper is known to pass X on, and to return what its model predicts."""
+    library = type(wrapper).__module__.partition(".")[0]
+    # The halving searches are experimental, so cannot be imported by name without side effects.
+    return library in ("sklearn", "sklearn_wfair") or is_stock(
+        wrapper, GridSearchCV, RandomizedSearchCV
+    )
 
 
 def _read_classes(estimator: Any) -> Array:

@@ -11,11 +11,12 @@ from scipy import sparse
 from sklearn_wfair._typing import Bools, Floats, Ints
 from sklearn_wfair.distance._cost import FeatureCost
 from sklearn_wfair.distance._norms import vector_norm
-from sklearn_wfair.distance._table import Table, is_missing
+from sklearn_wfair.distance._table import Table, factorize, is_missing
 from sklearn_wfair.distance._trace import Trace
 
-# Above this many distinct values, a column that nobody calls categorical is taken for text.
-_MOST_INFERRED_LEVELS = 100
+# A column that nobody calls categorical is taken for text if it has more distinct values than
+# half its rows, or than the nearer of these.
+_MOST_INFERRED_LEVELS = (20, 100)
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Space:
     categorical: Ints
     levels: tuple[Levels, ...]
     is_categorical: Bools  # for every column of X, movable or not
+    used: Ints  # the columns that can affect the model, movable or not
 
     @property
     def n_numeric(self) -> int:
@@ -139,6 +141,7 @@ def read_space(table: Table, trace: Trace, cost: FeatureCost, fixed: Iterable[in
         categorical=categorical,
         levels=levels,
         is_categorical=is_categorical,
+        used=np.flatnonzero(trace.used),
     )
 
 
@@ -178,12 +181,9 @@ def _read_units(
 
 
 def _read_levels(table: Table, trace: Trace, column: int, *, declared: bool) -> Levels:
-    code_of: dict[Any, int] = {}
-    # Every NaN is its own dictionary key unless it is the same object.
-    keys = (np.nan if isinstance(v, float) and v != v else v for v in table.values(column))
-    codes = np.array([code_of.setdefault(key, len(code_of)) for key in keys], dtype=np.intp)
+    code_of, codes = factorize(table.values(column))
     holdable = table.declared_levels(column)
-    many = holdable is None and len(code_of) > _MOST_INFERRED_LEVELS
+    many = holdable is None and len(code_of) > np.clip(table.n_rows / 2, *_MOST_INFERRED_LEVELS)
     if not declared and (trace.text[column] or many):
         raise ValueError(
             f"Column {table.name(column)!r} holds text or other values with no distance between "
@@ -191,6 +191,8 @@ def _read_levels(table: Table, trace: Trace, column: int, *, declared: bool) -> 
             "FeatureCost's immutable or categorical."
         )
     known = trace.encoded.get(column)
+    if known is not None and column in trace.placeholders:
+        known = [v for v in known if v != trace.placeholders[column] or v in code_of]
     targets = set(code_of if known is None else known)
     for level in known or ():
         if holdable is None or level in holdable:

@@ -91,6 +91,14 @@ def is_missing(value: Any) -> bool:
         return True
 
 
+def factorize(values: list[Any]) -> tuple[dict[Any, int], Ints]:
+    """A code for each distinct value, and each value's code."""
+    code_of: dict[Any, int] = {}
+    # Every NaN is its own dictionary key unless it is the same object.
+    keys = (np.nan if isinstance(v, float) and v != v else v for v in values)
+    return code_of, np.array([code_of.setdefault(key, len(code_of)) for key in keys], dtype=np.intp)
+
+
 def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 

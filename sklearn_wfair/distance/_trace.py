@@ -64,6 +64,8 @@ class Trace:
     text: Bools
     # Columns that the model treats as categories, with the levels it knows if it says.
     encoded: dict[int, list[Any] | None] = field(default_factory=dict)
+    # What an imputer writes in a column's holes, where that is no real value of the column.
+    placeholders: dict[int, Any] = field(default_factory=dict)
     slopes: Any = None
 
     @property
@@ -95,7 +97,8 @@ class _Features:
 def trace_steps(rule: Rule, table: Table) -> Trace:
     """Follow the columns of X through ``rule.steps``."""
     width = table.n_columns
-    trace = Trace(tangled=np.zeros(width, dtype=bool), text=np.zeros(width, dtype=bool))
+    # An unknown wrapper may do anything with any column.
+    trace = Trace(tangled=np.full(width, not rule.transparent), text=np.zeros(width, dtype=bool))
     start = _Features(sparse.eye_array(width, format="csc"), np.arange(width), table.labels)
     features = _through_all(rule.steps, start, trace)
     if features is not None:
@@ -153,7 +156,7 @@ def _through(step: Any, features: _Features, trace: Trace) -> _Features | None:
     if is_stock(step, *_SELECTORS):
         return features.select(step.get_support(indices=True))
     if is_stock(step, SimpleImputer) and is_missing(step.missing_values):
-        return _imputed(step, features)
+        return _imputed(step, features, trace)
     if is_stock(step, *_ENCODERS):
         return _encoded(step, features, trace)
     if isinstance(step, CountVectorizer | HashingVectorizer):
@@ -182,8 +185,10 @@ def _projected(step: Any, features: _Features) -> _Features:
     return projected
 
 
-def _imputed(imputer: Any, features: _Features) -> _Features:
+def _imputed(imputer: Any, features: _Features, trace: Trace) -> _Features:
     names = getattr(imputer, "feature_names_in_", [f"x{i}" for i in range(len(features.source))])
+    if imputer.strategy == "constant":
+        trace.placeholders.update(zip(features.source.tolist(), imputer.statistics_, strict=True))
     n_indicators = len(imputer.indicator_.features_) if imputer.add_indicator else 0
     outputs = imputer.get_feature_names_out()
     kept = _positions(names, outputs[: len(outputs) - n_indicators])

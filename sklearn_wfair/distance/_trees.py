@@ -19,6 +19,7 @@ from sklearn_wfair._typing import Bools, Floats, Ints
 from sklearn_wfair.distance._link import decision_threshold, is_moderate
 from sklearn_wfair.distance._rule import Decisions, Rule
 from sklearn_wfair.distance._stock import is_stock
+from sklearn_wfair.distance._table import is_missing
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ def _read_xgboost(decisions: Decisions) -> Trees | None:
     learner = json.loads(model.get_booster().save_raw("json"))["learner"]
     booster = learner["gradient_booster"]
     supported = learner["objective"]["name"] == "binary:logistic" and booster["name"] == "gbtree"
-    if not supported or model.missing == model.missing or not is_moderate(rule.threshold):
+    if not supported or not is_missing(model.missing) or not is_moderate(rule.threshold):
         return None
     members = booster["model"]["trees"]
     if hasattr(model, "best_iteration"):

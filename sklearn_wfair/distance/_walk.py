@@ -58,7 +58,7 @@ class Walker:
         reached = np.tile(splits.roots, len(cells))
         pair = np.flatnonzero(self._is_inner[reached])
         node, start = reached[pair], pair // n_trees * cells.shape[1]
-        forks = []
+        forks: list[tuple[Ints, Ints]] = []
         while len(pair):
             slot = start + splits.axis[node]
             if window is not None:
@@ -118,7 +118,7 @@ class Walker:
         width = cells.shape[1]
         own_low = np.repeat(lowest.astype(np.int32), n_trees, axis=0).ravel()
         own_high = np.repeat(highest.astype(np.int32), n_trees, axis=0).ravel()
-        started = [(np.zeros(0, dtype=np.intp),) * 4]
+        started: list[tuple[Ints, ...]] = [(np.zeros(0, dtype=np.intp),) * 4]
         for pair, node in forks:
             axis, cut = splits.axis[node], splits.cut[node]
             slot = pair * width + axis

@@ -65,7 +65,7 @@ def assert_attained_by_people(model, frame, result, norm, *, unit=(1, 1), delta=
     for name in CATEGORIES:
         assert points[name].dtype == frame[name].dtype
         assert set(points[name]) <= set(frame[name])
-    length = np.linalg.norm((points[NUMBERS] - frame[NUMBERS]) / unit, ord=norm, axis=1)
+    length = np.linalg.norm((points[NUMBERS] - frame[NUMBERS]) / np.asarray(unit), ord=norm, axis=1)
     changed = (points[CATEGORIES] != frame[CATEGORIES]).any(axis=1).to_numpy()
     expected = np.where(finite, result.distance, 0)
     np.testing.assert_allclose(length + delta * changed, expected, rtol=1e-6, atol=1e-6)

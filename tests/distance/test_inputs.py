@@ -6,11 +6,14 @@ import polars as pl
 import pytest
 from scipy import sparse
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_wfair.distance import FeatureCost, boundary_distance, measure, move
 from tests.distance._support import CATEGORIES, NUMBERS, encoded, make_numbers, make_people
@@ -23,6 +26,9 @@ PEOPLE, HIRED = make_people(n_rows=40)
 @pytest.fixture(
     params=[
         LogisticRegression(),
+        DecisionTreeClassifier(max_depth=4, random_state=0),
+        GradientBoostingClassifier(n_estimators=5, learning_rate=0.5, random_state=0),
+        SVC(),
     ],
     ids=lambda model: type(model).__name__,
 )
@@ -60,7 +66,10 @@ def test_containers(model, convert):
     model = make_pipeline(MaxAbsScaler(), model)
     cost = FeatureCost(scale="std", immutable=[3])
     expected = boundary_distance(model.fit(X, y), X, cost=cost).distance
-    result = boundary_distance(model.fit(rows, y), rows, cost=cost)
+    # Column names must match those at fitting, and so must SVC's storage.
+    if hasattr(rows, "columns") or isinstance(model[-1], SVC):
+        model.fit(rows, y)
+    result = boundary_distance(model, rows, cost=cost)
     assert type(result.points) is type(rows)
     finite = np.isfinite(result.distance)
     np.testing.assert_array_equal(model.predict(result.points) != model.predict(rows), finite)
@@ -88,6 +97,15 @@ def test_steps_that_write_in_place(model, convert, cost):
     np.testing.assert_array_equal(rows, X)
     np.testing.assert_array_equal(result.predicted, model.predict(X.copy()))
     assert pickle.dumps(model) == before
+
+
+def test_repeated_rows_that_differ_in_a_fixed_column(model):
+    model = encoded(model).fit(PEOPLE, HIRED)
+    rows = pd.concat([PEOPLE[:8].assign(sex=sex) for sex in "fmf"])
+    moves = move(model, rows, np.arange(24)[::-1], cost="l2", fixed=[3])
+    np.testing.assert_array_equal(moves.distance[:8], moves.distance[16:])
+    flipped = model.predict(moves.points) != model.predict(rows[::-1])
+    np.testing.assert_array_equal(flipped, np.isfinite(moves.distance))
 
 
 def test_move_agrees_with_measure(model):
@@ -139,6 +157,13 @@ def test_rows_move_only_to_levels_the_encoder_knows(model):
     jobs = boundary_distance(model, rows, cost=FeatureCost(delta=0.01)).points["job"]
     assert "engineer" in set(jobs)
     assert "pilot" not in set(jobs.iloc[::2])
+
+
+def test_an_imputers_placeholder_is_not_a_category(model):
+    rows = np.array([["a"], ["b"], [np.nan]] * 10, dtype=object)
+    imputer = SimpleImputer(strategy="constant", fill_value="unknown")
+    model = make_pipeline(imputer, OneHotEncoder(), model).fit(rows, [0, 0, 1] * 10)
+    assert np.isinf(boundary_distance(model, rows).distance).all()
 
 
 def test_missing_values_in_a_frame(model):

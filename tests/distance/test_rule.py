@@ -113,6 +113,17 @@ def test_outermost_threshold_decides_through_any_nesting():
     assert_scores(outer.fit(X, LABELS), search.predict_proba(X)[:, 0] - 0.35)
 
 
+class Reversing(GridSearchCV):
+    def predict(self, X):
+        return 1 - super().predict(X)
+
+
+def test_search_with_its_own_predict_is_not_trusted():
+    search = Reversing(LogisticRegression(), {"fit_intercept": [True]}, cv=2).fit(X, y)
+    with pytest.raises(ValueError, match="on 120 of 120 rows"):
+        measure(search, X, cost="auto")
+
+
 def test_pipeline_transforms_once():
     calls = []
     counter = FunctionTransformer(lambda rows: calls.append(len(rows)) or rows)
