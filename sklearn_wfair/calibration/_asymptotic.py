@@ -45,14 +45,20 @@ def moment_limit(phi: Floats, influence: Floats, weight: Floats, near: Bools) ->
     to_basis = axes[kept].T / spread[kept] / unit[:, None]
     phi, influence = phi @ to_basis, influence @ to_basis
     centred = influence - influence.mean(axis=0)
-    # A direction carried by a few rows (a rare group, say) needs its own rows near the boundary.
-    least_near = np.linalg.eigvalsh(phi[near].T @ phi[near])[0]
     return Limit(
         covariance=centred.T @ centred / len(phi),
         curvature=(phi.T * weight) @ phi / len(phi),
         directions=spread[kept, None] * axes[kept],
-        rows_near_boundary=float(least_near / np.quantile((phi**2).sum(axis=1), 0.99).clip(1e-300)),
+        rows_near_boundary=_effective_rows(phi[near]),
     )
+
+
+def _effective_rows(phi: Floats) -> float:
+    """One over the largest leverage: about ``k``, if some direction rests on ``k`` rows."""
+    if len(phi) <= phi.shape[1]:
+        return len(phi)
+    basis, spread, _ = np.linalg.svd(phi, full_matrices=False)
+    return float(1 / (basis**2).sum(axis=1).max()) if spread[-1] > 1e-9 * spread[0] else 0.0
 
 
 def rate_limits(

@@ -1,25 +1,31 @@
 """The default calibration: rank the observed table among those a fair classifier would give."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._typing import Floats, Ints
 from sklearn_wfair.calibration import _null_tables
 from sklearn_wfair.calibration._count_statistics import largest_excess, pearson
 from sklearn_wfair.calibration._pvalue import NULL_LEVELS, SMALLEST_PVALUE, PValue
 from sklearn_wfair.projection import CostCurves, Counts, RepairCost, Window, least_cost
 
-# Evidence from the cost counts half as much as evidence from the counts. On equal terms, a gap
+# Evidence from the cost counts a third as much as evidence from the counts. On equal terms, a gap
 # that is cheap to repair was found clearly less often than by Pearson's test.
-_COST_HANDICAP = 2.0
+_COST_HANDICAP = 3.0
 # A mid-p can be half the exact p-value when few tables are possible. This bounds the discount.
 _LARGEST_DISCOUNT = 1.3
 # Statistics this close are tied, so that rounding (float32 scores too) cannot reorder tables.
 _TIE = 1e-5
 # Counts handled at once: bounds memory, and stays in the processor's cache.
 _BATCH = 2**15
+_COUNTS_ALONE = Caveat(
+    "With this many small groups or strata, the p-value rests on the counts alone, not on the "
+    "cost of the repair."
+)
 
 
 def conditional_pvalue(
@@ -29,39 +35,74 @@ def conditional_pvalue(
     if not len(order):
         return PValue(1.0)
     counts, curves = counts.take(order), curves.take(order)
+    null = _null_distribution(counts, window, n_resamples, rng)
 
-    imbalance: Callable[[Ints], Floats] = partial(pearson, counts)
-    enumerated = window.is_point and len(order) == 2
-    if enumerated:
+    uses_cost = _curves_are_reliable(counts)
+    imbalances, costs = [], []
+    for tables in null.batches:
+        imbalances.append(null.imbalance(tables))
+        if uses_cost:
+            costs.append(least_cost(RepairCost(counts, curves, window, tables)).sum(axis=0))
+    imbalance = np.concatenate(imbalances)
+    evidence = _mid_p(imbalance, null.weight)
+    pvalue = PValue(1.0, max(null.observed_draw, SMALLEST_PVALUE), caveats=(_COUNTS_ALONE,))
+    if uses_cost:
+        cost = np.concatenate(costs)
+        evidence = np.minimum(evidence, _COST_HANDICAP * _mid_p(cost, null.weight))
+        quantiles = np.quantile(cost, NULL_LEVELS, weights=null.weight, method="inverted_cdf")
+        pvalue = PValue(1.0, pvalue.floor, quantiles)
+    if imbalance[0] < 1e-12:
+        return pvalue
+
+    stronger = null.weight[evidence < evidence[0] * (1 - _TIE)].sum()
+    as_strong = null.weight[evidence <= evidence[0] * (1 + _TIE)].sum()
+    mid = (stronger + as_strong + null.observed_draw) / 2
+    # Rounded, so that a sum of equal weights lands exactly on alpha when it should.
+    value = float(f"{max(mid, as_strong / _LARGEST_DISCOUNT):.12g}")
+    at_floor = value <= pvalue.floor * (1 + 1e-9)
+    return replace(pvalue, value=pvalue.floor if at_floor else min(value, 1.0))
+
+
+@dataclass(frozen=True)
+class _Null:
+    """Tables, the observed one first, with their weights and a measure of their imbalance.
+
+    ``observed_draw`` is the weight of the observed table among random ones, where it counts in
+    full, as in any Monte Carlo test. It is zero when the tables are enumerated.
+    """
+
+    batches: Iterable[Ints]
+    weight: Floats
+    imbalance: Callable[[Ints], Floats]
+    observed_draw: float
+
+
+def _null_distribution(
+    counts: Counts, window: Window, n_resamples: int, rng: np.random.Generator
+) -> _Null:
+    imbalance = partial(pearson, counts)
+    if window.is_point and len(counts.size) == 2:
         tables, weight = _null_tables.enumerate_tables(counts)
-        batches = iter(np.array_split(tables, 1 + tables.size // _BATCH, axis=1))
-    else:
-        draw = partial(_null_tables.draw_with_fixed_totals, counts, rng=rng)
-        if not window.is_point:
-            rate = _null_tables.boundary_rates(counts, window)
-            variance = _null_tables.smoothed_variance(rate, counts.size)
-            imbalance = partial(largest_excess, counts, window, rate, variance)
-            draw = partial(_draw_binomial, counts.size, rate, rng=rng)
-        weight = np.full(n_resamples + 1, 1 / (n_resamples + 1))
-        batches = _observed_then_drawn(counts, draw, n_resamples)
+        batches = np.array_split(tables, 1 + tables.size // _BATCH, axis=1)
+        return _Null(batches, weight, imbalance, 0.0)
+    draw = partial(_null_tables.draw_with_fixed_totals, counts, rng=rng)
+    if not window.is_point:
+        rate = _null_tables.boundary_rates(counts, window)
+        imbalance = partial(largest_excess, counts, window, rate)
+        draw = partial(_draw_binomial, counts.size, rate, rng=rng)
+    share = 1 / (n_resamples + 1)
+    drawn = _observed_then_drawn(counts, draw, n_resamples)
+    return _Null(drawn, np.full(n_resamples + 1, share), imbalance, share)
 
-    measured = [
-        (least_cost(RepairCost(counts, curves, window, batch)).sum(axis=0), imbalance(batch))
-        for batch in batches
-    ]
-    cost, by_counts = np.concatenate(measured, axis=1)
-    floor = SMALLEST_PVALUE if enumerated else weight[0]
-    null_quantiles = np.quantile(cost, NULL_LEVELS, weights=weight, method="inverted_cdf")
-    if by_counts[0] < 1e-12:
-        return PValue(1.0, floor, null_quantiles)
 
-    evidence = np.minimum(_COST_HANDICAP * _mid_p(cost, weight), _mid_p(by_counts, weight))
-    stronger = weight[evidence < evidence[0] * (1 - _TIE)].sum()
-    as_strong = weight[evidence <= evidence[0] * (1 + _TIE)].sum()
-    # A random observed table counts in full, as in any Monte Carlo test.
-    mid = (stronger + as_strong + (0 if enumerated else weight[0])) / 2
-    value = max(mid, as_strong / _LARGEST_DISCOUNT, floor)
-    return PValue(float(min(value, 1.0)), float(floor), null_quantiles)
+def _curves_are_reliable(counts: Counts) -> bool:
+    """Whether the costs of null tables can be trusted.
+
+    A curve stretched from a few rows misprices other tables a little. Over many subgroups the
+    errors add up while the noise grows only as a root, until fair models look unfair.
+    """
+    variance = counts.size * counts.pooled_rate * (1 - counts.pooled_rate)
+    return bool(np.sum(np.maximum(variance, 1) ** -0.5) <= 2 * np.sqrt(len(variance)))
 
 
 def _informative_subgroups(counts: Counts, curves: CostCurves, window: Window) -> Ints:

@@ -1,5 +1,7 @@
 """Confidence intervals for rates, and for their differences and ratios."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import betaincinv, ndtri
 
@@ -29,15 +31,31 @@ def rate_interval(selected: Ints, size: Ints, alpha: float) -> tuple[Floats, Flo
     return np.where(sparse, exact_low, centre - half), np.where(sparse, exact_high, centre + half)
 
 
-Estimate = tuple[Floats, Floats, Floats]
+class Estimate(NamedTuple):
+    """A rate, its interval, and half a row of ``slack`` where its counts are sparse."""
+
+    rate: Floats
+    low: Floats
+    high: Floats
+    slack: Floats
+
+
+def estimate(selected: Ints, size: Ints, alpha: float) -> Estimate:
+    rate = selected / size
+    return Estimate(rate, *rate_interval(selected, size, alpha), is_sparse(size, rate) / (2 * size))
 
 
 def difference_interval(first: Estimate, second: Estimate) -> tuple[Floats, Floats]:
-    """Newcombe's interval for ``first - second``, from each one's (rate, low, high)."""
-    (rate, low, high), (base, base_low, base_high) = first, second
+    """Newcombe's interval for ``first - second``."""
+
+    def reach(one: Floats, other: Floats) -> Floats:
+        # Without the slack it covers too rarely when two small groups are near 0 and 1.
+        return np.minimum(np.hypot(one, other) + np.minimum(first.slack, second.slack), one + other)
+
+    difference = first.rate - second.rate
     return (
-        rate - base - np.hypot(rate - low, base_high - base),
-        rate - base + np.hypot(high - rate, base - base_low),
+        difference - reach(first.rate - first.low, second.high - second.rate),
+        difference + reach(first.high - first.rate, second.rate - second.low),
     )
 
 
@@ -48,7 +66,7 @@ def ratio_interval(first: Estimate, second: Estimate) -> tuple[Floats, Floats]:
 
 
 def _lowest_ratio(first: Estimate, second: Estimate) -> Floats:
-    (rate, low, _), (base, _, base_high) = first, second
+    rate, low, base, base_high = first.rate, first.low, second.rate, second.high
     product, constant = rate * base, low * (2 * rate - low)
     root = np.sqrt(np.maximum(product**2 - constant * base_high * (2 * base - base_high), 0))
     # This form of the quadratic's root stays finite when its leading term vanishes.

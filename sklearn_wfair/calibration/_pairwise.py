@@ -29,8 +29,10 @@ def compare_pairs(
 
     level = alpha / max(len(left), 1)
     rate = counts.rate
-    low, high = _intervals.rate_interval(counts.selected, counts.size, level)
-    own, base = ((rate[which], low[which], high[which]) for which in (group, reference))
+    own, base = (
+        _intervals.estimate(counts.selected[which], counts.size[which], level)
+        for which in (group, reference)
+    )
     difference_low, difference_high = _intervals.difference_interval(own, base)
     ratio_low, ratio_high = _intervals.ratio_interval(own, base)
     with np.errstate(divide="ignore", invalid="ignore"):

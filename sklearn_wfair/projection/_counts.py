@@ -44,6 +44,12 @@ class Counts:
         return self.selected / self.size
 
     @cached_property
+    def pooled_rate(self) -> Floats:
+        """The rate of each subgroup's whole stratum."""
+        pooled: Floats = (self.total(self.selected) / self.total(self.size))[self.stratum]
+        return pooled
+
+    @cached_property
     def n_groups(self) -> Ints:
         """How many subgroups each stratum has."""
         return np.bincount(self.stratum)
@@ -87,6 +93,8 @@ class Counts:
     def _per_stratum(self, combine: np.ufunc, values: Array) -> Array:
         if values.ndim == 1:
             return combine.reduceat(values, self.first)
+        if len(self.first) == 1:
+            return np.asarray(combine.reduce(values, keepdims=True))
         # reduceat walks a matrix one column at a time, which is several times slower than this.
         combined = np.empty((len(self.first), values.shape[1]), dtype=values.dtype)
         for grid in self.by_width:

@@ -25,15 +25,21 @@ def bisect(
 
 def solve_by_sorting(cost: RepairCost) -> Floats:
     """The lower edge of the cheapest window in each stratum."""
-    return _minimise(cost, _EXACT_HALVINGS)[0]
+    # One table leaves the arrays nearly empty, so fill them by taking several halvings at once.
+    at_once = 7 if len(cost.counts.size) <= 32 else 1
+    shares = np.arange(1, 2**at_once) / 2**at_once
+    low, width = cost.lowest, cost.highest - cost.lowest
+    for _ in range(_EXACT_HALVINGS // at_once):
+        falling = cost.slope(low + width * shares) <= 0
+        width = width / 2**at_once
+        low = low + width * falling.sum(axis=1, keepdims=True)
+    high = np.minimum(low + width, cost.highest)
+    return np.where(cost.value(low) <= cost.value(high), low, high)
 
 
 def least_cost(cost: RepairCost) -> Floats:
     """The cost of the cheapest window, per stratum and table."""
-    return _minimise(cost, _RANKING_HALVINGS)[1]
-
-
-def _minimise(cost: RepairCost, halvings: int) -> tuple[Floats, Floats]:
-    low, high = bisect(lambda edge: cost.slope(edge) > 0, cost.lowest, cost.highest, halvings)
-    at_low, at_high = cost.value(low), cost.value(high)
-    return np.where(at_low <= at_high, low, high), np.minimum(at_low, at_high)
+    low, high = bisect(
+        lambda edge: cost.slope(edge) > 0, cost.lowest, cost.highest, _RANKING_HALVINGS
+    )
+    return np.minimum(cost.value(low), cost.value(high))

@@ -1,0 +1,1 @@
+"""Long simulations and timings. Run each as ``python -m benchmarks.<name>``."""
