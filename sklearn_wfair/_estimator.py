@@ -205,7 +205,9 @@ class WassersteinFairnessTest(_model.DelegatingClassifier):
             measured = X
             if held_out is not None:
                 n_trained = len(subjects.population.known) - len(held_out)
-                text = f"The classifier was trained on {n_trained:,} rows and audited on the rest."
+                text = (
+                    f"The classifier was trained on {n_trained:,} rows that the audit leaves out."
+                )
                 caveats.insert(0, Caveat(text))
                 measured, subjects = take_rows(X, held_out), subjects.take(held_out)
             seen = subjects.observe(
@@ -287,7 +289,7 @@ class WassersteinFairnessTest(_model.DelegatingClassifier):
         self, X: Any, y: Any, params: dict[str, Any], options: Options, *, split: bool
     ) -> tuple[Any, Ints | None]:
         """A trained clone, and the rows held out from it."""
-        _model.require_target(y)
+        y = _model.training_target(y)
         if not split:
             return clone(self.estimator).fit(X, y, **params), None
         codes = read_labels(y, "y").codes

@@ -37,6 +37,22 @@ class Options:
             return self.criterion.name
         return "zero_covariance" if self.criterion == ZERO_COVARIANCE else "moment"
 
+    def as_plain_values(self) -> dict[str, Any]:
+        """For a result to keep: a criterion's functions might not pickle."""
+        return {
+            "criterion": self.criterion_name,
+            "tolerance": self.window.tolerance,
+            "min_ratio": self.window.min_ratio if self.window.min_ratio < 1 else None,
+            "upper_bound": getattr(self.criterion, "upper_bound", None),
+            "alpha": self.alpha,
+            "calibration": self.calibration,
+            "bandwidth": self.bandwidth,
+            "n_resamples": self.n_resamples,
+            "solver": self.solver,
+            "nan_policy": self.nan_policy,
+            "random_state": self.seed,
+        }
+
     @classmethod
     def names(cls) -> list[str]:
         return list(inspect.signature(cls.check).parameters)

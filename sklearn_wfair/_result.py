@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from sklearn_wfair import report
-from sklearn_wfair._options import Options
 from sklearn_wfair._subgroups import Subgroups
 from sklearn_wfair._typing import Bools, Floats, Table
 from sklearn_wfair._version import __version__
@@ -57,12 +56,16 @@ class FairnessTestResult:
     """
 
     _findings: Findings
-    _options: Options
+    _options: dict[str, Any]
     _setting: Setting
     _selected: Bools
     _distance: Floats
     _n_omitted: int
     _notes: tuple[str, ...]
+
+    @property
+    def _alpha(self) -> float:
+        return float(self._options["alpha"])
 
     @property
     def statistic(self) -> float:
@@ -82,7 +85,7 @@ class FairnessTestResult:
     @property
     def reject(self) -> bool:
         """Whether ``pvalue <= alpha``. False is not a pass: read :attr:`verdict`."""
-        return self.pvalue <= self._options.alpha
+        return self.pvalue <= self._alpha
 
     @property
     def equivalence_pvalue(self) -> float:
@@ -96,7 +99,7 @@ class FairnessTestResult:
             return "undefined"
         if self.reject:
             return "violated"
-        return "satisfied" if self.equivalence_pvalue <= self._options.alpha else "inconclusive"
+        return "satisfied" if self.equivalence_pvalue <= self._alpha else "inconclusive"
 
     @property
     def gap(self) -> float:
@@ -149,7 +152,7 @@ class FairnessTestResult:
         subgroups = self._findings.subgroups
         if subgroups is None:
             return {name: np.empty(0) for name in _BY_GROUP}
-        return subgroups.by_group(self._findings.fair_rate, self._options.alpha)
+        return subgroups.by_group(self._findings.fair_rate, self._alpha)
 
     @property
     def moments(self) -> Table:
@@ -175,11 +178,11 @@ class FairnessTestResult:
         """
         if self._findings.subgroups is None:
             raise ValueError("pairwise() needs groups and a rate criterion; this result has none.")
-        return self._findings.subgroups.pairwise(reference, self._options.alpha)
+        return self._findings.subgroups.pairwise(reference, self._alpha)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything a report shows, as strict JSON types with no per-row data."""
-        options, setting, findings = self._options, self._setting, self._findings
+        setting, findings = self._setting, self._findings
         subgroups = findings.subgroups
         groups = subgroups and subgroups.row_groups()
         measures = ("verdict", "pvalue", "reject", "equivalence_pvalue", "statistic", "distance")
@@ -202,21 +205,7 @@ class FairnessTestResult:
                 "pairwise": self.pairwise() if subgroups else None,
                 "sensitive_features": setting.sensitive_features,
                 "control_features": setting.control_features,
-                "options": {
-                    "criterion": options.criterion_name,
-                    "pos_label": setting.pos_label,
-                    "cost": setting.cost,
-                    "tolerance": options.window.tolerance,
-                    "min_ratio": options.window.min_ratio if options.window.min_ratio < 1 else None,
-                    "upper_bound": getattr(options.criterion, "upper_bound", None),
-                    "alpha": options.alpha,
-                    "calibration": options.calibration,
-                    "bandwidth": options.bandwidth,
-                    "n_resamples": options.n_resamples,
-                    "solver": options.solver,
-                    "nan_policy": options.nan_policy,
-                    "random_state": options.seed,
-                },
+                "options": self._options | {"pos_label": setting.pos_label, "cost": setting.cost},
                 "null_quantiles": findings.pvalue.null_quantiles,
                 "histogram": distance_histogram(
                     self._selected,

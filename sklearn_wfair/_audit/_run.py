@@ -60,7 +60,7 @@ def audit(
     caveats += [*more, *findings.pvalue.caveats, *_reading_aids(rows, findings, options)]
     notes = tuple(caveat.text for caveat in caveats)
     result = FairnessTestResult(
-        findings, options, setting, rows.selected, rows.distance, n_omitted, notes
+        findings, options.as_plain_values(), setting, rows.selected, rows.distance, n_omitted, notes
     )
     return result, caveats
 
@@ -70,7 +70,9 @@ def undefined_result(
 ) -> tuple[FairnessTestResult, list[Caveat]]:
     """The result of auditing no rows."""
     none, notes = np.empty(0), tuple(caveat.text for caveat in caveats)
-    result = FairnessTestResult(Findings(none), options, setting, none > 0, none, n_omitted, notes)
+    result = FairnessTestResult(
+        Findings(none), options.as_plain_values(), setting, none > 0, none, n_omitted, notes
+    )
     return result, caveats
 
 

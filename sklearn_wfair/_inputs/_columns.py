@@ -26,7 +26,14 @@ class Column:
 
 def as_narwhals(data: Any) -> Any:
     """A narwhals frame or series where there is one, and otherwise ``data`` itself."""
+    if isinstance(data, np.ndarray | list):  # narwhals takes a millisecond to decline these.
+        return data
     return nw.from_native(data, eager_only=True, allow_series=True, pass_through=True)
+
+
+def _is_mapping(data: Any) -> bool:
+    # A sparse matrix in DOK format is a dict too.
+    return isinstance(data, Mapping) and not sparse.issparse(data)
 
 
 def series_values(series: nw.Series[Any]) -> Array:
@@ -40,7 +47,7 @@ def series_values(series: nw.Series[Any]) -> Array:
 def read_columns(data: Any, argument: str) -> list[Column]:
     if data is None:
         return []
-    if isinstance(data, Mapping):
+    if _is_mapping(data):
         return [Column(argument, name, one_column(part, argument)) for name, part in data.items()]
     native = as_narwhals(data)
     if isinstance(native, nw.Series):
@@ -96,7 +103,7 @@ def check_alignment(**arguments: Any) -> None:
     """Refuse arguments whose rows cannot be paired by position. None is passed over."""
     given = {}
     for name, data in arguments.items():
-        if isinstance(data, Mapping):
+        if _is_mapping(data):
             given.update({f"{name}[{key!r}]": part for key, part in data.items()})
         elif data is not None:
             given[name] = data

@@ -9,7 +9,7 @@ from sklearn_wfair._model._subjects import (
     missing_groups_error,
     read_subjects,
     refuse_regressor,
-    require_target,
+    training_target,
 )
 
 __all__ = [
@@ -22,6 +22,6 @@ __all__ = [
     "missing_groups_error",
     "read_subjects",
     "refuse_regressor",
-    "require_target",
+    "training_target",
     "weight_caveats",
 ]

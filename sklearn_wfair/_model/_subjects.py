@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_regressor
+from sklearn.utils import column_or_1d
 
 from sklearn_wfair._audit import Rows
 from sklearn_wfair._caveats import Caveat, listing
@@ -70,7 +71,9 @@ class Subjects:
         caveats = [Caveat(note) for note in measured.notes]
         if measured.in_feature_space and self.fixed:
             names = listing([repr(name) for name in self.fixed.values()])
-            caveats.append(Caveat(f"Held fixed, as sensitive or control columns of X: {names}."))
+            caveats.append(
+                Caveat(f"Held fixed, as sensitive or control data: X's column(s) {names}.")
+            )
         return Observation(
             Rows(measured.predicted == pos_label, measured.distance, positive),
             Setting(pos_label, measured.cost, measured.exact),
@@ -128,10 +131,12 @@ def check_sensitive_columns(columns: Any) -> None:
     if columns is None or callable(columns):
         return
     keys = list(columns) if np.ndim(columns) == 1 else [columns]
-    if not keys or not all(isinstance(k, str | Integral) and not isinstance(k, bool) for k in keys):
+    are_keys = all(isinstance(key, str | Integral) and not isinstance(key, bool) for key in keys)
+    if not keys or not are_keys or len(set(keys)) < len(keys):
         raise ValueError(
             "sensitive_columns must be a column name or position, a list of them, or a callable "
-            f"on X; got {columns!r}. To pass the groups themselves, use sensitive_features."
+            f"on X; got {listing([repr(key) for key in keys], 5) or 'none'}. To pass the groups "
+            "themselves, use sensitive_features."
         )
 
 
@@ -143,9 +148,11 @@ def refuse_regressor(estimator: Any) -> None:
         )
 
 
-def require_target(y: Any) -> None:
+def training_target(y: Any) -> Any:
     if y is None:
         raise ValueError("Training a classifier requires y to be passed, but the target y is None.")
+    # As scikit-learn's classifiers do, flatten a column of labels with a warning.
+    return y if len(getattr(y, "shape", ())) == 1 else column_or_1d(y, warn=True)
 
 
 def missing_groups_error(how: str) -> ValueError:

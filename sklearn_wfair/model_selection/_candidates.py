@@ -43,7 +43,9 @@ def list_candidates(search: Any, X: Any, y: Any, params: dict[str, Any]) -> list
             search.param_distributions, search.n_iter, random_state=search.random_state
         )
         return list(drawn)
-    results = clone(search).set_params(refit=False).fit(X, y, **params).cv_results_
+    run = clone(search).set_params(refit=False).fit(X, y, **params)
+    # From scikit-learn 1.10, a halving search's cv_results_ holds only its last round.
+    results = getattr(run, "all_cv_results_", run.cv_results_)
     tried: list[dict[str, Any]] = list(results["params"])
     if "iter" not in results:
         return tried

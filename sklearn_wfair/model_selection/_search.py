@@ -160,7 +160,6 @@ class FairSearchCV(_model.DelegatingClassifier):
         self
         """
         options = self._check_parameters()
-        _model.require_target(y)
         subjects = _model.read_subjects(
             X, y, sensitive_features, control_features, self.sensitive_columns, options
         )
@@ -168,7 +167,7 @@ class FairSearchCV(_model.DelegatingClassifier):
             raise _model.missing_groups_error("pass sensitive_features to fit")
         groups = {"sensitive_features": sensitive_features, "control_features": control_features}
         routed = route(self, groups, params)
-        X, y = indexable(X, y)
+        X, y = indexable(X, _model.training_target(y))
         splitter = check_cv(self._folds(), y, classifier=True)
         splits = _pooling.check_splits(list(splitter.split(X, y, **routed.split)), n_rows(X))
         candidates = _candidates.list_candidates(self.search, X, y, routed.search)

@@ -4,6 +4,7 @@ import importlib
 import textwrap
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -53,8 +54,9 @@ def fold(name: str) -> str:
 
 
 def height_for(labels: Sequence[str], least_pitch: float = 0.26) -> float:
-    lines = max((label.count("\n") + 1 for label in labels), default=1)
-    return 1.3 + max(len(labels), 2) * max(least_pitch, 0.16 * lines + 0.04)
+    """Inches for these rows, such that no two neighbouring labels touch."""
+    lines = max(("\n".join(pair).count("\n") / 2 + 0.5 for pair in pairwise(labels)), default=1)
+    return 1.3 + max(len(labels), 2) * max(least_pitch, 0.18 * lines + 0.06)
 
 
 def as_text(*texts: str) -> dict[str, Any]:

@@ -71,7 +71,9 @@ def _null(summary: Summary) -> Panel | None:
 
     def draw(ax: Any) -> None:
         share = np.full(len(finite), 1 / len(null))
-        ax.hist(finite, 30, (0, right), weights=share, color=PALE, label="under the null")
+        ax.hist(
+            finite, bins=30, range=(0, right), weights=share, color=PALE, label="under the null"
+        )
         label = f"observed: {_wording.decimal(statistic, '.4g')}"
         if on_scale:
             ax.axvline(statistic, color=INK, linewidth=2, label=label, clip_on=False)

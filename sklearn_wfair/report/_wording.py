@@ -105,9 +105,13 @@ def verdict(summary: Summary) -> str:
 def findings(summary: Summary) -> list[tuple[str, str]]:
     """Headed sentences: the null hypothesis, the sample, the gap and the repair."""
     omitted = f"; {summary['n_omitted']:,} left out" if summary["n_omitted"] else ""
+    counted = sum(summary["by_group"]["n"])
+    some = (
+        f", of which the criterion counts {counted:,}" if 0 < counted < summary["n_samples"] else ""
+    )
     facts = [
         ("Null hypothesis", null_hypothesis(summary)),
-        ("Rows", f"{summary['n_samples']:,} audited{omitted}."),
+        ("Rows", f"{summary['n_samples']:,} audited{some}{omitted}."),
     ]
     if summary["gap"] is not None and summary["pairwise"] is not None:
         gap = f"{decimal(summary['gap'])}; the smallest ratio is {decimal(summary['ratio'])}."
