@@ -187,7 +187,7 @@ def _projected(step: Any, features: _Features) -> _Features:
 
 def _imputed(imputer: Any, features: _Features, trace: Trace) -> _Features:
     names = getattr(imputer, "feature_names_in_", [f"x{i}" for i in range(len(features.source))])
-    if imputer.strategy == "constant":
+    if imputer.strategy != "most_frequent":
         trace.placeholders.update(zip(features.source.tolist(), imputer.statistics_, strict=True))
     n_indicators = len(imputer.indicator_.features_) if imputer.add_indicator else 0
     outputs = imputer.get_feature_names_out()

@@ -19,7 +19,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, RobustScaler, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
@@ -61,12 +61,12 @@ def brute_force(model, rows, cost):
     return np.array(distances)
 
 
-def lattice_pipeline(model, encoder, impute):
+def lattice_pipeline(model, scaler, encoder, impute):
     numbers = (
         SimpleImputer(strategy="most_frequent", add_indicator=True) if impute else "passthrough"
     )
     columns = make_column_transformer(
-        (make_pipeline(numbers, StandardScaler()), [0, 1]), (encoder, [2, 3]), sparse_threshold=0
+        (make_pipeline(numbers, scaler), [0, 1]), (encoder, [2, 3]), sparse_threshold=0
     )
     # A negative weight turns every split on the numbers around.
     return make_pipeline(columns.set_params(transformer_weights={"pipeline": -2}), model)
@@ -105,7 +105,7 @@ lattice_cases = given(
 def test_tree_against_every_cell(seed, missing, impute, encoder, cost):
     rows, y = make_lattice(seed, missing)
     tree = DecisionTreeClassifier(max_depth=5, random_state=0)
-    model = lattice_pipeline(tree, clone(encoder), impute).fit(rows, y)
+    model = lattice_pipeline(tree, StandardScaler(), clone(encoder), impute).fit(rows, y)
     result = boundary_distance(model, rows, cost=cost)
     assert result.exact
     np.testing.assert_allclose(result.distance, brute_force(model, rows, cost), atol=1e-5)
@@ -118,7 +118,10 @@ def test_forest_against_every_cell(seed, missing, impute, encoder, cost):
     rows, y = make_lattice(seed, missing)
     # Four fully grown trees often tie.
     forest = RandomForestClassifier(4, random_state=0)
-    model = lattice_pipeline(forest, clone(encoder), impute).fit(rows, y)
+    # This scaler does not round. Rounding parts two trees' splits at the same half, and leaves a
+    # sliver between them that the search finds but the list of cells lacks.
+    scaler = RobustScaler(with_scaling=False)
+    model = lattice_pipeline(forest, scaler, clone(encoder), impute).fit(rows, y)
     result = boundary_distance(model, rows, cost=cost)
     truth = brute_force(model, rows, cost)
     finite = np.isfinite(truth)
