@@ -28,12 +28,12 @@ def once(n: int, rng: np.random.Generator) -> tuple[float, float]:
     return result.pvalue, result.statistic
 
 
-def table_row(n: int, pvalues: np.ndarray) -> list[object]:
+def table_row(label: str, n: int, pvalues: np.ndarray) -> list[object]:
     ours, theirs = np.array([_harness.rejected(pvalues, a) for a in LEVELS]), np.array(PUBLISHED[n])
     defined = np.count_nonzero(~np.isnan(pvalues))
     z = (ours - theirs) / np.sqrt(ours * (1 - ours) / defined + theirs * (1 - theirs) / 2000)
     cells = [f"{a:.4f} ({b:.4f})" for a, b in zip(ours, theirs, strict=True)]
-    return [n, *cells, f"{np.abs(z).max():.1f}", _harness.met(np.abs(z).max() <= CRITICAL_Z)]
+    return [label, *cells, f"{np.abs(z).max():.1f}", _harness.met(np.abs(z).max() <= CRITICAL_Z)]
 
 
 def draw_figure(statistics: dict[int, np.ndarray]) -> None:
@@ -57,13 +57,22 @@ def draw_figure(statistics: dict[int, np.ndarray]) -> None:
 
 def main() -> None:
     args = _harness.arguments(__doc__, 2000)
+    sizes = [n for n in PUBLISHED if args.only in ("", str(n))]
     runs = {
         n: _harness.replicate(f"paper {n}", partial(once, n), args.replications, args.jobs)
-        for n in PUBLISHED
+        for n in sizes
     }
     header = ["N", *(f"alpha {level}" for level in LEVELS), "Largest z", "Target"]
-    _harness.print_table(header, (table_row(n, run[:, 0]) for n, run in runs.items()))
-    draw_figure({n: run[:, 1] for n, run in runs.items()})
+    rows = []
+    for n, run in runs.items():
+        rows.append(table_row(f"{n:,}", n, run[:, 0]))
+        # A sample with an empty group has no p-value. Show both ways of counting it.
+        if (undefined := np.isnan(run[:, 0]).mean()) > 0.01:
+            label = f"{n}, rejecting the {undefined:.1%} undefined"
+            rows.append(table_row(label, n, np.nan_to_num(run[:, 0])))
+    _harness.print_table(header, rows)
+    if not args.only:
+        draw_figure({n: run[:, 1] for n, run in runs.items()})
 
 
 if __name__ == "__main__":

@@ -8,21 +8,26 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import train_test_split
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from sklearn_wfair import _model
 from sklearn_wfair._audit import audit, undefined_result
 from sklearn_wfair._caveats import Caveat, warn_about
-from sklearn_wfair._inputs import read_labels, take_rows
+from sklearn_wfair._inputs import n_rows, take_rows
 from sklearn_wfair._nearest import Projection, Projector
 from sklearn_wfair._options import Options, check_choice, check_number
-from sklearn_wfair._result import Setting
+from sklearn_wfair._result import FairnessTestResult, Setting
 from sklearn_wfair._typing import Ints
 from sklearn_wfair.criteria import MomentCriterion
 from sklearn_wfair.distance import Cost, check_cost
 from sklearn_wfair.exceptions import UndefinedFairnessWarning
+
+_NO_GROUPS = Caveat(
+    "No groups were given, so the classifier was trained but not audited. Pass "
+    "sensitive_features to fit, or set sensitive_columns.",
+    UndefinedFairnessWarning,
+)
 
 
 class WassersteinFairnessTest(_model.DelegatingClassifier):
@@ -189,44 +194,25 @@ class WassersteinFairnessTest(_model.DelegatingClassifier):
 
         estimator, held_out, caveats = self.estimator, None, _model.weight_caveats(fit_params)
         if not prefit:
-            if get_config()["enable_metadata_routing"]:
-                groups = {
-                    "sensitive_features": sensitive_features,
-                    "control_features": control_features,
-                }
-                fit_params = process_routing(self, "fit", **groups, **fit_params).estimator.fit
-            estimator, held_out = self._train(X, y, fit_params, options, split=subjects is not None)
-
-        self._projector: Projector | None = None
-        if subjects is None:
-            result, caveats = undefined_result(options, self._setting(estimator), [_NO_GROUPS])
-            self.audit_indices_: Ints = np.arange(0)
-        else:
-            measured = X
-            if held_out is not None:
-                n_trained = len(subjects.population.known) - len(held_out)
+            y = _model.training_target(y)
+            groups = {
+                "sensitive_features": sensitive_features,
+                "control_features": control_features,
+            }
+            fit_params = self._route(groups, fit_params)
+            if subjects is None:
+                estimator = clone(estimator).fit(X, y, **fit_params)
+            else:
+                estimator, held_out = _model.train_and_hold_out(
+                    estimator, X, y, fit_params, self.test_size, options.seed
+                )
+                n_trained = n_rows(X) - len(held_out)
                 text = (
                     f"The classifier was trained on {n_trained:,} rows that the audit leaves out."
                 )
                 caveats.insert(0, Caveat(text))
-                measured, subjects = take_rows(X, held_out), subjects.take(held_out)
-            seen = subjects.observe(
-                estimator,
-                measured,
-                cost=self.cost,
-                pos_label=self.pos_label,
-                n_jobs=self.n_jobs,
-                verbose=self.verbose,
-            )
-            population = subjects.population
-            result, caveats = audit(
-                seen.rows, population, options, seen.setting, caveats + seen.caveats
-            )
-            known = np.flatnonzero(population.known)
-            self.audit_indices_ = known if held_out is None else held_out[known]
-            if seen.in_feature_space:
-                self._projector = Projector.remember(X, self.cost, held_out, subjects, seen)
 
+        result, caveats = self._audit(estimator, X, held_out, subjects, options, caveats)
         self.estimator_, self.result_ = estimator, result
         self.pvalue_, self.statistic_, self.reject_ = result.pvalue, result.statistic, result.reject
         warn_about(caveats)
@@ -285,38 +271,42 @@ class WassersteinFairnessTest(_model.DelegatingClassifier):
         )
         return Options.of(self)
 
-    def _train(
-        self, X: Any, y: Any, params: dict[str, Any], options: Options, *, split: bool
-    ) -> tuple[Any, Ints | None]:
-        """A trained clone, and the rows held out from it."""
-        y = _model.training_target(y)
-        if not split:
-            return clone(self.estimator).fit(X, y, **params), None
-        codes = read_labels(y, "y").codes
-        stratify = codes if np.bincount(codes).min() >= _FEWEST_TO_STRATIFY else None
-        train, held_out = map(
-            np.sort,
-            train_test_split(
-                np.arange(len(codes)),
-                test_size=self.test_size,
-                stratify=stratify,
-                random_state=options.seed,
-            ),
+    def _route(self, groups: dict[str, Any], fit_params: dict[str, Any]) -> dict[str, Any]:
+        """The classifier's fit parameters, with the groups if it asks for them."""
+        groups = {name: value for name, value in groups.items() if value is not None}
+        if get_config()["enable_metadata_routing"]:
+            return dict(process_routing(self, "fit", **groups, **fit_params).estimator.fit)
+        wanted = {name for name in groups if has_fit_parameter(self.estimator, name)}
+        return fit_params | {name: groups[name] for name in wanted}
+
+    def _audit(
+        self,
+        estimator: Any,
+        X: Any,
+        held_out: Ints | None,
+        subjects: _model.Subjects | None,
+        options: Options,
+        caveats: list[Caveat],
+    ) -> tuple[FairnessTestResult, list[Caveat]]:
+        if subjects is None:
+            self.audit_indices_: Ints = np.arange(0)
+            self._projector: Projector | None = None
+            label = estimator.classes_[-1] if self.pos_label is None else self.pos_label
+            return undefined_result(options, Setting(label), [_NO_GROUPS])
+
+        subjects = subjects if held_out is None else subjects.take(held_out)
+        seen = subjects.observe(
+            estimator,
+            X if held_out is None else take_rows(X, held_out),
+            cost=self.cost,
+            pos_label=self.pos_label,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
         )
-        params = _model.fit_params_for(params, train, len(codes))
-        return clone(self.estimator).fit(
-            take_rows(X, train), take_rows(y, train), **params
-        ), held_out
-
-    def _setting(self, estimator: Any) -> Setting:
-        return Setting(
-            np.asarray(estimator.classes_)[-1] if self.pos_label is None else self.pos_label
-        )
-
-
-_FEWEST_TO_STRATIFY = 4
-_NO_GROUPS = Caveat(
-    "No groups were given, so the classifier was trained but not audited. Pass "
-    "sensitive_features to fit, or set sensitive_columns.",
-    UndefinedFairnessWarning,
-)
+        found = audit(seen.rows, subjects.population, options, seen.setting, caveats + seen.caveats)
+        known = np.flatnonzero(subjects.population.known)
+        self.audit_indices_ = known if held_out is None else held_out[known]
+        self._projector = None
+        if seen.in_feature_space:
+            self._projector = Projector.remember(X, self.cost, held_out, subjects, seen)
+        return found

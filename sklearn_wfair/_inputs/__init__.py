@@ -1,10 +1,12 @@
 """Users' labels, groups and frames, turned into arrays once, at the edge."""
 
 from sklearn_wfair._inputs._columns import Column, check_alignment, n_rows, read_columns, take_rows
-from sklearn_wfair._inputs._features import columns_holding, fingerprint, select_columns
+from sklearn_wfair._inputs._features import select_columns
+from sklearn_wfair._inputs._fingerprint import fingerprint
 from sklearn_wfair._inputs._groups import Grouping, plain_name
 from sklearn_wfair._inputs._labels import Labels, positive_class, read_labels
 from sklearn_wfair._inputs._population import Population, read_population
+from sklearn_wfair._inputs._protected import columns_holding
 from sklearn_wfair._inputs._scores import read_scored_rows
 
 __all__ = [

@@ -1,7 +1,7 @@
 """Containers: lists, arrays, series and frames, as named columns and by rows."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -9,16 +9,29 @@ import narwhals as nw
 import numpy as np
 from scipy import sparse
 
+from sklearn_wfair._inputs._levels import factorize
 from sklearn_wfair._typing import Array, Ints
 
 
 @dataclass(frozen=True)
 class Column:
-    """One column of an argument, with its own ``name`` if it had one."""
+    """One column of an argument, with its own ``name`` if it had one.
+
+    With ``codes``, ``stored`` holds the distinct values and then None, and the codes index it.
+    """
 
     argument: str
     name: Hashable | None
-    values: Array
+    stored: Array
+    codes: Ints | None = None
+
+    @property
+    def values(self) -> Array:
+        return self.stored if self.codes is None else self.stored[self.codes]
+
+    def factorize(self, most: int) -> tuple[Ints, list[Any]]:
+        codes, levels = factorize(self.stored, most)
+        return codes if self.codes is None else codes[self.codes], levels
 
     def __str__(self) -> str:
         return self.argument if self.name is None else f"{self.argument} column {self.name!r}"
@@ -44,17 +57,33 @@ def series_values(series: nw.Series[Any]) -> Array:
     return values
 
 
+def _series_column(series: nw.Series[Any], argument: str) -> Column:
+    """Text is numbered by its own library, which is far quicker than making a string a row."""
+    name = None if series.name == "" else series.name
+    if series.dtype in (nw.String, nw.Categorical, nw.Enum):
+        if series.implementation.is_pandas():
+            # pandas' code for a missing value is -1, which picks the None at the end.
+            codes, distinct = series.to_native().factorize()
+            return Column(argument, name, np.fromiter([*distinct, None], object), codes)
+        if series.implementation.is_polars():
+            text = series.cast(nw.String)
+            distinct = text.unique().drop_nulls().to_list()
+            codes = text.cast(nw.Enum(distinct)).to_native().to_physical()
+            codes = nw.from_native(codes, series_only=True).cast(nw.Int32).fill_null(-1).to_numpy()
+            return Column(argument, name, np.fromiter([*distinct, None], object), codes)
+    return Column(argument, name, series_values(series))
+
+
 def read_columns(data: Any, argument: str) -> list[Column]:
     if data is None:
         return []
     if _is_mapping(data):
-        return [Column(argument, name, one_column(part, argument)) for name, part in data.items()]
+        return [replace(one_column(part, argument), name=name) for name, part in data.items()]
     native = as_narwhals(data)
     if isinstance(native, nw.Series):
-        name = None if native.name == "" else native.name
-        return [Column(argument, name, series_values(native))]
+        return [_series_column(native, argument)]
     if isinstance(native, nw.DataFrame):
-        return [Column(argument, part.name, series_values(part)) for part in native.iter_columns()]
+        return [_series_column(part, argument) for part in native.iter_columns()]
     if sparse.issparse(data):
         data = data.toarray()
     elif np.ma.is_masked(data):
@@ -71,11 +100,11 @@ def read_columns(data: Any, argument: str) -> list[Column]:
     return [Column(argument, None, part) for part in values.T]
 
 
-def one_column(data: Any, argument: str, advice: str = "") -> Array:
+def one_column(data: Any, argument: str, advice: str = "") -> Column:
     columns = read_columns(data, argument)
     if len(columns) != 1:
         raise ValueError(f"{argument} must have one column; got {len(columns)}.{advice}")
-    return columns[0].values
+    return columns[0]
 
 
 def n_rows(data: Any, argument: str = "X") -> int:

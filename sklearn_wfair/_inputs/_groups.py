@@ -42,7 +42,7 @@ def read_grouping(
 ) -> tuple[Grouping, list[Ints], list[Caveat]]:
     """The columns' intersections, each column's own codes, and warnings about their names."""
     try:
-        factors = [factorize(column.values, most) for column in columns]
+        factors = [column.factorize(most) for column in columns]
         grouping = Grouping(*factors[0]) if len(factors) == 1 else _intersect(factors, most)
     except TooManyLevelsError:
         raise ValueError(

@@ -8,7 +8,7 @@ import numpy as np
 
 from sklearn_wfair._caveats import listing
 from sklearn_wfair._inputs._columns import one_column
-from sklearn_wfair._inputs._levels import TooManyLevelsError, factorize
+from sklearn_wfair._inputs._levels import TooManyLevelsError
 from sklearn_wfair._typing import Bools, Ints
 
 _MOST_TO_COUNT = 1000
@@ -29,11 +29,11 @@ class Labels:
 
 
 def read_labels(y: Any, argument: str) -> Labels:
-    values = one_column(y, argument)
-    if values.dtype.kind == "c":
+    column = one_column(y, argument)
+    if column.stored.dtype.kind == "c":
         raise ValueError(f"Complex data not supported in {argument}.")
     try:
-        codes, classes = factorize(values, _MOST_TO_COUNT)
+        codes, classes = column.factorize(_MOST_TO_COUNT)
     except TooManyLevelsError:
         raise ValueError(
             f"Only binary classification is supported. {argument} has more than "

@@ -37,7 +37,9 @@ def read_scored_rows(
 
 
 def _read_scores(y_score: Any) -> Array:
-    score = one_column(y_score, "y_score", " Pass the positive class's, such as proba[:, 1].")
+    score = one_column(
+        y_score, "y_score", " Pass the positive class's, such as proba[:, 1]."
+    ).values
     if missing := np.count_nonzero(missing_rows(score)):
         raise ValueError(f"y_score has {missing} missing (NaN) value(s).")
     if score.dtype.kind == "f":

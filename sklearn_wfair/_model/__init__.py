@@ -1,6 +1,6 @@
 """Auditing a classifier: what the estimator, the scorer and the search have in common."""
 
-from sklearn_wfair._model._delegation import DelegatingClassifier, fit_params_for, weight_caveats
+from sklearn_wfair._model._delegation import DelegatingClassifier
 from sklearn_wfair._model._prefit import is_prefit
 from sklearn_wfair._model._subjects import (
     Observation,
@@ -9,19 +9,19 @@ from sklearn_wfair._model._subjects import (
     missing_groups_error,
     read_subjects,
     refuse_regressor,
-    training_target,
 )
+from sklearn_wfair._model._training import train_and_hold_out, training_target, weight_caveats
 
 __all__ = [
     "DelegatingClassifier",
     "Observation",
     "Subjects",
     "check_sensitive_columns",
-    "fit_params_for",
     "is_prefit",
     "missing_groups_error",
     "read_subjects",
     "refuse_regressor",
+    "train_and_hold_out",
     "training_target",
     "weight_caveats",
 ]

@@ -3,16 +3,10 @@
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
-
-from sklearn_wfair._caveats import Caveat
-from sklearn_wfair._inputs import n_rows, take_rows
-from sklearn_wfair._typing import Ints
-from sklearn_wfair.exceptions import FairnessWarning
 
 
 def _delegate_has(method: str) -> Callable[["DelegatingClassifier"], bool]:
@@ -78,22 +72,3 @@ class DelegatingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             if inner.classifier_tags:
                 tags.classifier_tags.poor_score = inner.classifier_tags.poor_score
         return tags
-
-
-def fit_params_for(params: dict[str, Any], rows: Ints, total: int) -> dict[str, Any]:
-    """Fit parameters for some rows: those with a value for every row are cut to match."""
-
-    def is_per_row(value: Any) -> bool:
-        sized = isinstance(value, list | tuple) or sparse.issparse(value)
-        return bool(sized or getattr(value, "shape", ())) and n_rows(value) == total
-
-    return {
-        name: take_rows(value, rows) if is_per_row(value) else value
-        for name, value in params.items()
-    }
-
-
-def weight_caveats(params: dict[str, Any]) -> list[Caveat]:
-    text = "sample_weight was not used in the fairness test, which counts every row once."
-    weighted = any(name.endswith("sample_weight") and params[name] is not None for name in params)
-    return [Caveat(text, FairnessWarning)] if weighted else []

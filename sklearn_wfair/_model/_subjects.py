@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_regressor
-from sklearn.utils import column_or_1d
 
 from sklearn_wfair._audit import Rows
 from sklearn_wfair._caveats import Caveat, listing
@@ -104,6 +103,11 @@ def read_subjects(
     options: Options,
 ) -> Subjects | None:
     """Check and read everything but the model. None if no groups were given."""
+    if isinstance(sensitive_features, str):
+        raise ValueError(
+            f"sensitive_features must hold each row's group; got {sensitive_features!r}. To name "
+            "a column of X, use sensitive_columns."
+        )
     check_alignment(
         X=X, y=y, sensitive_features=sensitive_features, control_features=control_features
     )
@@ -146,13 +150,6 @@ def refuse_regressor(estimator: Any) -> None:
             f"{type(estimator).__name__} is a regressor; the test needs a binary classifier. To "
             "audit its predictions against a threshold, use wasserstein_fairness_test."
         )
-
-
-def training_target(y: Any) -> Any:
-    if y is None:
-        raise ValueError("Training a classifier requires y to be passed, but the target y is None.")
-    # As scikit-learn's classifiers do, flatten a column of labels with a warning.
-    return y if len(getattr(y, "shape", ())) == 1 else column_or_1d(y, warn=True)
 
 
 def missing_groups_error(how: str) -> ValueError:

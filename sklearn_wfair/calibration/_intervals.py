@@ -50,7 +50,8 @@ def difference_interval(first: Estimate, second: Estimate) -> tuple[Floats, Floa
 
     def reach(one: Floats, other: Floats) -> Floats:
         # Without the slack it covers too rarely when two small groups are near 0 and 1.
-        return np.minimum(np.hypot(one, other) + np.minimum(first.slack, second.slack), one + other)
+        widened: Floats = np.hypot(one, other) + np.minimum(first.slack, second.slack)
+        return np.minimum(widened, one + other)
 
     difference = first.rate - second.rate
     return (

@@ -1,8 +1,10 @@
 """Finding, downloading and checking a publisher's file."""
 
 import csv
+import math
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from sklearn.datasets import fetch_file, get_data_home
 
-from sklearn_wfair._typing import Array
+from sklearn_wfair._typing import Array, Floats
 
 DataHome = str | os.PathLike[str] | None
 
@@ -80,3 +82,17 @@ def one_of(values: Array, allowed: list[str], column: str) -> Array:
     if unknown := sorted(set(values.tolist()) - set(allowed)):
         raise ValueError(f"The {column} column holds {unknown[0]!r}; expected one of {allowed}.")
     return values
+
+
+def as_numbers(values: Array, column: str, missing: str | None = None) -> Floats:
+    """The column as finite numbers, with NaN for the publisher's mark of a ``missing`` value."""
+    numbers = np.full(len(values), np.nan)
+    for row, text in enumerate(values.tolist()):
+        if text != missing:
+            with suppress(ValueError):
+                numbers[row] = float(text)
+            if not math.isfinite(numbers[row]):
+                raise ValueError(
+                    f"The {column} column holds {text!r} in row {row + 1}, not a number."
+                )
+    return numbers

@@ -3,11 +3,21 @@
 import numpy as np
 from sklearn.utils import Bunch
 
-from sklearn_wfair.datasets._files import DataHome, Source, one_of
+from sklearn_wfair.datasets._files import DataHome, Source, as_numbers, one_of
 
 _UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
 _COMPAS_COUNTS = ("age", "priors_count", "juv_fel_count", "juv_misd_count", "juv_other_count")
+_COMPAS_SAMPLE = 5278
 _COMPAS_RACES = ["African-American", "Caucasian", "Asian", "Hispanic", "Native American", "Other"]
+_DRUG_FEATURES = (
+    *("age", "gender", "education", "country", "ethnicity", "neuroticism", "extraversion"),
+    *("openness", "agreeableness", "conscientiousness", "impulsiveness"),
+    "sensation_seeking",
+)
+_ARRHYTHMIA_FEATURES = (
+    *("age", "sex", "height", "weight", "qrs_duration", "pr_interval", "qt_interval"),
+    *("t_interval", "p_interval", "qrs_angle", "t_angle", "p_angle"),
+)
 
 COMPAS = Source(
     "https://raw.githubusercontent.com/propublica/compas-analysis/master/"
@@ -44,25 +54,34 @@ def fetch_compas(data_home: DataHome = None, download_if_missing: bool = True) -
         ``decile_score``, the vendor's own score, which flags a defendant above 4.
     """
     column = dict(zip(COMPAS.header, COMPAS.load(data_home, download_if_missing).T, strict=True))
-    days = column["days_b_screening_arrest"]
+    days = as_numbers(column["days_b_screening_arrest"], "days_b_screening_arrest", missing="")
+    number = {
+        name: as_numbers(column[name], name)
+        for name in (*_COMPAS_COUNTS, "is_recid", "decile_score", "two_year_recid")
+    }
     degree = one_of(column["c_charge_degree"], ["F", "M", "O"], "c_charge_degree")
     race = one_of(column["race"], _COMPAS_RACES, "race")
     sex = one_of(column["sex"], ["Female", "Male"], "sex")
     kept = (
-        (np.abs(np.where(days == "", "inf", days).astype(float)) <= 30)
-        & (column["is_recid"].astype(float) != -1)
+        (np.abs(days) <= 30)
+        & (number["is_recid"] != -1)
         & (degree != "O")
         & ~np.isin(column["score_text"], ["", "N/A"])
         & np.isin(race, _COMPAS_RACES[:2])
     )
-    features = [column[name].astype(float) for name in _COMPAS_COUNTS]
+    if kept.sum() != _COMPAS_SAMPLE:
+        raise ValueError(
+            f"{COMPAS.filename} is not as published: {kept.sum():,} rows pass the paper's filters "
+            f"instead of {_COMPAS_SAMPLE:,}."
+        )
+    features = [number[name] for name in _COMPAS_COUNTS]
     return Bunch(
         data=np.column_stack([*features, degree == "F", sex == "Male"])[kept],
         feature_names=[*_COMPAS_COUNTS, "is_felony", "is_male"],
-        target=one_of(column["two_year_recid"], ["0", "1"], "two_year_recid")[kept].astype(int),
+        target=number["two_year_recid"][kept].astype(int),
         sensitive_features=race[kept],
         sex=sex[kept],
-        decile_score=column["decile_score"][kept].astype(int),
+        decile_score=number["decile_score"][kept].astype(int),
     )
 
 
@@ -82,15 +101,11 @@ def fetch_drug(data_home: DataHome = None, download_if_missing: bool = True) -> 
         "Other". Ethnicity is also a feature.
     """
     fields = DRUG.load(data_home, download_if_missing)
-    data = fields[:, 1:13].astype(float)
+    data = np.column_stack(list(map(as_numbers, fields.T[1:], _DRUG_FEATURES)))
     cannabis = one_of(fields[:, 18], [f"CL{level}" for level in range(7)], "cannabis")
     return Bunch(
         data=data,
-        feature_names=[
-            *("age", "gender", "education", "country", "ethnicity", "neuroticism", "extraversion"),
-            *("openness", "agreeableness", "conscientiousness", "impulsiveness"),
-            "sensation_seeking",
-        ],
+        feature_names=list(_DRUG_FEATURES),
         target=(cannabis != "CL0").astype(int),
         sensitive_features=np.where(np.isclose(data[:, 4], -1.10702, atol=0.01), "Black", "Other"),
     )
@@ -112,13 +127,13 @@ def fetch_arrhythmia(data_home: DataHome = None, download_if_missing: bool = Tru
         feature. Two angles have missing values, kept as NaN, so most models need an imputer.
     """
     fields = ARRHYTHMIA.load(data_home, download_if_missing)
-    sex = one_of(fields[:, 1], ["0", "1"], "sex")
+    features = zip(fields.T, _ARRHYTHMIA_FEATURES, strict=False)
+    data = np.column_stack([as_numbers(values, name, missing="?") for values, name in features])
+    if not np.isin(data[:, 1], [0, 1]).all():
+        raise ValueError("The sex column must hold only 0 (male) and 1 (female).")
     return Bunch(
-        data=np.where(fields[:, :12] == "?", "nan", fields[:, :12]).astype(float),
-        feature_names=[
-            *("age", "sex", "height", "weight", "qrs_duration", "pr_interval", "qt_interval"),
-            *("t_interval", "p_interval", "qrs_angle", "t_angle", "p_angle"),
-        ],
-        target=(fields[:, -1].astype(float) != 1).astype(int),
-        sensitive_features=np.where(sex == "1", "female", "male"),
+        data=data,
+        feature_names=list(_ARRHYTHMIA_FEATURES),
+        target=(as_numbers(fields[:, -1], "class") != 1).astype(int),
+        sensitive_features=np.where(data[:, 1] == 1, "female", "male"),
     )

@@ -140,3 +140,10 @@ def test_a_failed_download_says_what_to_do(published, tmp_path):
 def test_a_file_saved_again_on_windows(tmp_path):
     (tmp_path / "arrhythmia.data").write_text(ROWS + "\n", encoding="utf-8-sig", newline="\r\n")
     assert datasets.fetch_arrhythmia(data_home=tmp_path).data[:, 0].tolist() == list(range(452))
+
+
+@pytest.mark.parametrize("cell", ["", "inf", "about 7"])
+def test_a_cell_that_is_not_a_number(tmp_path, cell):
+    (tmp_path / "arrhythmia.data").write_text(ROWS.replace("\n7,", f"\n{cell},"))
+    with pytest.raises(ValueError, match=f"age column holds '{cell}' in row 8"):
+        datasets.fetch_arrhythmia(data_home=tmp_path)

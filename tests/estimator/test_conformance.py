@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 from sklearn_wfair import FairSearchCV, WassersteinFairnessTest
 
@@ -15,24 +15,27 @@ def alternate_rows(X):
 
 
 GRID = GridSearchCV(LogisticRegression(), {"fit_intercept": [True, False]}, cv=2)
+ESTIMATORS = {
+    "logistic": WassersteinFairnessTest(LogisticRegression()),
+    "svm": WassersteinFairnessTest(LinearSVC(random_state=0)),
+    "tree": WassersteinFairnessTest(DecisionTreeClassifier(random_state=0)),
+    "audited logistic": WassersteinFairnessTest(
+        LogisticRegression(), sensitive_columns=alternate_rows
+    ),
+    "audited tree": WassersteinFairnessTest(
+        DecisionTreeClassifier(random_state=0), sensitive_columns=alternate_rows
+    ),
+    # The checks' random data may leave no candidate passing, which by default is an error.
+    "search": FairSearchCV(GRID, sensitive_columns=alternate_rows, on_failure="closest"),
+    "search without groups": FairSearchCV(GRID, on_failure="closest"),
+}
 
 
 @pytest.mark.filterwarnings("ignore::sklearn_wfair.FairnessWarning")
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.filterwarnings("ignore:The least populated class")
 @pytest.mark.filterwarnings("ignore:Can't check dok sparse matrix")
-@parametrize_with_checks(
-    [
-        WassersteinFairnessTest(LogisticRegression()),
-        WassersteinFairnessTest(LinearSVC(random_state=0)),
-        WassersteinFairnessTest(DecisionTreeClassifier(random_state=0)),
-        WassersteinFairnessTest(LogisticRegression(), sensitive_columns=alternate_rows),
-        WassersteinFairnessTest(
-            DecisionTreeClassifier(random_state=0), sensitive_columns=alternate_rows
-        ),
-        FairSearchCV(GRID, sensitive_columns=alternate_rows, on_failure="closest"),
-        FairSearchCV(GRID, on_failure="closest"),
-    ]
-)
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_scikit_learn_checks(name):
+    checks = check_estimator(ESTIMATORS[name], on_skip=None)
+    assert sum(check["status"] == "passed" for check in checks) >= 50

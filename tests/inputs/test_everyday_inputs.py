@@ -177,6 +177,8 @@ def test_intersections_do_not_collide(full):
         pd.Series([None] * 3 + NAMES[3:].tolist(), dtype="string[pyarrow]"),
         pd.Series([None] * 3 + GROUP[3:].tolist(), dtype="Int64"),
         pl.Series([None] * 3 + NAMES[3:].tolist()),
+        pl.Series([None] * 3 + NAMES[3:].tolist(), dtype=pl.Categorical),
+        pd.Series([None, np.nan, pd.NA, *NAMES[3:]], dtype=object),
         np.array([np.nan] * 3 + GROUP[3:].tolist()),
         np.ma.masked_array(GROUP, np.arange(400) < 3),
     ],

@@ -24,6 +24,7 @@ from sklearn_wfair import (
     FairnessWarning,
     FairSearchCV,
     NoFairModelError,
+    WassersteinFairnessTest,
     make_fairness_scorer,
 )
 from sklearn_wfair.model_selection._pooling import _on_common_scale
@@ -188,3 +189,10 @@ def test_a_dask_cluster_gives_the_same_answer():
     here = FairSearchCV(SEARCH).fit(X, Y, GROUP)
     for column in ("score", "pvalue", "gap", "passed"):
         np.testing.assert_array_equal(remote.results_[column], here.results_[column])
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_search_then_audit_on_held_out_rows_in_one_step(routing):
+    with config_context(enable_metadata_routing=routing):
+        test = WassersteinFairnessTest(FairSearchCV(SEARCH, alpha=0.001)).fit(X, Y, GROUP)
+    assert (test.estimator_.best_params_, test.result_.n_samples) == (FAIR, 900)

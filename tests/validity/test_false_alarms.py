@@ -25,7 +25,7 @@ def simulate(name, case, read, replications=400, **options):
         "5 distinct scores",
         "A 3% group, rate 0.9",
         "12 uneven groups",
-        "600 groups of 3",
+        "300 groups of 3",
         "Equalized odds, 3 groups",
         "Tolerance 0.1",
         "Tolerance 0.3, 300 strata of 6 rows",

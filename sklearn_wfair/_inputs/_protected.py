@@ -1,0 +1,78 @@
+"""Recognising the columns of X that hold a sensitive or control feature."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from sklearn_wfair._inputs._columns import Column
+from sklearn_wfair._inputs._features import Features
+from sklearn_wfair._inputs._levels import TooManyLevelsError, factorize
+from sklearn_wfair._typing import Array, Ints
+
+# With fewer rows than this for each value, a feature can follow the values by chance.
+_ROWS_PER_VALUE = 5
+
+
+def columns_holding(X: Any, attributes: list[Column]) -> dict[int, Hashable]:
+    """The positions and names of the columns of X that carry one of these attributes.
+
+    A column does if it is a copy of the attribute or is determined by it, as a recoding or a
+    one-hot column is. Changing such a column would change who the row is.
+    """
+    features = Features(X)
+    found: set[int] = set()
+    for attribute in attributes:
+        if attribute.argument == "X" or isinstance(attribute.name, str):
+            found.update(i for i in range(features.count) if features.name(i) == attribute.name)
+        own = attribute.values
+        twin = _row_with_same_value(own)
+        for position in _candidates(features, twin):
+            values = features.values(position)
+            if _same(values, own) if twin is None else _follows(values, twin):
+                found.add(position)
+    return {position: features.name(position) for position in sorted(found)}
+
+
+def _row_with_same_value(values: Array) -> Ints | None:
+    """For each row, one chosen row with its value; None if values rarely repeat."""
+    try:
+        codes, levels = factorize(values, min(10_000, max(2, len(values) // _ROWS_PER_VALUE)))
+    except TooManyLevelsError:
+        return None
+    chosen = np.zeros(len(levels) + 1, dtype=np.intp)
+    chosen[codes] = np.arange(len(codes))
+    return np.where(codes < 0, np.arange(len(codes)), chosen[codes])
+
+
+def _candidates(features: Features, twin: Ints | None) -> list[int]:
+    """Columns worth reading in full; a wide sparse matrix has too many to read them all."""
+    if not sparse.issparse(features.data):
+        return list(range(features.count))
+    stored = np.diff(features.data.indptr)
+    if twin is None:
+        likely = stored * _ROWS_PER_VALUE >= features.data.shape[0]
+    else:
+        differing = features.data[twin] != features.data
+        likely = (stored > 0) & (differing.sum(axis=0) == 0)
+    positions: list[int] = np.flatnonzero(likely).tolist()
+    return positions
+
+
+def _follows(values: Array, twin: Ints) -> bool:
+    """Whether the values vary, but never between a row and its twin."""
+    return (
+        _same(values[:64], values[twin[:64]])
+        and _same(values, values[twin])
+        and not _same(values[1:], values[:-1])
+    )
+
+
+def _same(left: Array, right: Array) -> bool:
+    if object in (left.dtype, right.dtype) or left.dtype.kind in "SU" or right.dtype.kind in "SU":
+        try:
+            return bool(left.tolist() == right.tolist())
+        except TypeError:  # pandas' NA against anything else
+            return False
+    return np.array_equal(left, right, equal_nan=True)
