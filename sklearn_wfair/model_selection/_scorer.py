@@ -94,7 +94,7 @@ def make_fairness_scorer(
         test_options.setdefault("solver", "sort")
     return FairnessScorer(
         mode,
-        get_scorer(scoring),
+        None if scoring == "accuracy" else get_scorer(scoring),
         float(penalty),
         float(failure_score),
         allow_constant,
@@ -109,7 +109,7 @@ class FairnessScorer:
     """Made by :func:`make_fairness_scorer`; the constructor is not public."""
 
     _mode: str
-    _scorer: Any
+    _scorer: Any  # None for accuracy
     _penalty: float
     _failure_score: float
     _allow_constant: bool
@@ -151,7 +151,11 @@ class FairnessScorer:
             return self._failure_score
         if self._mode == "pvalue":
             return result.pvalue
-        score = float(self._scorer(estimator, X, y))
+        if self._scorer is None and seen.rows.positive is not None:
+            # The decisions are at hand, and predicting again would double the scorer's time.
+            score = float((seen.rows.selected == seen.rows.positive).mean())
+        else:
+            score = float((self._scorer or get_scorer("accuracy"))(estimator, X, y))
         score -= self._penalty * max(0.0, math.log10(self._options.alpha / result.pvalue))
         return score if math.isfinite(score) else self._failure_score
 

@@ -175,3 +175,13 @@ def test_weights_in_a_search():
 def test_wrong_options_fail_when_the_scorer_is_made(options):
     with pytest.raises((ValueError, TypeError), match=next(iter(options))):
         make_fairness_scorer(**options)
+
+
+@pytest.mark.parametrize("pos_label", ["no", "yes"])
+def test_the_default_score_is_accuracy_on_all_rows(pos_label):
+    y = np.array(["no", "yes"])[Y]
+    model = clone(MODEL).set_params(**FAIR).fit(X, y)
+    scorer = make_fairness_scorer(
+        mode="filter", alpha=0.001, pos_label=pos_label, nan_policy="omit"
+    )
+    assert scorer(model, X, y, sensitive_features=[None, *GROUP[1:]]) == model.score(X, y)
