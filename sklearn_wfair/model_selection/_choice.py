@@ -68,7 +68,7 @@ def choose(
 def _explain(results: Table, nearest: Ints, require: str) -> str:
     advice = [
         "widen the search, for example to models without the features that carry the gap",
-        "set a tolerance or min_ratio that you can justify",
+        "allow a wider gap with tolerance or min_ratio, if you can justify one",
         'pass on_failure="closest" to take the smallest gap and inspect results_',
     ]
     if require == "satisfied":

@@ -115,7 +115,7 @@ def findings(summary: Summary) -> list[tuple[str, str]]:
     ]
     if summary["gap"] is not None and summary["pairwise"] is not None:
         gap = f"{decimal(summary['gap'])}; the smallest ratio is {decimal(summary['ratio'])}."
-        facts.append(("Widest gap", gap))
+        facts.append(("Widest observed gap", gap))
     if summary["statistic"] is not None:
         facts.append(("Cheapest repair", _repair(summary)))
     return facts

@@ -68,7 +68,7 @@ def test_the_summary_says_what_was_found():
     )
     assert "All groups get the decision 1 at the same rate." in summary
     assert "young 100 30 0.300 0.219 to 0.396" in summary
-    assert "Widest gap: 0.200; the smallest ratio is 0.600." in summary
+    assert "Widest observed gap: 0.200; the smallest ratio is 0.600." in summary
     assert "does not show that the model is fair" in " ".join(
         audit_counts([20, 10], [10, 4]).summary().split()
     )
