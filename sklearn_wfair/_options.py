@@ -3,12 +3,13 @@
 import inspect
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
 
+from sklearn_wfair._inputs import is_number
 from sklearn_wfair.criteria import NAMED_CRITERIA, ZERO_COVARIANCE, MomentCriterion, RateCriterion
 from sklearn_wfair.projection import Window
 
@@ -118,8 +119,7 @@ def check_choice(name: str, value: Any, choices: Collection[str], otherwise: str
 
 
 def check_number(name: str, value: Any, wanted: str, holds: Callable[[Any], bool]) -> None:
-    is_number = isinstance(value, Real) and not isinstance(value, bool)
-    if not (is_number and np.isfinite(float(value)) and holds(value)):
+    if not (is_number(value) and np.isfinite(float(value)) and holds(value)):
         raise ValueError(f"{name} must be a number {wanted}; got {value!r}.")
 
 

@@ -5,6 +5,7 @@ from sklearn_wfair._inputs._features import select_columns
 from sklearn_wfair._inputs._fingerprint import fingerprint
 from sklearn_wfair._inputs._groups import Grouping, plain_name
 from sklearn_wfair._inputs._labels import Labels, positive_class, read_labels
+from sklearn_wfair._inputs._levels import is_missing, is_number
 from sklearn_wfair._inputs._population import Population, read_population
 from sklearn_wfair._inputs._protected import columns_holding
 from sklearn_wfair._inputs._scores import read_scored_rows
@@ -17,6 +18,8 @@ __all__ = [
     "check_alignment",
     "columns_holding",
     "fingerprint",
+    "is_missing",
+    "is_number",
     "n_rows",
     "plain_name",
     "positive_class",

@@ -1,5 +1,6 @@
 """Distinct values and missing values of a column."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,12 @@ class TooManyLevelsError(ValueError):
 def is_missing(value: Any) -> bool:
     # NaN and NaT differ from themselves; pandas' NA answers a comparison with itself.
     differs = value != value
-    return value is None or not isinstance(differs, bool | np.bool_) or bool(differs)
+    is_flag = isinstance(differs, bool | np.bool_)
+    return value is None or (bool(differs) if is_flag else differs is value)
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
 
 
 def missing_rows(values: Array) -> Bools:

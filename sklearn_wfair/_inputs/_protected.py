@@ -8,7 +8,7 @@ from scipy import sparse
 
 from sklearn_wfair._inputs._columns import Column
 from sklearn_wfair._inputs._features import Features
-from sklearn_wfair._inputs._levels import TooManyLevelsError, factorize
+from sklearn_wfair._inputs._levels import TooManyLevelsError
 from sklearn_wfair._typing import Array, Ints
 
 # With fewer rows than this for each value, a feature can follow the values by chance.
@@ -27,7 +27,7 @@ def columns_holding(X: Any, attributes: list[Column]) -> dict[int, Hashable]:
         if attribute.argument == "X" or isinstance(attribute.name, str):
             found.update(i for i in range(features.count) if features.name(i) == attribute.name)
         own = attribute.values
-        twin = _row_with_same_value(own)
+        twin = _row_with_same_value(attribute, len(own))
         for position in _candidates(features, twin):
             values = features.values(position)
             if _same(values, own) if twin is None else _follows(values, twin):
@@ -35,10 +35,10 @@ def columns_holding(X: Any, attributes: list[Column]) -> dict[int, Hashable]:
     return {position: features.name(position) for position in sorted(found)}
 
 
-def _row_with_same_value(values: Array) -> Ints | None:
+def _row_with_same_value(attribute: Column, n_rows: int) -> Ints | None:
     """For each row, one chosen row with its value; None if values rarely repeat."""
     try:
-        codes, levels = factorize(values, min(10_000, max(2, len(values) // _ROWS_PER_VALUE)))
+        codes, levels = attribute.factorize(min(10_000, max(2, n_rows // _ROWS_PER_VALUE)))
     except TooManyLevelsError:
         return None
     chosen = np.zeros(len(levels) + 1, dtype=np.intp)

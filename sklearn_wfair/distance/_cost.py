@@ -3,8 +3,10 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, TypeAlias
+
+from sklearn_wfair._inputs import is_number
 
 NORMS = {"l1": 1.0, "l2": 2.0, "linf": math.inf}
 
@@ -97,19 +99,15 @@ def describe_cost(cost: FeatureCost, *, with_categories: bool) -> str:
     return words
 
 
-def _is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
-
-
 def _check_norm(norm: Any) -> float:
     order = NORMS.get(norm) if isinstance(norm, str) else norm
-    if order is None or not _is_number(order) or order not in NORMS.values():
+    if order is None or not is_number(order) or order not in NORMS.values():
         raise ValueError(f'norm must be 1, 2, numpy.inf, "l1", "l2" or "linf"; got {norm!r}.')
     return math.inf if order == math.inf else int(order)
 
 
 def _check_positive(value: Any, name: str) -> float:
-    if not _is_number(value) or not 0 < value < math.inf:
+    if not is_number(value) or not 0 < value < math.inf:
         raise ValueError(f"{name} must be a positive, finite number; got {value!r}.")
     return float(value)
 

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from sklearn_wfair._inputs import is_missing
 from sklearn_wfair._typing import Bools, Floats, Ints
 from sklearn_wfair.distance._cost import FeatureCost
 from sklearn_wfair.distance._norms import vector_norm
-from sklearn_wfair.distance._table import Table, factorize, is_missing
+from sklearn_wfair.distance._table import Table, factorize
 from sklearn_wfair.distance._trace import Trace
 
 # A column that nobody calls categorical is taken for text if it has more distinct values than

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import narwhals as nw
@@ -11,6 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
+from sklearn_wfair._inputs import is_missing, is_number
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
 
 # For each categorical column: its levels, and the level that each row takes.
@@ -79,16 +79,9 @@ def read_table(X: Any) -> Table | None:
     array = np.asarray(X, dtype=object if is_list else None)
     if array.ndim != 2:
         return None
-    if is_list and all(_is_number(value) for value in array.flat):
+    if is_list and all(is_number(value) for value in array.flat):
         array = np.asarray(X)
     return _ArrayTable(array, is_list)
-
-
-def is_missing(value: Any) -> bool:
-    try:
-        return value is None or bool(value != value)
-    except TypeError:  # pandas' NA has no truth value
-        return True
 
 
 def factorize(values: list[Any]) -> tuple[dict[Any, int], Ints]:
@@ -99,16 +92,12 @@ def factorize(values: list[Any]) -> tuple[dict[Any, int], Ints]:
     return code_of, np.array([code_of.setdefault(key, len(code_of)) for key in keys], dtype=np.intp)
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
-
-
 def _all_numbers(values: Any) -> bool:
-    return all(_is_number(value) or is_missing(value) for value in values)
+    return all(is_number(value) or is_missing(value) for value in values)
 
 
 def _as_floats(values: Any) -> Floats:
-    return np.array([value if _is_number(value) else np.nan for value in values], dtype=np.float64)
+    return np.array([value if is_number(value) else np.nan for value in values], dtype=np.float64)
 
 
 def _float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:

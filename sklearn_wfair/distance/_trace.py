@@ -12,10 +12,11 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline
 
+from sklearn_wfair._inputs import is_missing
 from sklearn_wfair._typing import Array, Bools, Ints
 from sklearn_wfair.distance._rule import Rule
 from sklearn_wfair.distance._stock import is_stock
-from sklearn_wfair.distance._table import Table, is_missing
+from sklearn_wfair.distance._table import Table
 
 _SCALERS = (
     preprocessing.StandardScaler,

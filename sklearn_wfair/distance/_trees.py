@@ -15,11 +15,11 @@ from sklearn.ensemble import (
 )
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
+from sklearn_wfair._inputs import is_missing
 from sklearn_wfair._typing import Bools, Floats, Ints
 from sklearn_wfair.distance._link import decision_threshold, is_moderate
 from sklearn_wfair.distance._rule import Decisions, Rule
 from sklearn_wfair.distance._stock import is_stock
-from sklearn_wfair.distance._table import is_missing
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """One test for a candidate, on the out-of-fold rows of all its folds together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -96,7 +96,7 @@ def pool(folds: Sequence[Fold], subjects: Subjects | None, options: Options) -> 
     seen = [fold.observation for fold in folds if fold.observation]
     if subjects is None:
         return Outcome(score)
-    setting = replace(seen[0].setting, exact=all(each.setting.exact for each in seen))
+    setting = seen[0].setting
     rows = Rows(
         np.concatenate([each.rows.selected for each in seen]),
         np.concatenate(_on_common_scale([each.rows.distance for each in seen])),
