@@ -1,0 +1,48 @@
+"""A program written against release 0.1.0 keeps working, and gets the same figures."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.release import released
+
+PINNED = json.loads(Path(__file__).with_name("release_0_1_0.json").read_text(encoding="utf-8"))
+POSITIONAL = "POSITIONAL_OR_KEYWORD"
+
+
+@pytest.mark.parametrize("path", PINNED["names"])
+def test_every_released_name_exists(path):
+    owner, _, name = path.rpartition(".")
+    if ":" in owner:
+        # A dataclass's fields are attributes of its instances only.
+        fields = getattr(released.resolve(owner), "__dataclass_fields__", {})
+        assert name in fields or hasattr(released.resolve(owner), name)
+    else:
+        assert released.resolve(path) is not None
+
+
+@pytest.mark.parametrize("path", PINNED["signatures"])
+def test_every_released_call_still_binds_and_keeps_its_defaults(path):
+    then, now = PINNED["signatures"][path], released.parameters(released.resolve(path))
+    by_name = {name: (kind, default) for name, kind, default in now}
+    for name, kind, default in then:
+        assert by_name[name][0] == kind
+        assert default is None or by_name[name][1] == default
+    positional = [name for name, kind, _ in then if kind == POSITIONAL]
+    assert [name for name, _, _ in now[: len(positional)]] == positional
+    known = {name for name, _, _ in then}
+    assert [name for name, _, default in now if name not in known and default is None] == []
+
+
+@pytest.mark.parametrize("name", PINNED["audits"])
+def test_released_audits_give_the_same_figures(name):
+    then, now = PINNED["audits"][name], released.figures(released.AUDITS[name]())
+    assert now["verdict"] == then["verdict"]
+    assert now["rates"] == pytest.approx(then["rates"], rel=1e-12)
+    for key in ("statistic", "gap", "ratio", "equivalence_pvalue", "n_samples"):
+        assert now[key] == pytest.approx(then[key], rel=1e-5, nan_ok=True)
+    if name not in released.CALIBRATION_MAY_IMPROVE:
+        # Four standard errors of a p-value simulated from 9,999 draws.
+        noise = 4 * (then["pvalue"] * (1 - then["pvalue"]) / 9999) ** 0.5
+        assert now["pvalue"] == pytest.approx(then["pvalue"], abs=min(noise, then["pvalue"]))
