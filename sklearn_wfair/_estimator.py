@@ -252,7 +252,7 @@ class WassersteinFairnessTest(_model.DelegatingClassifier):
             twin.estimator = FrozenEstimator(self.estimator)
         return BaseEstimator.__sklearn_clone__(twin)
 
-    def _template(self) -> Any:
+    def _unfitted_classifier(self) -> Any:
         return self.estimator
 
     def _check_parameters(self) -> Options:

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC, NuSVC
 
+from sklearn_wfair._unmodified import is_unmodified
 from sklearn_wfair.distance._black_box import BlackBoxMethod
 from sklearn_wfair.distance._cost import FeatureCost
 from sklearn_wfair.distance._ensemble import EnsembleMethod, sum_offset
@@ -19,7 +20,6 @@ from sklearn_wfair.distance._probe import make_probe
 from sklearn_wfair.distance._rule import Decisions, ScoreMismatchError, checked_margin
 from sklearn_wfair.distance._single_tree import SingleTreeMethod
 from sklearn_wfair.distance._space import read_space
-from sklearn_wfair.distance._stock import is_stock
 from sklearn_wfair.distance._table import read_table
 from sklearn_wfair.distance._trace import Trace, trace_steps
 from sklearn_wfair.distance._trees import is_single_tree, read_trees
@@ -100,5 +100,5 @@ def _search_method(problem: Problem, trace: Trace, decisions: Decisions) -> Meth
     except ScoreMismatchError:
         return BlackBoxMethod(make_probe(problem, None))
     # Steps that cannot be read may put jumps in a smooth model's score.
-    smooth = is_stock(scorer.model, SVC, NuSVC, MLPClassifier) and trace.slopes is not None
+    smooth = is_unmodified(scorer.model, SVC, NuSVC, MLPClassifier) and trace.slopes is not None
     return (GradientMethod if smooth else BlackBoxMethod)(make_probe(problem, scorer))

@@ -8,12 +8,12 @@ from sklearn import linear_model, svm
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from sklearn_wfair._typing import Bools, Floats, Ints
+from sklearn_wfair._unmodified import is_unmodified
 from sklearn_wfair.distance._link import decision_threshold
 from sklearn_wfair.distance._method import Found, Method, Problem, rows_per_chunk
 from sklearn_wfair.distance._norms import DUAL_NORM, unit_ascent, vector_norm
 from sklearn_wfair.distance._rule import Decisions, Rule, checked_margin
 from sklearn_wfair.distance._space import Space
-from sklearn_wfair.distance._stock import is_stock
 from sklearn_wfair.distance._trace import Trace
 
 _LINEAR_MODELS = (
@@ -31,8 +31,8 @@ _LINEAR_MODELS = (
 def is_linear(rule: Rule) -> bool:
     """Whether the decision is a known threshold on a linear function of the model's features."""
     model = rule.model
-    linear = is_stock(model, *_LINEAR_MODELS) or (
-        is_stock(model, svm.SVC, svm.NuSVC) and model.kernel == "linear"
+    linear = is_unmodified(model, *_LINEAR_MODELS) or (
+        is_unmodified(model, svm.SVC, svm.NuSVC) and model.kernel == "linear"
     )
     return linear and rule.transparent and decision_threshold(rule) is not None
 

@@ -9,21 +9,15 @@ import narwhals as nw
 import numpy as np
 from scipy import sparse
 from sklearn.dummy import DummyClassifier
-from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import (
-    FixedThresholdClassifier,
-    GridSearchCV,
-    RandomizedSearchCV,
     TunedThresholdClassifierCV,
 )
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_wfair._typing import Array, Bools, Floats
-from sklearn_wfair.distance._stock import is_stock
+from sklearn_wfair._wrappers import unwrap
 
 _DEFAULT_THRESHOLD = {"decision_function": 0.0, "predict_proba": 0.5}
-_THRESHOLD_CLASSIFIERS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
 
 
 @dataclass(frozen=True)
@@ -153,42 +147,21 @@ def disposable(X: Any) -> Any:
 
 def _read_rule(estimator: Any) -> Rule:
     classes = _read_classes(estimator)
-    steps: list[Any] = []
-    custom: tuple[str, float, bool] | None = None
-    transparent = True
-    model = estimator
-    while True:
-        if is_stock(model, FrozenEstimator):
-            model = model.estimator
-        elif is_stock(model, Pipeline):
-            steps += [step for _, step in model.steps[:-1] if step not in (None, "passthrough")]
-            model = model.steps[-1][1]
-        elif isinstance(model, _THRESHOLD_CLASSIFIERS):
-            transparent &= is_stock(model, *_THRESHOLD_CLASSIFIERS)
-            inner = getattr(model, "estimator_", model.estimator)
-            # The outermost threshold decides; those inside it only pass scores on.
-            custom = custom or _read_threshold(model, inner, classes)
-            model = inner
-        elif hasattr(model, "best_estimator_"):
-            transparent &= _only_delegates(model)
-            model = model.best_estimator_
-        elif type(model).__module__.startswith("sklearn_wfair.") and hasattr(model, "estimator_"):
-            model = model.estimator_
-        else:
-            break
+    parts = unwrap(estimator)
+    model, wrapper = parts.model, parts.threshold_wrapper
+    custom = None if wrapper is None else _read_threshold(wrapper, classes)
     response = next((name for name in _DEFAULT_THRESHOLD if hasattr(model, name)), None)
     response, threshold, tie = custom or (response, _DEFAULT_THRESHOLD.get(str(response), 0), False)
     return Rule(
-        estimator, classes, tuple(steps), model, response, threshold, tie, bool(custom), transparent
-    )
-
-
-def _only_delegates(wrapper: Any) -> bool:
-    """Whether a wrapper is known to pass X on, and to return what its model predicts."""
-    library = type(wrapper).__module__.partition(".")[0]
-    # The halving searches are experimental, so cannot be imported by name without side effects.
-    return library in ("sklearn", "sklearn_wfair") or is_stock(
-        wrapper, GridSearchCV, RandomizedSearchCV
+        estimator,
+        classes,
+        parts.steps,
+        model,
+        response,
+        threshold,
+        tie,
+        bool(custom),
+        parts.transparent,
     )
 
 
@@ -204,8 +177,9 @@ def _read_classes(estimator: Any) -> Array:
     return np.asarray(classes)
 
 
-def _read_threshold(wrapper: Any, inner: Any, classes: Array) -> tuple[str, float, bool]:
+def _read_threshold(wrapper: Any, classes: Array) -> tuple[str, float, bool]:
     """The response method, the threshold on the second class's score, and who gets a tie."""
+    inner = getattr(wrapper, "estimator_", wrapper.estimator)
     response = wrapper.response_method
     if response == "auto":
         response = "predict_proba" if hasattr(inner, "predict_proba") else "decision_function"

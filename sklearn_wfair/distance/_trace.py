@@ -14,8 +14,8 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 
 from sklearn_wfair._inputs import is_missing
 from sklearn_wfair._typing import Array, Bools, Ints
+from sklearn_wfair._unmodified import is_unmodified
 from sklearn_wfair.distance._rule import Rule
-from sklearn_wfair.distance._stock import is_stock
 from sklearn_wfair.distance._table import Table
 
 _SCALERS = (
@@ -138,27 +138,27 @@ def _through(step: Any, features: _Features, trace: Trace) -> _Features | None:
     """The features after one step, or None if it cannot be read."""
     if step is None or step == "passthrough":
         return features
-    if is_stock(step, preprocessing.FunctionTransformer):
+    if is_unmodified(step, preprocessing.FunctionTransformer):
         return features if step.func is None else None
-    if is_stock(step, FrozenEstimator):
+    if is_unmodified(step, FrozenEstimator):
         return _through(step.estimator, features, trace)
-    if is_stock(step, Pipeline):
+    if is_unmodified(step, Pipeline):
         return _through_all([inner for _, inner in step.steps], features, trace)
-    if is_stock(step, ColumnTransformer):
+    if is_unmodified(step, ColumnTransformer):
         return _through_column_transformer(step, features, trace)
-    if is_stock(step, FeatureUnion):
+    if is_unmodified(step, FeatureUnion):
         return _through_union(step, features, trace)
-    if is_stock(step, *_SCALERS):
+    if is_unmodified(step, *_SCALERS):
         return _curved(features, trace) if getattr(step, "clip", False) else _scaled(step, features)
-    if is_stock(step, *_CURVES):
+    if is_unmodified(step, *_CURVES):
         return _curved(features, trace)
-    if is_stock(step, *_PRINCIPAL_COMPONENTS, *_PROJECTIONS):
+    if is_unmodified(step, *_PRINCIPAL_COMPONENTS, *_PROJECTIONS):
         return _projected(step, features)
-    if is_stock(step, *_SELECTORS):
+    if is_unmodified(step, *_SELECTORS):
         return features.select(step.get_support(indices=True))
-    if is_stock(step, SimpleImputer) and is_missing(step.missing_values):
+    if is_unmodified(step, SimpleImputer) and is_missing(step.missing_values):
         return _imputed(step, features, trace)
-    if is_stock(step, *_ENCODERS):
+    if is_unmodified(step, *_ENCODERS):
         return _encoded(step, features, trace)
     if isinstance(step, CountVectorizer | HashingVectorizer):
         trace.text[features.slopes.indices] = True

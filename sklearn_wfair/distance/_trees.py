@@ -17,9 +17,9 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from sklearn_wfair._inputs import is_missing
 from sklearn_wfair._typing import Bools, Floats, Ints
+from sklearn_wfair._unmodified import is_unmodified
 from sklearn_wfair.distance._link import decision_threshold, is_moderate
 from sklearn_wfair.distance._rule import Decisions, Rule
-from sklearn_wfair.distance._stock import is_stock
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Trees:
 
 
 def is_single_tree(rule: Rule) -> bool:
-    return is_stock(rule.model, DecisionTreeClassifier, ExtraTreeClassifier)
+    return is_unmodified(rule.model, DecisionTreeClassifier, ExtraTreeClassifier)
 
 
 def read_trees(decisions: Decisions) -> Trees | None:
@@ -53,11 +53,11 @@ def read_trees(decisions: Decisions) -> Trees | None:
     rule, model = decisions.rule, decisions.rule.model
     if not rule.transparent:
         return None
-    if is_single_tree(rule) or is_stock(model, RandomForestClassifier, ExtraTreesClassifier):
+    if is_single_tree(rule) or is_unmodified(model, RandomForestClassifier, ExtraTreesClassifier):
         members = [member.tree_ for member in getattr(model, "estimators_", [model])]
         parts = [_from_sklearn(tree, tree.value[:, 0, 1] / len(members)) for tree in members]
         return _gather(parts, rule.margin(decisions.features)[0], np.float32)
-    if is_stock(model, GradientBoostingClassifier):
+    if is_unmodified(model, GradientBoostingClassifier):
         return _read_gradient_boosting(decisions)
     if _is_from(model, "xgboost", "XGBClassifier", "XGBRFClassifier"):
         return _read_xgboost(decisions)
@@ -69,7 +69,7 @@ def read_trees(decisions: Decisions) -> Trees | None:
 def _is_from(model: Any, library: str, *names: str) -> bool:
     # If the library has not been imported, the model cannot be one of its own.
     module = sys.modules.get(library)
-    return module is not None and is_stock(model, *(getattr(module, name) for name in names))
+    return module is not None and is_unmodified(model, *(getattr(module, name) for name in names))
 
 
 def _gather(parts: list[Nodes], margin: Any, compares_in: type) -> Trees:

@@ -198,7 +198,7 @@ class FairSearchCV(_model.DelegatingClassifier):
         """Request the groups, and route other parameters to the estimator, scorer and splitter."""
         return search_router(self, self._folds())
 
-    def _template(self) -> Any:
+    def _unfitted_classifier(self) -> Any:
         return getattr(self.search, "estimator", None)
 
     def _folds(self) -> Any:

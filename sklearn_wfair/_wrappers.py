@@ -1,0 +1,104 @@
+"""Finding the model inside pipelines, searches and other wrappers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    RandomizedSearchCV,
+    TunedThresholdClassifierCV,
+)
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metaestimators import available_if
+
+from sklearn_wfair._unmodified import is_unmodified, overrides_output
+
+_THRESHOLD_CLASSIFIERS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
+# The halving searches are experimental, so they cannot be imported without side effects.
+_HALVING_SEARCHES = "sklearn.model_selection._search_successive_halving"
+
+
+def _wrapped_has(method: str) -> Callable[["ClassifierWrapper"], bool]:
+    def check(wrapper: "ClassifierWrapper") -> bool:
+        try:
+            return hasattr(wrapper._wrapped_classifier(), method)
+        except NotFittedError:
+            return hasattr(wrapper._unfitted_classifier(), method)
+
+    return check
+
+
+class ClassifierWrapper:
+    """The protocol of this package's wrappers: every prediction goes to one fitted classifier.
+
+    :func:`unwrap` looks inside any subclass that leaves these methods as they are. A wrapper
+    that changes the decisions must not derive from this class.
+    """
+
+    def _wrapped_classifier(self) -> Any:
+        """The fitted classifier. Raises ``NotFittedError`` before ``fit``."""
+        raise NotImplementedError
+
+    def _unfitted_classifier(self) -> Any:
+        """The classifier as it was given, which says what methods and tags to expect."""
+        raise NotImplementedError
+
+    def predict(self, X: Any) -> Any:
+        """The classifier's decisions, unchanged."""
+        return self._wrapped_classifier().predict(X)
+
+    @available_if(_wrapped_has("decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Any:
+        """The classifier's scores."""
+        return self._wrapped_classifier().decision_function(X)
+
+    @available_if(_wrapped_has("predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Any:
+        """The classifier's probabilities."""
+        return self._wrapped_classifier().predict_proba(X)
+
+
+@dataclass(frozen=True)
+class Unwrapped:
+    """A classifier as preprocessing ``steps``, a ``model``, and possibly a custom threshold.
+
+    ``threshold_wrapper`` is the outermost threshold classifier, since those inside it only pass
+    scores on. ``transparent`` says that every wrapper is known to do nothing else.
+    """
+
+    steps: tuple[Any, ...]
+    model: Any
+    threshold_wrapper: Any
+    transparent: bool
+
+
+def unwrap(estimator: Any) -> Unwrapped:
+    """Remove wrappers from a fitted classifier, from the outside in."""
+    steps: list[Any] = []
+    model, threshold_wrapper, transparent = estimator, None, True
+    while True:
+        if isinstance(model, ClassifierWrapper):
+            if overrides_output(model, ClassifierWrapper):
+                break
+            model = model._wrapped_classifier()
+        elif is_unmodified(model, FrozenEstimator):
+            model = model.estimator
+        elif is_unmodified(model, Pipeline):
+            steps += [step for _, step in model.steps[:-1] if step not in (None, "passthrough")]
+            model = model.steps[-1][1]
+        elif isinstance(model, _THRESHOLD_CLASSIFIERS):
+            transparent &= is_unmodified(model, *_THRESHOLD_CLASSIFIERS)
+            threshold_wrapper = model if threshold_wrapper is None else threshold_wrapper
+            model = getattr(model, "estimator_", model.estimator)
+        elif hasattr(model, "best_estimator_"):
+            transparent &= type(model).__module__ == _HALVING_SEARCHES or is_unmodified(
+                model, GridSearchCV, RandomizedSearchCV
+            )
+            model = model.best_estimator_
+        else:
+            break
+    return Unwrapped(tuple(steps), model, threshold_wrapper, transparent)
