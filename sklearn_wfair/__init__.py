@@ -1,12 +1,10 @@
 """The Wasserstein projection test of group fairness, for scikit-learn classifiers."""
 
 from sklearn_wfair import datasets, exceptions, report
-from sklearn_wfair._estimator import WassersteinFairnessTest
-from sklearn_wfair._inference import wasserstein_fairness_test
-from sklearn_wfair._nearest import Projection
-from sklearn_wfair._result import FairnessTestResult
+from sklearn_wfair._audit import FairnessTestResult
+from sklearn_wfair._estimator import WassersteinFairnessTest, wasserstein_fairness_test
 from sklearn_wfair._version import __version__
-from sklearn_wfair.criteria import MomentCriterion
+from sklearn_wfair.criteria import MomentCriterion, Requirement
 from sklearn_wfair.distance import BoundaryDistance, FeatureCost, boundary_distance
 from sklearn_wfair.exceptions import (
     FairnessWarning,
@@ -14,6 +12,7 @@ from sklearn_wfair.exceptions import (
     SolverError,
     UndefinedFairnessWarning,
 )
+from sklearn_wfair.explain import Projection
 from sklearn_wfair.model_selection import FairSearchCV, make_fairness_scorer
 
 __all__ = [
@@ -25,6 +24,7 @@ __all__ = [
     "MomentCriterion",
     "NoFairModelError",
     "Projection",
+    "Requirement",
     "SolverError",
     "UndefinedFairnessWarning",
     "WassersteinFairnessTest",

@@ -1,5 +1,6 @@
 """Finding the model inside pipelines, searches and other wrappers."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,11 @@ from sklearn_wfair._unmodified import is_unmodified, overrides_output
 _THRESHOLD_CLASSIFIERS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
 # The halving searches are experimental, so they cannot be imported without side effects.
 _HALVING_SEARCHES = "sklearn.model_selection._search_successive_halving"
+
+
+def given(**arguments: Any) -> dict[str, Any]:
+    """The keyword arguments that are not None."""
+    return {name: value for name, value in arguments.items() if value is not None}
 
 
 def _wrapped_has(method: str) -> Callable[["ClassifierWrapper"], bool]:
@@ -47,14 +53,20 @@ class ClassifierWrapper:
         """The classifier as it was given, which says what methods and tags to expect."""
         raise NotImplementedError
 
-    def predict(self, X: Any) -> Any:
-        """The classifier's decisions, unchanged."""
-        return self._wrapped_classifier().predict(X)
+    def _groups(self, sensitive_features: Any) -> dict[str, Any]:
+        """Metadata routing brings the groups whether or not the classifier takes them."""
+        is_wanted = sensitive_features is not None and needs_groups(self._wrapped_classifier())
+        return {"sensitive_features": sensitive_features} if is_wanted else {}
+
+    def predict(self, X: Any, sensitive_features: Any = None) -> Any:
+        """The classifier's decisions, unchanged. Groups are only for one that needs them."""
+        return self._wrapped_classifier().predict(X, **self._groups(sensitive_features))
 
     @available_if(_wrapped_has("decision_function"))  # type: ignore[untyped-decorator]
-    def decision_function(self, X: Any) -> Any:
+    def decision_function(self, X: Any, sensitive_features: Any = None) -> Any:
         """The classifier's scores."""
-        return self._wrapped_classifier().decision_function(X)
+        groups = self._groups(sensitive_features)
+        return self._wrapped_classifier().decision_function(X, **groups)
 
     @available_if(_wrapped_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:
@@ -102,3 +114,20 @@ def unwrap(estimator: Any) -> Unwrapped:
         else:
             break
     return Unwrapped(tuple(steps), model, threshold_wrapper, transparent)
+
+
+def takes(method: Any, parameter: str) -> bool:
+    try:
+        return parameter in inspect.signature(method).parameters
+    except (TypeError, ValueError):  # Compiled methods may have no signature.
+        return False
+
+
+def needs_groups(estimator: Any) -> bool:
+    """Whether a fitted classifier's ``predict`` asks for ``sensitive_features``.
+
+    A model for which they are optional can say so with an attribute ``_predict_needs_groups``.
+    """
+    model = unwrap(estimator).model
+    declared = getattr(model, "_predict_needs_groups", None)
+    return takes(model.predict, "sensitive_features") if declared is None else bool(declared)

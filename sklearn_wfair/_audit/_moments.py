@@ -1,16 +1,19 @@
 """Audit a moment criterion, one control stratum at a time."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from sklearn_wfair import calibration
+from sklearn_wfair._audit import _coverage
+from sklearn_wfair._audit._findings import Findings, Repair
+from sklearn_wfair._audit._options import Options
+from sklearn_wfair._audit._subgroups import control_names
 from sklearn_wfair._caveats import Caveat, listing
-from sklearn_wfair._options import Options
-from sklearn_wfair._result import Findings
-from sklearn_wfair._typing import Bools, Floats, Ints, Table
-from sklearn_wfair.criteria import MomentCriterion, row_influence, row_moments
+from sklearn_wfair._design import SampleDesign
+from sklearn_wfair._inputs import AuditData, Grouping, ModelOutputs
+from sklearn_wfair._typing import Floats, Ints, Table
+from sklearn_wfair.criteria import MomentCriterion, SampleMoments, row_statistics
 from sklearn_wfair.exceptions import UndefinedFairnessWarning
 from sklearn_wfair.projection import project_moments
 
@@ -19,76 +22,71 @@ from sklearn_wfair.projection import project_moments
 class _Stratum:
     name: str
     rows: Ints
-    phi: Floats
-
-    @property
-    def is_defined(self) -> bool:
-        return bool(np.isfinite(self.phi).all() and self.phi.any())
+    n_people: int
+    moments: SampleMoments
 
 
-def audit_moments(
-    criterion: MomentCriterion,
-    statistics: Floats,
-    strata: list[tuple[str, Ints]],
-    selected: Bools,
-    distance: Floats,
-    options: Options,
-) -> tuple[Findings, list[Caveat]]:
-    every = list(_with_moments(criterion, statistics, strata))
-    defined = [stratum for stratum in every if stratum.is_defined]
+def audit_moments(outputs: ModelOutputs, data: AuditData, options: Options) -> Findings:
+    criterion, selected, design = options.criterion, outputs.selected, data.design
+    assert isinstance(criterion, MomentCriterion)
+    mass = np.ones(len(selected)) if design.mass is None else design.mass
+    every = _strata(criterion, outputs, data, mass)
+    strata = [stratum for stratum in every if stratum.moments.is_defined]
     reason = "the moment is zero or not finite, as when a group is empty or an attribute constant"
-    if not defined:
-        caveat = Caveat(f"There is nothing to compare: {reason}.", UndefinedFairnessWarning)
-        return Findings(np.full(len(distance), np.nan)), [caveat]
-    skipped = [stratum.name for stratum in every if not stratum.is_defined]
+    repair = Repair.absent(len(selected))
+    if not strata:
+        text = f"There is nothing to compare: {reason}."
+        return Findings(repair, (Caveat(text, UndefinedFairnessWarning),))
+
+    skipped = [stratum.name for stratum in every if not stratum.moments.is_defined]
     caveats = [Caveat(f"Left out because {reason}: {listing(skipped)}.")] if skipped else []
+    n_compared = sum(stratum.n_people for stratum in strata)
+    few_rows = _coverage.few_rows_compared(n_compared, sum(each.n_people for each in every))
+    if design.clusters is not None and len(design.cluster_sizes) < _coverage.FEWEST_CLUSTERS:
+        caveats.append(_coverage.too_few_clusters("in all"))
 
-    bound = _bound(criterion, defined[0].phi.shape[1])
-    flip_mass = np.zeros(len(distance))
-    for stratum in defined:
-        rows = stratum.rows
-        mass = project_moments(stratum.phi, selected[rows], distance[rows], bound)
-        if mass is None:
-            flip_mass[:], statistic = np.nan, np.inf
-            break
-        flip_mass[rows] = mass
+    bound = _bound(criterion, strata[0].moments.phi.shape[1])
+    values = np.array([each.moments.value(selected[each.rows]) for each in strata])
+    excess = values if bound is None else values - bound
+    if options.needs_repair:
+        repair = _repair(strata, outputs, mass, bound)
+    if options.calibration == "asymptotic":
+        pvalue = _asymptotic_pvalue(strata, repair, outputs, mass, design, options, bound)
     else:
-        statistic = float(flip_mass[flip_mass > 0] @ distance[flip_mass > 0])
-
-    pvalue = calibration.PValue(1.0)
-    if flip_mass.any():
-        kernel = calibration.BoundaryKernel.from_rows(distance, selected, options.bandwidth)
-        limits = (
-            calibration.moment_limit(
-                each.phi,
-                row_influence(criterion, statistics[each.rows], each.phi, selected[each.rows]),
-                kernel.weight[each.rows],
-                kernel.near[each.rows],
-            )
-            for each in defined
-        )
-        pvalue = calibration.asymptotic_pvalue(
-            statistic,
-            limits,
-            kernel,
-            one_sided=bound is not None,
-            n_resamples=options.n_resamples,
-            rng=np.random.default_rng(options.seed),
-        )
-
-    values = np.array([selected[each.rows] @ each.phi / len(each.rows) for each in defined])
-    gap = (np.abs(values) if bound is None else values - bound).max(initial=0)
-    table = _moment_table(defined, values)
-    return Findings(flip_mass, statistic, pvalue, gap=float(gap), moments=table), caveats
+        pvalue = _studentized_pvalue(strata, excess, outputs, design, bound)
+    return Findings(
+        repair=repair,
+        caveats=(*caveats, *few_rows),
+        pvalue=pvalue,
+        gap=float((np.abs(excess) if bound is None else excess).max(initial=0)),
+        n_compared=n_compared,
+        covers_most_rows=not few_rows,
+        moments=_moment_table(strata, values),
+    )
 
 
-def _with_moments(
-    criterion: MomentCriterion, statistics: Floats, strata: list[tuple[str, Ints]]
-) -> Iterator[_Stratum]:
-    for name, rows in strata:
-        if len(rows):
-            own = statistics[rows]
-            yield _Stratum(name, rows, row_moments(criterion, own, own.mean(axis=0)))
+def _strata(
+    criterion: MomentCriterion, outputs: ModelOutputs, data: AuditData, mass: Floats
+) -> list[_Stratum]:
+    """The control values that have rows, each with its own means and moments."""
+    assert not isinstance(data.sensitive, Grouping)
+    used = np.flatnonzero(mass)
+    labels = data.labels if criterion.needs_labels else None
+    positive = labels.equal_to(outputs.pos_label)[used] if labels else None
+    statistics = row_statistics(criterion, positive, data.sensitive[used])
+    control = data.controls.codes[used] if data.controls else np.zeros(len(used), dtype=np.intp)
+    names = control_names(data)
+    ends = np.cumsum(np.bincount(control, minlength=len(names)))
+    strata = []
+    for name, own in zip(
+        names, np.split(np.argsort(control, kind="stable"), ends[:-1]), strict=True
+    ):
+        if len(own):
+            rows, counts = used[own], data.design.counts
+            n_people = len(rows) if counts is None else int(counts[rows].sum())
+            moments = SampleMoments(criterion, statistics[own], mass[rows])
+            strata.append(_Stratum(name or "all", rows, n_people, moments))
+    return strata
 
 
 def _bound(criterion: MomentCriterion, n_moments: int) -> Floats | None:
@@ -100,11 +98,82 @@ def _bound(criterion: MomentCriterion, n_moments: int) -> Floats | None:
     return np.broadcast_to(bound, n_moments)
 
 
+def _repair(
+    strata: list[_Stratum], outputs: ModelOutputs, mass: Floats, bound: Floats | None
+) -> Repair:
+    shares = np.zeros(len(mass))
+    for stratum in strata:
+        own = outputs.take(stratum.rows)
+        found = project_moments(
+            stratum.moments.phi, own.selected, own.distance, bound, mass[stratum.rows]
+        )
+        if found is None:
+            return Repair.absent(len(mass), cost=np.inf)
+        shares[stratum.rows] = found
+    flipped = shares > 0
+    return Repair(shares, float((shares * mass)[flipped] @ outputs.distance[flipped]))
+
+
+def _studentized_pvalue(
+    strata: list[_Stratum],
+    excess: Floats,
+    outputs: ModelOutputs,
+    design: SampleDesign,
+    bound: Floats | None,
+) -> calibration.PValue:
+    estimates = [
+        calibration.MomentEstimate(
+            each.rows, own, each.moments.phi, each.moments.influence(outputs.selected[each.rows])
+        )
+        for each, own in zip(strata, excess, strict=True)
+    ]
+    rounding = 1e-13 * np.array([np.abs(each.phi).mean(axis=0) for each in estimates])
+    if ((np.abs(excess) if bound is None else excess) <= rounding).all():
+        return calibration.PValue(1.0)
+    return calibration.studentized_pvalue(
+        estimates, outputs.selected, design, one_sided=bound is not None
+    )
+
+
+def _asymptotic_pvalue(
+    strata: list[_Stratum],
+    repair: Repair,
+    outputs: ModelOutputs,
+    people: Floats,
+    design: SampleDesign,
+    options: Options,
+    bound: Floats | None,
+) -> calibration.PValue:
+    if not repair.flip_share.any():
+        return calibration.PValue(1.0)
+    kernel = calibration.BoundaryKernel.from_rows(
+        outputs.distance, outputs.selected, options.bandwidth, design.counts
+    )
+    limits = (
+        calibration.moment_limit(
+            each.moments.phi,
+            each.moments.influence(outputs.selected[each.rows]),
+            kernel.weight[each.rows],
+            kernel.near[each.rows],
+            people[each.rows],
+        )
+        for each in strata
+    )
+    return calibration.asymptotic_pvalue(
+        repair.cost,
+        limits,
+        kernel,
+        one_sided=bound is not None,
+        n_resamples=options.n_resamples,
+        rng=np.random.default_rng(options.seed),
+    )
+
+
 def _moment_table(strata: list[_Stratum], values: Floats) -> Table:
     stratum, moment = np.indices(values.shape).reshape(2, -1)
     return {
         "stratum": np.array([each.name for each in strata], dtype=object)[stratum],
         "moment": moment,
-        "n": np.array([len(each.rows) for each in strata])[stratum],
+        "n": np.array([each.n_people for each in strata])[stratum],
         "value": values.ravel(),
     }

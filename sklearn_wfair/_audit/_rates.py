@@ -1,78 +1,106 @@
 """Audit a rate criterion: count, project, calibrate."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from sklearn_wfair import calibration
-from sklearn_wfair._caveats import Caveat, listing
-from sklearn_wfair._options import Options
-from sklearn_wfair._result import Findings
-from sklearn_wfair._subgroups import Subgroups
-from sklearn_wfair._typing import Bools, Floats
+from sklearn_wfair._audit import _coverage
+from sklearn_wfair._audit._confusion_table import ConfusionTable
+from sklearn_wfair._audit._findings import Findings, Repair
+from sklearn_wfair._audit._options import Options
+from sklearn_wfair._audit._rate_repair import RateRows
+from sklearn_wfair._audit._subgroups import Subgroups
+from sklearn_wfair._caveats import Caveat
+from sklearn_wfair._inputs import AuditData, Grouping, ModelOutputs
+from sklearn_wfair.criteria import RateCriterion
 from sklearn_wfair.exceptions import UndefinedFairnessWarning
-from sklearn_wfair.projection import (
-    CostCurves,
-    Counts,
-    RepairCost,
-    solve_by_blocks,
-    solve_by_sorting,
-)
+from sklearn_wfair.projection import Counts
 
 
-def audit_rates(
-    subgroups: Subgroups, selected: Bools, distance: Floats, options: Options
-) -> tuple[Findings, list[Caveat]]:
-    counts, window = subgroups.counts, options.window
-    caveats = subgroups.absences()
-    if not subgroups.is_compared.any():
-        text = "No stratum has rows from two groups, so there is nothing to compare."
-        return Findings(
-            np.full(len(distance), np.nan),
-            subgroups=subgroups,
-            fair_rate=np.full(len(counts.size), np.nan),
-        ), [Caveat(text, UndefinedFairnessWarning), *caveats]
-
-    curves = CostCurves.from_rows(subgroups.cell, distance, counts)
-    cost = RepairCost(counts, curves, window)
-    if cost.infeasible.any():
-        statistic, flips = np.inf, np.full(len(counts.size), np.nan)
-        flip_mass = np.full(len(distance), np.nan)
-    else:
-        low = (solve_by_sorting if options.solver == "sort" else solve_by_blocks)(cost)
-        statistic, flips = float(cost.value(low).sum()), cost.flips(low)[:, 0]
-        flip_mass = curves.flip_mass(subgroups.cell, distance, flips)
-
-    rng = np.random.default_rng(options.seed)
-    if options.calibration == "conditional":
-        pvalue = calibration.conditional_pvalue(counts, curves, window, options.n_resamples, rng)
-    elif flips.any():
-        kernel = calibration.BoundaryKernel.from_rows(distance, selected, options.bandwidth)
-        limits = calibration.rate_limits(counts, window, subgroups.cell >> 1, kernel)
-        pvalue = calibration.asymptotic_pvalue(
-            statistic, limits, kernel, one_sided=False, n_resamples=options.n_resamples, rng=rng
-        )
-    else:
-        pvalue = calibration.PValue(1.0)
-
-    gap, ratio = _widest_gap(counts)
-    fair_rate = (counts.selected + flips) / counts.size
-    findings = Findings(
-        flip_mass, statistic, pvalue, gap=gap, ratio=ratio, subgroups=subgroups, fair_rate=fair_rate
+def count_rows(outputs: ModelOutputs, data: AuditData, options: Options) -> RateRows:
+    """Sort complete rows into the subgroups of a rate criterion."""
+    criterion = options.criterion
+    assert isinstance(criterion, RateCriterion)
+    assert isinstance(data.sensitive, Grouping)
+    positive = None
+    if criterion.needs_labels:
+        if data.labels is None:
+            raise ValueError(
+                f"criterion={criterion.name!r} requires y to be passed, but the target y is None. "
+                '"demographic_parity" needs no labels.'
+            )
+        positive = data.labels.equal_to(outputs.pos_label)
+    table = ConfusionTable.from_rows(
+        outputs.selected, positive, data.sensitive, data.controls, data.design
     )
-    if window.is_point:
-        return findings, caveats
-    if unseen := subgroups.never_compared():
-        text = (
-            f"The gaps cannot be shown to be within tolerance without a rate for {listing(unseen)}."
+    subgroups, cell = Subgroups.from_table(
+        table, data, criterion, outputs.pos_label, options.min_group_size
+    )
+    return RateRows(criterion, table, subgroups, cell, outputs.distance, data.design.mass)
+
+
+def audit_rates(outputs: ModelOutputs, data: AuditData, options: Options) -> Findings:
+    rows, window = count_rows(outputs, data, options), options.window
+    subgroups, compared = rows.subgroups, rows.subgroups.compared
+    omissions = _coverage.omission_caveats(subgroups)
+    repair = Repair.absent(len(rows.cell), len(subgroups.condition))
+    if not len(compared):
+        advice = " Bin the control features more coarsely." if data.controls else ""
+        text = f"No stratum has rows from two groups, so there is nothing to compare.{advice}"
+        caveats = (Caveat(text, UndefinedFairnessWarning), *omissions)
+        return Findings(repair, caveats, subgroups=subgroups)
+
+    if options.needs_repair:
+        repair = rows.repair(window, options.solver)
+    n_compared = int(subgroups.people.size[compared].sum())
+    n_counted = int(subgroups.people.size @ subgroups.is_large_enough[subgroups.groups.codes])
+    few_rows = _coverage.few_rows_compared(n_compared, n_counted) if data.controls else []
+    doubts = few_rows + _coverage.cluster_caveats(subgroups)
+    equivalence = np.nan
+    if not window.is_point:
+        doubts += _coverage.obstacles_to_satisfied(subgroups)
+        counts = subgroups.effective.take(compared)
+        equivalence = 1.0 if doubts else calibration.equivalence_pvalue(counts, window)
+    gap, ratio = _widest_gap(subgroups.mass.take(compared))
+    return Findings(
+        repair=repair,
+        caveats=(*omissions, *doubts),
+        pvalue=_pvalue(rows, repair, outputs, data, options),
+        equivalence_pvalue=equivalence,
+        gap=gap,
+        ratio=ratio,
+        n_compared=n_compared,
+        covers_most_rows=not few_rows,
+        subgroups=subgroups,
+    )
+
+
+def _pvalue(
+    rows: RateRows, repair: Repair, outputs: ModelOutputs, data: AuditData, options: Options
+) -> calibration.PValue:
+    subgroups, rng = rows.subgroups, np.random.default_rng(options.seed)
+    counts, people = subgroups.effective.take(subgroups.compared), data.design.counts
+    if options.calibration == "conditional":
+        uses_cost = data.design.is_simple and not rows.criterion.conditions_on_decision
+        curves = rows.curves if uses_cost else None
+        series = subgroups.series[subgroups.compared] if data.controls else None
+        return calibration.rate_pvalue(
+            counts, options.window, options.n_resamples, rng, curves, series
         )
-        return replace(findings, equivalence_pvalue=1.0), [*caveats, Caveat(text)]
-    equivalence = calibration.equivalence_pvalue(counts, window)
-    return replace(findings, equivalence_pvalue=equivalence), caveats
+    if not repair.flip_share.any():
+        return calibration.PValue(1.0)
+    kernel = calibration.BoundaryKernel.from_rows(
+        outputs.distance, outputs.selected, options.bandwidth, people
+    )
+    limits = calibration.rate_limits(
+        counts, options.window, rows.compared_cell >> 1, kernel, people
+    )
+    return calibration.asymptotic_pvalue(
+        repair.cost, limits, kernel, one_sided=False, n_resamples=options.n_resamples, rng=rng
+    )
 
 
 def _widest_gap(counts: Counts) -> tuple[float, float]:
-    highest, lowest = counts.highest(counts.rate), counts.lowest(counts.rate)
-    has_ratio = (highest > 0) & (counts.n_groups > 1)
-    ratio = (lowest[has_ratio] / highest[has_ratio]).min() if has_ratio.any() else np.nan
+    """The largest difference and the smallest ratio of two rates of a stratum."""
+    highest, lowest = counts.stratum_max(counts.rate), counts.stratum_min(counts.rate)
+    ratio = (lowest[highest > 0] / highest[highest > 0]).min() if highest.any() else np.nan
     return float((highest - lowest).max()), float(ratio)

@@ -1,140 +1,91 @@
-"""From rows to a result: leave out unknown rows, audit the criterion, gather the caveats."""
+"""From rows to a result: leave out incomplete rows, audit the criterion, gather the caveats."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from sklearn_wfair._audit._findings import Findings, Repair
 from sklearn_wfair._audit._moments import audit_moments
+from sklearn_wfair._audit._options import Options
 from sklearn_wfair._audit._rates import audit_rates
+from sklearn_wfair._audit._result import AuditMetadata, FairnessTestResult
 from sklearn_wfair._caveats import Caveat
-from sklearn_wfair._inputs import Grouping, Population, plain_name
-from sklearn_wfair._options import Options
-from sklearn_wfair._result import FairnessTestResult, Findings, Setting
-from sklearn_wfair._subgroups import Subgroups
-from sklearn_wfair._typing import Bools, Floats, Ints
-from sklearn_wfair.criteria import MomentCriterion, row_statistics
+from sklearn_wfair._design import SampleDesign
+from sklearn_wfair._inputs import AuditData, ModelOutputs
+from sklearn_wfair.criteria import RateCriterion
 from sklearn_wfair.exceptions import FairnessWarning, UndefinedFairnessWarning
 
 
-@dataclass(frozen=True)
-class Rows:
-    """Each row's decision, distance from the other decision, and true class if known."""
-
-    selected: Bools
-    distance: Floats
-    positive: Bools | None
-
-    def take(self, rows: Bools) -> "Rows":
-        positive = None if self.positive is None else self.positive[rows]
-        return Rows(self.selected[rows], self.distance[rows], positive)
-
-
-def is_constant(selected: Bools) -> bool:
-    return bool(selected.all() or not selected.any())
-
-
 def audit(
-    rows: Rows,
-    population: Population,
-    options: Options,
-    setting: Setting,
-    caveats: Iterable[Caveat] = (),
-) -> tuple[FairnessTestResult, list[Caveat]]:
-    """The result, and its caveats for the caller to warn about."""
-    caveats = [*caveats, *population.caveats]
-    n_omitted = int(np.count_nonzero(~population.known))
+    outputs: ModelOutputs, data: AuditData, options: Options, caveats: Iterable[Caveat] = ()
+) -> FairnessTestResult:
+    """Test one criterion. The caller warns about the result's caveats."""
+    caveats = [*caveats, *outputs.caveats, *data.caveats]
+    n_omitted = data.design.n_people(~data.complete)
     if n_omitted:
-        rows, population = rows.take(population.known), population.take(population.known)
-        caveats.append(Caveat(f"{n_omitted:,} row(s) with a missing group were left out."))
-    setting = replace(
-        setting,
-        sensitive_features=population.sensitive_names,
-        control_features=population.control_names,
-    )
-    if not len(rows.selected):
-        reason = Caveat("No row has a known group.", UndefinedFairnessWarning)
-        return undefined_result(options, setting, [reason, *caveats], n_omitted)
-
-    findings, more = _find(rows, population, options, setting)
-    caveats += [*more, *findings.pvalue.caveats, *_reading_aids(rows, findings, options)]
-    notes = tuple(caveat.text for caveat in caveats)
-    result = FairnessTestResult(
-        findings, options.as_plain_values(), setting, rows.selected, rows.distance, n_omitted, notes
-    )
-    return result, caveats
-
-
-def undefined_result(
-    options: Options, setting: Setting, caveats: list[Caveat], n_omitted: int = 0
-) -> tuple[FairnessTestResult, list[Caveat]]:
-    """The result of auditing no rows."""
-    none, notes = np.empty(0), tuple(caveat.text for caveat in caveats)
-    result = FairnessTestResult(
-        Findings(none), options.as_plain_values(), setting, none > 0, none, n_omitted, notes
-    )
-    return result, caveats
-
-
-def _find(
-    rows: Rows, population: Population, options: Options, setting: Setting
-) -> tuple[Findings, list[Caveat]]:
-    criterion, sensitive, controls = options.criterion, population.sensitive, population.controls
-    control_names = _control_names(population)
-    if isinstance(criterion, MomentCriterion):
-        assert not isinstance(sensitive, Grouping)
-        strata: list[tuple[str, Ints]] = [("all", np.arange(len(sensitive)))]
-        if controls:
-            ends = np.cumsum(np.bincount(controls.codes, minlength=len(control_names)))
-            members = np.split(np.argsort(controls.codes, kind="stable"), ends[:-1])
-            strata = list(zip(control_names, members, strict=True))
-        statistics = row_statistics(criterion, rows.positive, sensitive)
-        return audit_moments(criterion, statistics, strata, rows.selected, rows.distance, options)
-
-    assert isinstance(sensitive, Grouping)
-    if criterion.labels and rows.positive is None:
+        what = "group or label" if data.labels and options.criterion.needs_labels else "group"
+        caveats.append(Caveat(f"{n_omitted:,} row(s) with a missing {what} were left out."))
+    outputs, data = complete_rows(outputs, data)
+    if options.calibration == "asymptotic" and not data.design.is_simple:
         raise ValueError(
-            f"criterion={criterion.name!r} requires y to be passed, but the target y is None. "
-            '"demographic_parity" needs no labels.'
+            'calibration="asymptotic" is the paper\'s, which assumes independent rows of equal '
+            "weight. With survey_weight or clusters, use the default."
         )
-    by_label = {
-        f"y {'=' if label else '!='} {plain_name(setting.pos_label)}": np.equal(
-            rows.positive, label
-        )
-        for label in criterion.labels
-        if rows.positive is not None
-    }
-    subgroups = Subgroups.from_rows(rows.selected, sensitive, controls, control_names, by_label)
-    return audit_rates(subgroups, rows.selected, rows.distance, options)
+
+    mass = data.design.mass
+    if not len(outputs.selected) or (mass is not None and not mass.any()):
+        reason = Caveat("No row has a known group.", UndefinedFairnessWarning)
+        findings = Findings(Repair.absent(len(outputs.selected)), (reason,))
+    elif isinstance(options.criterion, RateCriterion):
+        findings = audit_rates(outputs, data, options)
+    else:
+        findings = audit_moments(outputs, data, options)
+    caveats += [*findings.caveats, *findings.pvalue.caveats]
+    caveats += _reading_aids(outputs if mass is None else outputs.take(mass > 0), findings, options)
+    metadata = AuditMetadata(
+        options.as_plain_values(), data.sensitive_names, data.control_names, n_omitted
+    )
+    return FairnessTestResult(findings, metadata, outputs, data.design, tuple(caveats))
 
 
-def _control_names(population: Population) -> list[str]:
-    if population.controls is None:
-        return [""]
-    columns = population.control_names
-    return [
-        ", ".join(
-            f"{column} = {plain_name(value)}"
-            for column, value in zip(columns, name if len(columns) > 1 else [name], strict=True)
-        )
-        for name in population.controls.names
-    ]
+def complete_rows(outputs: ModelOutputs, data: AuditData) -> tuple[ModelOutputs, AuditData]:
+    """The rows that an audit uses, with their weights normalised."""
+    if not data.complete.all():
+        outputs, data = outputs.take(data.complete), data.take(data.complete)
+    return outputs, replace(data, design=data.design.normalized())
 
 
-def _reading_aids(rows: Rows, findings: Findings, options: Options) -> list[Caveat]:
+def undefined_result(options: Options, pos_label: Any, reason: Caveat) -> FairnessTestResult:
+    """The result of auditing no rows."""
+    outputs = ModelOutputs(np.empty(0, dtype=bool), np.empty(0), pos_label)
+    metadata = AuditMetadata(options.as_plain_values(), (), (), 0)
+    findings = Findings(Repair.absent(0), (reason,))
+    return FairnessTestResult(findings, metadata, outputs, SampleDesign(), (reason,))
+
+
+def _reading_aids(outputs: ModelOutputs, findings: Findings, options: Options) -> list[Caveat]:
     """Caveats about numbers that are right but easily misread."""
-    caveats = []
-    if is_constant(rows.selected) and findings.pvalue.value == 1:
+    caveats, repair = [], findings.repair
+    if outputs.is_constant and not np.isnan(findings.pvalue.value):
+        no_gap = ", so no gap is possible and p = 1" if findings.pvalue.value == 1 else ""
         text = (
-            f"Every row gets the same decision ({'' if rows.selected[0] else 'not '}selected), so "
-            "no gap is possible and p = 1. Check the threshold, and whether the model is of use."
+            f"Every row gets the same decision ({'' if outputs.selected[0] else 'not '}selected)"
+            f"{no_gap}. Check the threshold, and whether the model is of use."
         )
         caveats.append(Caveat(text, FairnessWarning))
-    if findings.statistic == np.inf:
-        text = "No repair exists: too few rows can change decision, so the statistic is infinite."
+    if repair.cost == np.inf and np.isnan(repair.flip_share).any():
+        exists = "exists" if repair.exact else "was found"
+        text = (
+            f"No repair {exists}: too few rows can change decision, so the statistic is infinite."
+        )
         caveats.append(Caveat(text))
-    elif findings.statistic == 0 and findings.flip_mass.any():
+    elif repair.cost == 0 and repair.flip_share.any():
         text = "The statistic is 0 although there is a gap: the rows to flip lie on the boundary."
+        caveats.append(Caveat(text))
+    elif not repair.exact:
+        text = "The statistic is an upper bound: the search for the common rates was cut short."
         caveats.append(Caveat(text))
     if findings.pvalue.floor > options.alpha:
         text = (

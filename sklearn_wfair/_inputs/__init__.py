@@ -1,32 +1,50 @@
-"""Users' labels, groups and frames, turned into arrays once, at the edge."""
+"""Internal: users' labels, groups and frames, turned into arrays once."""
 
-from sklearn_wfair._inputs._columns import Column, check_alignment, n_rows, read_columns, take_rows
+from sklearn_wfair._inputs._audit_data import OMIT_ADVICE, AuditData, RowInputs, column_names
+from sklearn_wfair._inputs._columns import (
+    Column,
+    check_alignment,
+    is_mapping,
+    n_rows,
+    read_columns,
+    take_rows,
+)
+from sklearn_wfair._inputs._design import read_design
 from sklearn_wfair._inputs._features import select_columns
 from sklearn_wfair._inputs._fingerprint import fingerprint
-from sklearn_wfair._inputs._groups import Grouping, plain_name
-from sklearn_wfair._inputs._labels import Labels, positive_class, read_labels
+from sklearn_wfair._inputs._groups import Grouping, plain_name, read_grouping
+from sklearn_wfair._inputs._labels import Labels, positive_class, read_labels, shared_classes
 from sklearn_wfair._inputs._levels import is_missing, is_number
-from sklearn_wfair._inputs._population import Population, read_population
+from sklearn_wfair._inputs._model_outputs import FLIP_COST, ModelOutputs
 from sklearn_wfair._inputs._protected import columns_holding
-from sklearn_wfair._inputs._scores import read_scored_rows
+from sklearn_wfair._inputs._scores import Predictions, read_prediction_inputs
 
 __all__ = [
+    "FLIP_COST",
+    "OMIT_ADVICE",
+    "AuditData",
     "Column",
     "Grouping",
     "Labels",
-    "Population",
+    "ModelOutputs",
+    "Predictions",
+    "RowInputs",
     "check_alignment",
+    "column_names",
     "columns_holding",
     "fingerprint",
+    "is_mapping",
     "is_missing",
     "is_number",
     "n_rows",
     "plain_name",
     "positive_class",
     "read_columns",
+    "read_design",
+    "read_grouping",
     "read_labels",
-    "read_population",
-    "read_scored_rows",
+    "read_prediction_inputs",
     "select_columns",
+    "shared_classes",
     "take_rows",
 ]

@@ -9,7 +9,7 @@ import narwhals as nw
 import numpy as np
 from scipy import sparse
 
-from sklearn_wfair._inputs._levels import factorize
+from sklearn_wfair._inputs._levels import factorize, missing_rows
 from sklearn_wfair._typing import Array, Ints
 
 
@@ -18,12 +18,14 @@ class Column:
     """One column of an argument, with its own ``name`` if it had one.
 
     With ``codes``, ``stored`` holds the distinct values and then None, and the codes index it.
+    ``order`` lists the values of an ordered categorical, in their own order.
     """
 
     argument: str
     name: Hashable | None
     stored: Array
     codes: Ints | None = None
+    order: list[Any] | None = None
 
     @property
     def values(self) -> Array:
@@ -32,6 +34,11 @@ class Column:
     def factorize(self, most: int) -> tuple[Ints, list[Any]]:
         codes, levels = factorize(self.stored, most)
         return codes if self.codes is None else codes[self.codes], levels
+
+    def take(self, rows: Ints) -> "Column":
+        if self.codes is None:
+            return replace(self, stored=self.stored[rows])
+        return replace(self, codes=self.codes[rows])
 
     def __str__(self) -> str:
         return self.argument if self.name is None else f"{self.argument} column {self.name!r}"
@@ -44,7 +51,7 @@ def as_narwhals(data: Any) -> Any:
     return nw.from_native(data, eager_only=True, allow_series=True, pass_through=True)
 
 
-def _is_mapping(data: Any) -> bool:
+def is_mapping(data: Any) -> bool:
     # A sparse matrix in DOK format is a dict too.
     return isinstance(data, Mapping) and not sparse.issparse(data)
 
@@ -57,33 +64,45 @@ def series_values(series: nw.Series[Any]) -> Array:
     return values
 
 
-def _series_column(series: nw.Series[Any], argument: str) -> Column:
+def series_column(series: nw.Series[Any], argument: str) -> Column:
     """Text is numbered by its own library, which is far quicker than making a string a row."""
     name = None if series.name == "" else series.name
     if series.dtype in (nw.String, nw.Categorical, nw.Enum):
         if series.implementation.is_pandas():
             # pandas' code for a missing value is -1, which picks the None at the end.
             codes, distinct = series.to_native().factorize()
-            return Column(argument, name, np.fromiter([*distinct, None], object), codes)
+            stored = np.append(np.asarray(distinct, dtype=object), np.array([None]))
+            return Column(argument, name, stored, codes, _category_order(series.to_native()))
         if series.implementation.is_polars():
             text = series.cast(nw.String)
             distinct = text.unique().drop_nulls().to_list()
             codes = text.cast(nw.Enum(distinct)).to_native().to_physical()
             codes = nw.from_native(codes, series_only=True).cast(nw.Int32).fill_null(-1).to_numpy()
-            return Column(argument, name, np.fromiter([*distinct, None], object), codes)
+            order = list(series.dtype.categories) if isinstance(series.dtype, nw.Enum) else None
+            return Column(argument, name, np.fromiter([*distinct, None], object), codes, order)
     return Column(argument, name, series_values(series))
+
+
+def _category_order(data: Any) -> list[Any] | None:
+    """The categories of an ordered pandas categorical, or None for anything else."""
+    dtype = getattr(data, "dtype", None)
+    return (
+        list(dtype.categories) if dtype is not None and getattr(dtype, "ordered", False) else None
+    )
 
 
 def read_columns(data: Any, argument: str) -> list[Column]:
     if data is None:
         return []
-    if _is_mapping(data):
+    if is_mapping(data):
         return [replace(one_column(part, argument), name=name) for name, part in data.items()]
     native = as_narwhals(data)
     if isinstance(native, nw.Series):
-        return [_series_column(native, argument)]
+        return [series_column(native, argument)]
     if isinstance(native, nw.DataFrame):
-        return [_series_column(part, argument) for part in native.iter_columns()]
+        return [series_column(part, argument) for part in native.iter_columns()]
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return read_columns({name: data[name] for name in data.dtype.names}, argument)
     if sparse.issparse(data):
         data = data.toarray()
     elif np.ma.is_masked(data):
@@ -96,7 +115,7 @@ def read_columns(data: Any, argument: str) -> list[Column]:
             + (f"shape {values.shape}." if values.ndim else f"{data!r}.")
         )
     if values.ndim == 1:
-        return [Column(argument, None, values)]
+        return [Column(argument, None, values, order=_category_order(data))]
     return [Column(argument, None, part) for part in values.T]
 
 
@@ -107,7 +126,26 @@ def one_column(data: Any, argument: str, advice: str = "") -> Column:
     return columns[0]
 
 
+def read_numbers(data: Any, argument: str, advice: str = "") -> Array:
+    """One column of floats, in its own precision if it has one. None may be missing."""
+    values = one_column(data, argument, advice).values
+    if missing := np.count_nonzero(missing_rows(values)):
+        raise ValueError(f"{argument} has {missing} missing (NaN) value(s).")
+    if values.dtype.kind == "f":
+        return values
+    try:
+        casting: Any = "unsafe" if values.dtype == object else "same_kind"
+        return values.astype(np.float64, casting=casting)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{argument} must hold numbers; got values like {values[0]!r}.") from error
+
+
 def n_rows(data: Any, argument: str = "X") -> int:
+    if any(hasattr(type(data), method) for method in ("collect", "compute")):
+        raise ValueError(
+            f"{argument} is a lazy {type(data).__name__}, whose rows are not in memory. Collect "
+            "it first, as with .collect() in polars or .compute() in Dask."
+        )
     shape = getattr(data, "shape", None)
     if shape is None:
         shape = (len(data),) if isinstance(data, list | tuple) else np.asarray(data).shape
@@ -118,6 +156,8 @@ def n_rows(data: Any, argument: str = "X") -> int:
 
 def take_rows(data: Any, rows: Ints) -> Any:
     """These rows of ``data``, by position, in its own type."""
+    if is_mapping(data):
+        return {name: take_rows(part, rows) for name, part in data.items()}
     native = as_narwhals(data)
     if isinstance(native, nw.DataFrame | nw.Series):
         return native[rows].to_native()
@@ -132,7 +172,7 @@ def check_alignment(**arguments: Any) -> None:
     """Refuse arguments whose rows cannot be paired by position. None is passed over."""
     given = {}
     for name, data in arguments.items():
-        if _is_mapping(data):
+        if is_mapping(data):
             given.update({f"{name}[{key!r}]": part for key, part in data.items()})
         elif data is not None:
             given[name] = data
@@ -140,7 +180,12 @@ def check_alignment(**arguments: Any) -> None:
     if len(set(lengths.values())) > 1 or 0 in lengths.values():
         described = ", ".join(f"{name} has {length}" for name, length in lengths.items())
         problem = "inconsistent numbers of samples" if any(lengths.values()) else "0 samples"
-        raise ValueError(f"Found inputs with {problem}: {described} rows.")
+        advice = (
+            " Cross-validation does not split a dict by fold: pass a data frame instead."
+            if any(map(is_mapping, arguments.values()))
+            else ""
+        )
+        raise ValueError(f"Found inputs with {problem}: {described} rows.{advice}")
 
     indexes = {
         name: data.index

@@ -23,6 +23,14 @@ class Grouping:
     def take(self, rows: Ints | Bools) -> "Grouping":
         return replace(self, codes=self.codes[rows])
 
+    def only_groups_of(self, rows: Bools) -> "Grouping":
+        """Drop the names that none of these rows has. Other rows get an arbitrary valid code."""
+        kept = np.unique(self.codes[rows & (self.codes >= 0)])
+        renumbered = np.zeros(len(self.names) + 1, dtype=np.int32)
+        renumbered[kept], renumbered[-1] = np.arange(len(kept)), -1
+        codes = np.where(rows, renumbered[self.codes], np.int32(0))
+        return Grouping(codes, [self.names[code] for code in kept])
+
     def name_array(self) -> Array:
         """The names as a column, with a plain dtype where they all share one."""
         if {type(name) for name in self.names} in ({int}, {float}, {bool}):
@@ -42,7 +50,7 @@ def read_grouping(
 ) -> tuple[Grouping, list[Ints], list[Caveat]]:
     """The columns' intersections, each column's own codes, and warnings about their names."""
     try:
-        factors = [column.factorize(most) for column in columns]
+        factors = [_factorize_in_order(column, most) for column in columns]
         grouping = Grouping(*factors[0]) if len(factors) == 1 else _intersect(factors, most)
     except TooManyLevelsError:
         raise ValueError(
@@ -63,6 +71,17 @@ def read_grouping(
         if (alike := _lookalikes(names))
     ]
     return grouping, [codes for codes, _ in factors], caveats
+
+
+def _factorize_in_order(column: Column, most: int) -> tuple[Ints, list[Any]]:
+    """Codes and names: sorted, unless the column is a categorical with an order of its own."""
+    codes, names = column.factorize(most)
+    if column.order is None:
+        return codes, names
+    rank = {name: position for position, name in enumerate(column.order)}
+    order = np.argsort([rank[name] for name in names])
+    renumbered = np.append(np.argsort(order), -1).astype(np.int32)
+    return renumbered[codes], [names[position] for position in order]
 
 
 def _intersect(factors: list[tuple[Ints, list[Any]]], most: int) -> Grouping:

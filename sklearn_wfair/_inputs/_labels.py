@@ -1,7 +1,7 @@
 """Class labels, in any spelling."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,17 +9,30 @@ import numpy as np
 from sklearn_wfair._caveats import listing
 from sklearn_wfair._inputs._columns import one_column
 from sklearn_wfair._inputs._levels import TooManyLevelsError
-from sklearn_wfair._typing import Bools, Ints
+from sklearn_wfair._typing import Array, Bools, Ints
 
-_MOST_TO_COUNT = 1000
+MAX_CLASSES = 1000
 
 
 @dataclass(frozen=True)
 class Labels:
-    """Each row's position in ``classes``: the one or two that occur, sorted."""
+    """Each row's position in the sorted ``classes``, or -1 where its label is missing."""
 
+    argument: str
     codes: Ints
     classes: list[Any]
+
+    @property
+    def missing(self) -> Bools:
+        return self.codes < 0
+
+    @property
+    def values(self) -> Array:
+        """The labels themselves, with a plain dtype. None may be missing."""
+        return np.asarray(self.classes)[self.codes]
+
+    def take(self, rows: Ints | Bools) -> "Labels":
+        return replace(self, codes=self.codes[rows])
 
     def equal_to(self, label: Any) -> Bools:
         if label not in self.classes:
@@ -27,41 +40,74 @@ class Labels:
         matches: Bools = self.codes == self.classes.index(label)
         return matches
 
+    def refuse_missing(self, advice: str = "") -> None:
+        if n_missing := np.count_nonzero(self.missing):
+            raise ValueError(
+                f"{self.argument} has {n_missing} missing value(s) (None, NaN or NA).{advice}"
+            )
+
 
 def read_labels(y: Any, argument: str) -> Labels:
     column = one_column(y, argument)
     if column.stored.dtype.kind == "c":
         raise ValueError(f"Complex data not supported in {argument}.")
     try:
-        codes, classes = column.factorize(_MOST_TO_COUNT)
+        codes, classes = column.factorize(MAX_CLASSES)
     except TooManyLevelsError:
         raise ValueError(
-            f"Only binary classification is supported. {argument} has more than "
-            f"{_MOST_TO_COUNT:,} distinct values, so it looks continuous."
+            f"Unknown label type: continuous. {argument} must hold classes, but has more than "
+            f"{MAX_CLASSES:,} distinct values."
         ) from None
-    if (codes < 0).any():
-        raise ValueError(f"{argument} has {np.sum(codes < 0)} missing value(s) (None, NaN or NA).")
     if any(isinstance(label, float) and not label.is_integer() for label in classes):
         raise ValueError(
-            f"Unknown label type: continuous. {argument} must hold two classes, but holds "
+            f"Unknown label type: continuous. {argument} must hold classes, but holds "
             f"{_listed(classes)}."
         )
-    if len(classes) > 2:
-        raise ValueError(
-            f"Only binary classification is supported. {argument} is multiclass, with "
-            f"{len(classes)} classes: {_listed(classes)}."
-        )
-    return Labels(codes, classes)
+    return Labels(argument, codes, classes)
 
 
 def positive_class(classes: Sequence[Any], pos_label: Any) -> Any:
-    """``pos_label`` as one of two classes, the second by default."""
+    """``pos_label`` as one of the sorted ``classes``. With two, the default is the second."""
+    if len(classes) < 2:
+        return _positive_class_of_one(classes, pos_label)
+    if pos_label is None and len(classes) > 2:
+        raise ValueError(
+            f"Only binary classification is supported. These labels are multiclass, with "
+            f"{len(classes)} classes: {_listed(classes)}. Pass pos_label to compare one class "
+            "with the rest."
+        )
     if pos_label is None:
         return classes[1]
     if pos_label not in classes:
-        raise ValueError(f"pos_label={pos_label!r} is not one of the classes {list(classes)}.")
+        raise ValueError(f"pos_label={pos_label!r} is not one of the classes [{_listed(classes)}].")
     return classes[classes.index(pos_label)]
 
 
+def shared_classes(truth: Labels | None, predicted: Labels | None) -> list[Any]:
+    """The classes that occur among the true labels or the decisions, sorted."""
+    given = [labels.classes for labels in (truth, predicted) if labels]
+    classes = list(dict.fromkeys(label for some in given for label in some))
+    mixes_types = len({isinstance(label, str) for label in classes}) > 1
+    # Two binary columns that differ are far likelier misspelled than a sample of a third class.
+    binary_mismatch = len(classes) > 2 and all(len(some) <= 2 for some in given)
+    disjoint = len(given) == 2 and len(classes) > 2 and set(given[0]).isdisjoint(given[1])
+    if mixes_types or binary_mismatch or disjoint:
+        raise ValueError(
+            "y_true and y_pred must use the same two labels, or the same several; together they "
+            f"hold {_listed(classes)}."
+        )
+    return sorted(classes)
+
+
+def _positive_class_of_one(classes: Sequence[Any], pos_label: Any) -> Any:
+    if pos_label is not None:
+        return pos_label
+    if set(classes) <= {-1, 0, 1}:
+        return 1
+    raise ValueError(
+        f"The only label is {classes[0]!r}, so the positive class is unclear. Pass pos_label."
+    )
+
+
 def _listed(classes: Sequence[Any]) -> str:
-    return listing([repr(label) for label in classes], 5)
+    return listing([repr(label) for label in classes], 6)

@@ -1,77 +1,88 @@
-"""Decisions and distances from scores and a threshold."""
+"""Decisions and distances from a user's scores, decisions, or both."""
 
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from sklearn_wfair._inputs._columns import one_column
-from sklearn_wfair._inputs._labels import Labels, positive_class, read_labels
-from sklearn_wfair._inputs._levels import missing_rows
-from sklearn_wfair._typing import Array, Bools, Floats
+from sklearn_wfair._caveats import Caveat
+from sklearn_wfair._inputs._audit_data import RowInputs
+from sklearn_wfair._inputs._columns import check_alignment, read_columns, read_numbers
+from sklearn_wfair._inputs._labels import Labels, positive_class, read_labels, shared_classes
+from sklearn_wfair._inputs._model_outputs import FLIP_COST, ModelOutputs
+from sklearn_wfair._margin import is_tie, score_margin
+from sklearn_wfair._typing import Array, Bools, Floats, Ints
+from sklearn_wfair.exceptions import FairnessWarning
 
-# A score this near the threshold, relative to a typical score, may be decided either way.
-_TIE = 1e-6
+# The direction of the scores is judged on an even sample of about this many rows.
+_SAMPLE = 5000
+# By how many standard errors the area under the ROC curve must fall short of one half.
+_CLEARLY_REVERSED = 4.0
 
 
-def read_scored_rows(
-    y_true: Any, y_score: Any, threshold: Any, y_pred: Any, pos_label: Any
-) -> tuple[Bools | None, Bools, Floats, Any]:
-    """Which rows are truly positive, which are selected, their distances, and ``pos_label``."""
-    if not isinstance(threshold, Real) or not np.isfinite(float(threshold)):
-        raise ValueError(f"threshold must be one finite number; got {threshold!r}.")
-    score = _read_scores(y_score)
-    # A float32 score of 0.3 is not above a threshold of 0.3.
-    level = float(score.dtype.type(threshold))
-    distance = np.subtract(score, level, dtype=np.float64)
-    selected = distance > 0
-    np.abs(distance, out=distance)
+@dataclass(frozen=True)
+class Predictions:
+    """A user's scores, decisions or both, with the labels and counts that help to read them."""
 
+    truth: Labels | None
+    predicted: Labels | None
+    score: Array | None
+    counts: Ints | None
+
+    @property
+    def classes(self) -> list[Any]:
+        return shared_classes(self.truth, self.predicted)
+
+    def outputs(self, threshold: Any, pos_label: Any) -> ModelOutputs:
+        pos_label, score = positive_class(self.classes, pos_label), self.score
+        if score is None:
+            assert self.predicted is not None
+            if threshold is not None:
+                raise ValueError("threshold applies to y_score, but only y_pred was given.")
+            selected = self.predicted.equal_to(pos_label)
+            return ModelOutputs(selected, np.ones(len(selected)), pos_label, FLIP_COST)
+
+        if not isinstance(threshold, Real) or not np.isfinite(float(threshold)):
+            advice = (
+                " If y_score holds decisions, pass them as y_pred." if threshold is None else ""
+            )
+            raise ValueError(f"threshold must be one finite number; got {threshold!r}.{advice}")
+        margin = score_margin(score, float(threshold))
+        if self.predicted:
+            selected, caveats = self.predicted.equal_to(pos_label), []
+            _check_agreement(selected, margin, float(threshold), score.dtype)
+        else:
+            selected = margin > 0
+            caveats = _direction_caveats(score, selected, self.truth, pos_label, self.counts)
+        return ModelOutputs(selected, np.abs(margin, out=margin), pos_label, caveats=tuple(caveats))
+
+
+def read_prediction_inputs(
+    y_true: Any, y_pred: Any, y_score: Any, *, needs_labels: bool, **metadata: Any
+) -> tuple[RowInputs, Predictions]:
+    """Check and read the arguments of an audit without a model."""
+    if y_pred is None and y_score is None:
+        raise ValueError("Pass the decisions as y_pred, or scores as y_score with a threshold.")
+    check_alignment(y_true=y_true, y_score=y_score, y_pred=y_pred, **metadata)
+    sensitive = read_columns(metadata.pop("sensitive_features"), "sensitive_features")
     truth = None if y_true is None else read_labels(y_true, "y_true")
     predicted = None if y_pred is None else read_labels(y_pred, "y_pred")
-    pos_label = _positive_label([labels for labels in (truth, predicted) if labels], pos_label)
     if predicted:
-        above, selected = selected, predicted.equal_to(pos_label)
-        _check_agreement(above, selected, distance, level)
-    return truth.equal_to(pos_label) if truth else None, selected, distance, pos_label
+        predicted.refuse_missing()
+        # Labels that are not used need not be spelled like the decisions.
+        if truth and not needs_labels and set(truth.classes).isdisjoint(predicted.classes):
+            truth = None
+    advice = " Pass the positive class's, such as proba[:, 1]."
+    score = None if y_score is None else read_numbers(y_score, "y_score", advice)
+    inputs = RowInputs.read(truth, sensitive, **metadata)
+    return inputs, Predictions(truth, predicted, score, inputs.design.counts)
 
 
-def _read_scores(y_score: Any) -> Array:
-    score = one_column(
-        y_score, "y_score", " Pass the positive class's, such as proba[:, 1]."
-    ).values
-    if missing := np.count_nonzero(missing_rows(score)):
-        raise ValueError(f"y_score has {missing} missing (NaN) value(s).")
-    if score.dtype.kind == "f":
-        return score
-    try:
-        return score.astype(np.float64, casting="unsafe" if score.dtype == object else "same_kind")
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"y_score must hold numbers; got values like {score[0]!r}.") from error
-
-
-def _positive_label(given: list[Labels], pos_label: Any) -> Any:
-    classes = list(dict.fromkeys(label for labels in given for label in labels.classes))
-    if len(classes) > 2 or len({isinstance(label, str) for label in classes}) > 1:
-        raise ValueError(
-            f"y_true and y_pred must use the same two labels; together they hold {classes}."
-        )
-    if len(classes) == 2:
-        return positive_class(sorted(classes), pos_label)
-    if pos_label is not None:
-        return pos_label
-    if set(classes) <= {-1, 0, 1}:
-        return 1
-    raise ValueError(
-        f"The only label is {classes[0]!r}, so the positive class is unclear. Pass pos_label."
-    )
-
-
-def _check_agreement(above: Bools, selected: Bools, distance: Floats, threshold: float) -> None:
+def _check_agreement(selected: Bools, margin: Floats, threshold: float, dtype: Any) -> None:
     """Distances to the threshold mean nothing unless it is what separates the decisions."""
-    finite = distance[np.isfinite(distance)]
-    clear = distance > _TIE * max(abs(threshold), np.median(finite) if len(finite) else 0)
-    against = np.count_nonzero(clear & (above != selected))
+    clear = ~is_tie(margin, threshold, dtype)
+    against = np.count_nonzero(clear & ((margin > 0) != selected))
     # Selecting the low scores instead of the high ones is a threshold rule too.
     if disagreeing := min(against, np.count_nonzero(clear) - against):
         raise ValueError(
@@ -79,3 +90,48 @@ def _check_agreement(above: Bools, selected: Bools, distance: Floats, threshold:
             "that are not ties. Check the threshold. If it varies by row, pass y_score minus "
             "each row's threshold, with threshold=0."
         )
+
+
+def _direction_caveats(
+    score: Array, selected: Bools, truth: Labels | None, pos_label: Any, counts: Ints | None
+) -> list[Caveat]:
+    """Warn if the scores look like those of another class than ``pos_label``."""
+    if _are_decisions_for_another_class(score, selected, truth, pos_label):
+        reason = f"y_score holds class labels, and its rows of {pos_label!r} are not those counted"
+    elif truth and _auc_z_score(score, truth, pos_label, counts) < -_CLEARLY_REVERSED:
+        reason = f"y_score is clearly lower where the true class is {pos_label!r}"
+    else:
+        return []
+    text = (
+        f"{reason}. Rows above the threshold were counted as getting the decision {pos_label!r}, "
+        "so the rates may be those of the opposite decision. Pass the decisions as y_pred, or "
+        "pass scores for pos_label."
+    )
+    return [Caveat(text, FairnessWarning)]
+
+
+def _are_decisions_for_another_class(
+    score: Array, selected: Bools, truth: Labels | None, pos_label: Any
+) -> bool:
+    if not isinstance(pos_label, Real | np.bool_):
+        return False
+    labels: Any = [*(truth.classes if truth else [-1, 0, 1, 2]), pos_label]
+    if not (np.isin(score[:64], labels).all() and np.isin(score, labels).all()):
+        return False
+    is_pos_label = score == pos_label
+    return bool(is_pos_label.any() and (is_pos_label != selected).any())
+
+
+def _auc_z_score(score: Array, truth: Labels, pos_label: Any, counts: Ints | None) -> float:
+    """The Mann-Whitney z for whether truly positive rows score higher than the others."""
+    rows = np.arange(0, len(score), 1 + len(score) // _SAMPLE)
+    rows = rows[truth.codes[rows] >= 0]
+    people = np.ones(len(rows)) if counts is None else counts[rows]
+    positive = truth.take(rows).equal_to(pos_label)
+    rank = np.unique(score[rows], return_inverse=True)[1]
+    positives, negatives = (np.bincount(rank, people * side) for side in (positive, ~positive))
+    m, n = positives.sum(), negatives.sum()
+    if not m or not n:
+        return 0.0
+    auc = positives @ (np.cumsum(negatives) - negatives / 2) / (m * n)
+    return float((auc - 0.5) / np.sqrt((m + n + 1) / (12 * m * n)))

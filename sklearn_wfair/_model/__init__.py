@@ -1,27 +1,72 @@
-"""Auditing a classifier: what the estimator, the scorer and the search have in common."""
+"""Internal: what it takes to train, run and audit any classifier."""
 
-from sklearn_wfair._model._delegation import DelegatingClassifier
-from sklearn_wfair._model._prefit import is_prefit
-from sklearn_wfair._model._subjects import (
-    Observation,
-    Subjects,
+from sklearn_wfair._model._delegation import (
+    FIT_REQUESTS,
+    GROUPS_REQUEST,
+    DelegatingClassifier,
+    MetaClassifier,
+)
+from sklearn_wfair._model._group_aware import with_groups
+from sklearn_wfair._model._inputs import (
+    ROW_METADATA,
+    ModelInputs,
     check_sensitive_columns,
     missing_groups_error,
-    read_subjects,
-    refuse_regressor,
+    read_model_inputs,
+    read_sensitive,
 )
-from sklearn_wfair._model._training import train_and_hold_out, training_target, weight_caveats
+from sklearn_wfair._model._one_vs_rest import as_binary
+from sklearn_wfair._model._outputs import ModelRunner, model_classes
+from sklearn_wfair._model._prefit import (
+    check_classifier,
+    check_fitted,
+    check_prefit,
+    clone_keeping_fitted,
+    is_prefit,
+)
+from sklearn_wfair._model._training import (
+    estimator_router,
+    hold_out,
+    in_order_of_appearance,
+    is_pairwise,
+    kernel_columns,
+    metadata_wanted_by,
+    refuse_fit_params,
+    route_fit_params,
+    train_on,
+    training_labels,
+    weight_caveats,
+)
 
 __all__ = [
+    "FIT_REQUESTS",
+    "GROUPS_REQUEST",
+    "ROW_METADATA",
     "DelegatingClassifier",
-    "Observation",
-    "Subjects",
+    "MetaClassifier",
+    "ModelInputs",
+    "ModelRunner",
+    "as_binary",
+    "check_classifier",
+    "check_fitted",
+    "check_prefit",
     "check_sensitive_columns",
+    "clone_keeping_fitted",
+    "estimator_router",
+    "hold_out",
+    "in_order_of_appearance",
+    "is_pairwise",
     "is_prefit",
+    "kernel_columns",
+    "metadata_wanted_by",
     "missing_groups_error",
-    "read_subjects",
-    "refuse_regressor",
-    "train_and_hold_out",
-    "training_target",
+    "model_classes",
+    "read_model_inputs",
+    "read_sensitive",
+    "refuse_fit_params",
+    "route_fit_params",
+    "train_on",
+    "training_labels",
     "weight_caveats",
+    "with_groups",
 ]

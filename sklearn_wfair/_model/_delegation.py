@@ -1,4 +1,4 @@
-"""A classifier that stands in for another."""
+"""The base classes of this package's estimators."""
 
 from typing import Any, ClassVar
 
@@ -6,17 +6,31 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_wfair._wrappers import ClassifierWrapper
+from sklearn_wfair._model._inputs import ROW_METADATA
+from sklearn_wfair._wrappers import ClassifierWrapper, given
+
+# What metadata routing brings by default.
+FIT_REQUESTS = dict.fromkeys(ROW_METADATA, True)
+GROUPS_REQUEST = {"sensitive_features": True}
 
 
-class DelegatingClassifier(ClassifierWrapper, MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
-    """Sends predictions to the attribute ``_fitted_name``, and shares its tags."""
+class MetaClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
+    """Shares the classes, features and tags of the classifier in the attribute ``_fitted_name``."""
 
     _fitted_name: ClassVar[str]
+
+    def _unfitted_classifier(self) -> Any:
+        """The classifier as it was given, which says what methods and tags to expect."""
+        raise NotImplementedError
 
     def _wrapped_classifier(self) -> Any:
         check_is_fitted(self, self._fitted_name)
         return getattr(self, self._fitted_name)
+
+    def _forget_fit(self) -> None:
+        """Called first by ``fit``, so that a failed fit cannot leave an earlier verdict behind."""
+        for name in [name for name in vars(self) if name.endswith("_") and name[:2] != "__"]:
+            delattr(self, name)
 
     @property
     def classes_(self) -> Any:
@@ -33,18 +47,28 @@ class DelegatingClassifier(ClassifierWrapper, MetaEstimatorMixin, ClassifierMixi
         """The names of the features that the classifier takes."""
         return self._wrapped_classifier().feature_names_in_
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        """The classifier's own score, usually accuracy. It says nothing of fairness."""
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return self._wrapped_classifier().score(X, y, **weights)
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         if hasattr(self._unfitted_classifier(), "__sklearn_tags__"):
             inner = get_tags(self._unfitted_classifier())
-            for name in ("sparse", "allow_nan", "positive_only"):
+            for name in ("sparse", "allow_nan", "positive_only", "pairwise"):
                 setattr(tags.input_tags, name, getattr(inner.input_tags, name))
             if inner.classifier_tags:
                 tags.classifier_tags.poor_score = inner.classifier_tags.poor_score
         return tags
+
+
+class DelegatingClassifier(MetaClassifier, ClassifierWrapper):
+    """Sends every prediction to that classifier, unchanged."""
+
+    __metadata_request__predict = GROUPS_REQUEST
+    __metadata_request__decision_function = GROUPS_REQUEST
+    __metadata_request__score = GROUPS_REQUEST
+
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, sensitive_features: Any = None
+    ) -> Any:
+        """The classifier's own score, usually accuracy. It says nothing of fairness."""
+        params = given(sample_weight=sample_weight) | self._groups(sensitive_features)
+        return self._wrapped_classifier().score(X, y, **params)

@@ -1,12 +1,17 @@
-"""Whether a classifier is to be audited as it is, or trained first."""
+"""Whether an object is a classifier, and is to be used as it is or trained first."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
+
+from sklearn_wfair._validation import check_choice
+from sklearn_wfair._wrappers import unwrap
 
 
 def is_prefit(estimator: Any, prefit: Any) -> bool:
@@ -25,16 +30,37 @@ def is_prefit(estimator: Any, prefit: Any) -> bool:
     return False
 
 
+def check_prefit(prefit: Any) -> None:
+    if not isinstance(prefit, bool | np.bool_):
+        check_choice("prefit", prefit, ["auto"], ", True or False")
+
+
+def check_classifier(estimator: Any) -> None:
+    if isinstance(estimator, type) or not hasattr(estimator, "predict"):
+        raise TypeError(f"estimator must be a classifier with predict; got {estimator!r}.")
+    if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
+        raise ValueError(
+            f"{type(estimator).__name__} is a regressor; the test needs a classifier. To audit "
+            "its predictions against a threshold, use wasserstein_fairness_test."
+        )
+
+
+def check_fitted(estimator: Any) -> None:
+    if hasattr(estimator, "__sklearn_tags__") and not hasattr(estimator, "classes_"):
+        check_is_fitted(estimator)
+
+
 def _is_fitted(estimator: Any) -> bool:
-    if not hasattr(estimator, "classes_"):
-        return False
+    has_classes = hasattr(estimator, "classes_")
     if not hasattr(estimator, "__sklearn_tags__"):
-        return True
+        return has_classes
     try:
         check_is_fitted(estimator)
+        # Some classifiers, such as fairlearn's, have no classes_ but other fitted attributes.
+        attributes = () if has_classes else vars(unwrap(estimator).model)
     except NotFittedError:
         return False
-    return True
+    return has_classes or any(name.endswith("_") and name[0] != "_" for name in attributes)
 
 
 def _parts(value: Any) -> Iterator[Any]:
@@ -45,3 +71,17 @@ def _parts(value: Any) -> Iterator[Any]:
     elif hasattr(value, "get_params") and not isinstance(value, type | FrozenEstimator):
         yield value
         yield from _parts(list(value.get_params(deep=False).values()))
+
+
+def clone_keeping_fitted(wrapper: Any, parameters: Sequence[str]) -> Any:
+    """Clone a wrapper, freezing those of these parameters that are fitted classifiers.
+
+    ``clone`` would otherwise replace them by unfitted ones, in silence.
+    """
+    duplicate = copy.copy(wrapper)
+    for name in parameters:
+        estimator = getattr(wrapper, name)
+        prefit = wrapper.prefit if name == "estimator" else "auto"
+        if is_prefit(estimator, prefit) and not isinstance(estimator, FrozenEstimator):
+            setattr(duplicate, name, FrozenEstimator(estimator))
+    return BaseEstimator.__sklearn_clone__(duplicate)

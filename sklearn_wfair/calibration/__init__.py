@@ -1,22 +1,43 @@
-"""From a statistic to a p-value, and from counts to intervals. Works on plain arrays only."""
+"""Internal: p-values and intervals. Works on plain arrays only."""
 
 from sklearn_wfair.calibration._asymptotic import asymptotic_pvalue
-from sklearn_wfair.calibration._conditional import conditional_pvalue
+from sklearn_wfair.calibration._effective_counts import (
+    EffectiveCounts,
+    cluster_dependence,
+    effective_counts,
+)
 from sklearn_wfair.calibration._equivalence import equivalence_pvalue
-from sklearn_wfair.calibration._intervals import rate_interval
+from sklearn_wfair.calibration._intervals import rate_intervals
 from sklearn_wfair.calibration._kernel import BoundaryKernel
-from sklearn_wfair.calibration._limits import moment_limit, rate_limits
-from sklearn_wfair.calibration._pairwise import compare_pairs
+from sklearn_wfair.calibration._limit_matrices import moment_limit, rate_limits
+from sklearn_wfair.calibration._multiplicity import holm
+from sklearn_wfair.calibration._pairwise import (
+    compare_pairs,
+    growth_to_settle,
+    pair_intervals,
+    window_pvalues,
+)
 from sklearn_wfair.calibration._pvalue import PValue
+from sklearn_wfair.calibration._rate_test import rate_pvalue
+from sklearn_wfair.calibration._studentized import MomentEstimate, studentized_pvalue
 
 __all__ = [
     "BoundaryKernel",
+    "EffectiveCounts",
+    "MomentEstimate",
     "PValue",
     "asymptotic_pvalue",
+    "cluster_dependence",
     "compare_pairs",
-    "conditional_pvalue",
+    "effective_counts",
     "equivalence_pvalue",
+    "growth_to_settle",
+    "holm",
     "moment_limit",
-    "rate_interval",
+    "pair_intervals",
+    "rate_intervals",
     "rate_limits",
+    "rate_pvalue",
+    "studentized_pvalue",
+    "window_pvalues",
 ]

@@ -1,6 +1,14 @@
 """The paper's calibration: the limits in its Theorems 1 and 2.
 
-Strata are independent, so the statistic's limit is a sum of one term for each.
+Under the null, the statistic tends to ``V' S^-1 V / 2``, where V is normal with covariance
+``Sigma``. That is a sum of chi-square variables, weighted by half the eigenvalues of
+``S^-1 Sigma``. For inequalities it is at most the maximum of ``g'V - g'Sg / 2`` over ``g >= 0``.
+Strata are independent, so the limit is a sum of one term for each.
+
+References
+----------
+Si, Murthy, Blanchet and Nguyen (2021), "Testing group fairness via optimal transport projections",
+ICML.
 """
 
 from collections.abc import Iterable
@@ -11,7 +19,7 @@ from scipy.optimize import nnls
 from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._typing import Floats
 from sklearn_wfair.calibration._kernel import BoundaryKernel
-from sklearn_wfair.calibration._limits import Limit
+from sklearn_wfair.calibration._limit_matrices import Limit
 from sklearn_wfair.calibration._pvalue import NULL_LEVELS, SMALLEST_PVALUE, PValue
 from sklearn_wfair.calibration._weighted_chi2 import weighted_chi2_sf
 from sklearn_wfair.exceptions import FairnessWarning, UndefinedFairnessWarning
@@ -107,8 +115,8 @@ def _broken_assumptions(is_tied: bool, fewest_near: float, weights: Floats) -> t
     }
     return tuple(
         Caveat(
-            f"The asymptotic p-value may be far off, because {reason}. For the rate criteria, "
-            'calibration="conditional" does not have this weakness.',
+            f"The asymptotic p-value may be far off, because {reason}. The default "
+            "calibration does not have this weakness.",
             FairnessWarning,
         )
         for reason, holds in reasons.items()

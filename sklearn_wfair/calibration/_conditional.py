@@ -1,27 +1,46 @@
-"""The default calibration: rank the observed table among those a fair classifier would give."""
+"""The default calibration: rank the observed table among those that a fair classifier would give.
+
+1. List or draw null tables (``_null_tables``).
+2. Rank all tables by each of several statistics: their imbalance, the cost of repairing them, and
+   with control strata the Cochran-Mantel-Haenszel statistic. A rank is a mid-p value.
+3. A table's evidence is its smallest weighted rank.
+4. The p-value is the observed table's own rank by that evidence, so combining costs no accuracy.
+
+References
+----------
+Lancaster (1961), "Significance tests in discrete distributions", JASA 56. Westfall and Young
+(1993), Resampling-Based Multiple Testing.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from tqdm import tqdm
 
 from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._typing import Floats, Ints
 from sklearn_wfair.calibration import _null_tables
-from sklearn_wfair.calibration._count_statistics import largest_excess, pearson
+from sklearn_wfair.calibration._count_statistics import largest_excess, mantel_haenszel, pearson
 from sklearn_wfair.calibration._pvalue import NULL_LEVELS, SMALLEST_PVALUE, PValue
 from sklearn_wfair.projection import CostCurves, Counts, RepairCost, Window, least_cost
 
-# Evidence from the cost counts a third as much as evidence from the counts. On equal terms, a gap
-# that is cheap to repair was found clearly less often than by Pearson's test.
-_COST_HANDICAP = 3.0
+# Ranks by cost are multiplied by this. On equal terms, a gap that is cheap to repair is found
+# clearly less often than by Pearson's test.
+_COST_FACTOR = 3.0
+# Pearson's statistic finds some gaps in one direction by itself, so it is favoured a little.
+_DIRECTION_FACTOR = 1.25
 # A mid-p can be half the exact p-value when few tables are possible. This bounds the discount.
 _LARGEST_DISCOUNT = 1.3
 # Statistics this close are tied, so that rounding (float32 scores too) cannot reorder tables.
 _TIE = 1e-5
 # Counts handled at once: bounds memory, and stays in the processor's cache.
 _BATCH = 2**15
+# Beyond this many subgroups, repairing every null table would take minutes.
+_MOST_SUBGROUPS_WITH_COST = 2_000
+# From this many strata and drawn counts, recombining pools is quicker and loses no power.
+_MANY_STRATA, _MANY_DRAWS = 50, 10**7
 _COUNTS_ALONE = Caveat(
     "With this many small groups or strata, the p-value rests on the counts alone, not on the "
     "cost of the repair."
@@ -29,34 +48,50 @@ _COUNTS_ALONE = Caveat(
 
 
 def conditional_pvalue(
-    counts: Counts, curves: CostCurves, window: Window, n_resamples: int, rng: np.random.Generator
+    counts: Counts,
+    window: Window,
+    n_resamples: int,
+    rng: np.random.Generator,
+    curves: CostCurves | None = None,
+    series: Ints | None = None,
 ) -> PValue:
+    """The p-value for integer counts. It uses costs if given ``curves``.
+
+    ``series`` numbers each subgroup's group and condition, if there are control strata.
+    """
     order = _informative_subgroups(counts, curves, window)
     if not len(order):
         return PValue(1.0)
-    counts, curves = counts.take(order), curves.take(order)
-    null = _null_distribution(counts, window, n_resamples, rng)
+    counts = counts.take(order)
+    null = null_distribution(counts, window, n_resamples, rng)
 
-    uses_cost = _curves_are_reliable(counts)
-    imbalances, costs = [], []
-    for tables in null.batches:
-        imbalances.append(null.imbalance(tables))
-        if uses_cost:
-            costs.append(least_cost(RepairCost(counts, curves, window, tables)).sum(axis=0))
-    imbalance = np.concatenate(imbalances)
-    evidence = _mid_p(imbalance, null.weight)
-    pvalue = PValue(1.0, max(null.observed_draw, SMALLEST_PVALUE), caveats=(_COUNTS_ALONE,))
-    if uses_cost:
-        cost = np.concatenate(costs)
-        evidence = np.minimum(evidence, _COST_HANDICAP * _mid_p(cost, null.weight))
-        quantiles = np.quantile(cost, NULL_LEVELS, weights=null.weight, method="inverted_cdf")
-        pvalue = PValue(1.0, pvalue.floor, quantiles)
-    if imbalance[0] < 1e-12:
+    rankings = {"imbalance": (null.imbalance, 1.0)}
+    if curves is not None and _costs_are_reliable(counts):
+        rankings["cost"] = partial(_repair_costs, counts, curves.take(order), window), _COST_FACTOR
+    if series is not None and window.is_point and np.bincount(series[order]).max() > 1:
+        rankings["direction"] = mantel_haenszel(counts, series[order]), _DIRECTION_FACTOR
+    by_batch = [[rank(tables) for rank, _ in rankings.values()] for tables in null.batches]
+    values = dict(zip(rankings, np.hstack(by_batch), strict=True))
+
+    pvalue = PValue(1.0, max(null.observed_weight, SMALLEST_PVALUE))
+    if curves is not None and "cost" in values:
+        quantiles = np.quantile(
+            values["cost"], NULL_LEVELS, weights=null.weight, method="inverted_cdf"
+        )
+        with np.errstate(over="ignore"):
+            pvalue = replace(pvalue, null_quantiles=quantiles * curves.unit)
+    elif curves is not None:
+        pvalue = replace(pvalue, caveats=(_COUNTS_ALONE,))
+    if values["imbalance"][0] < 1e-12:
         return pvalue
 
+    evidence = np.min(
+        [factor * _mid_p(values[name], null.weight) for name, (_, factor) in rankings.items()],
+        axis=0,
+    )
     stronger = null.weight[evidence < evidence[0] * (1 - _TIE)].sum()
     as_strong = null.weight[evidence <= evidence[0] * (1 + _TIE)].sum()
-    mid = (stronger + as_strong + null.observed_draw) / 2
+    mid = (stronger + as_strong + null.observed_weight) / 2
     # Rounded, so that a sum of equal weights lands exactly on alpha when it should.
     value = float(f"{max(mid, as_strong / _LARGEST_DISCOUNT):.12g}")
     at_floor = value <= pvalue.floor * (1 + 1e-9)
@@ -64,58 +99,69 @@ def conditional_pvalue(
 
 
 @dataclass(frozen=True)
-class _Null:
-    """Tables, the observed one first, with their weights and a measure of their imbalance.
+class NullDistribution:
+    """Tables in batches, the observed one first, with their weights and a measure of imbalance.
 
-    ``observed_draw`` is the weight of the observed table among random ones, where it counts in
+    ``observed_weight`` is the weight of the observed table among random ones, where it counts in
     full, as in any Monte Carlo test. It is zero when the tables are enumerated.
     """
 
     batches: Iterable[Ints]
     weight: Floats
     imbalance: Callable[[Ints], Floats]
-    observed_draw: float
+    observed_weight: float
 
 
-def _null_distribution(
+def null_distribution(
     counts: Counts, window: Window, n_resamples: int, rng: np.random.Generator
-) -> _Null:
+) -> NullDistribution:
     imbalance = partial(pearson, counts)
-    if window.is_point and len(counts.size) == 2:
-        tables, weight = _null_tables.enumerate_tables(counts)
-        batches = np.array_split(tables, 1 + tables.size // _BATCH, axis=1)
-        return _Null(batches, weight, imbalance, 0.0)
-    draw = partial(_null_tables.draw_with_fixed_totals, counts, rng=rng)
+    draw: Callable[[int], Ints]
     if not window.is_point:
         rate = _null_tables.boundary_rates(counts, window)
         imbalance = partial(largest_excess, counts, window, rate)
         draw = partial(_draw_binomial, counts.size, rate, rng=rng)
+    elif len(counts.size) == 2:
+        tables, weight = _null_tables.enumerate_tables(counts)
+        return NullDistribution([tables], weight, imbalance, 0.0)
+    elif len(counts.first) >= _MANY_STRATA and len(counts.size) * n_resamples >= _MANY_DRAWS:
+        draw = _null_tables.recombining_sampler(counts, rng)
+    else:
+        draw = partial(_null_tables.draw_with_fixed_totals, counts, rng=rng)
     share = 1 / (n_resamples + 1)
     drawn = _observed_then_drawn(counts, draw, n_resamples)
-    return _Null(drawn, np.full(n_resamples + 1, share), imbalance, share)
+    return NullDistribution(drawn, np.full(n_resamples + 1, share), imbalance, share)
 
 
-def _curves_are_reliable(counts: Counts) -> bool:
-    """Whether the costs of null tables can be trusted.
+def _repair_costs(counts: Counts, curves: CostCurves, window: Window, tables: Ints) -> Floats:
+    costs = least_cost(RepairCost(counts, curves, window, tables)).sum(axis=0)
+    return np.asarray(costs)
+
+
+def _costs_are_reliable(counts: Counts) -> bool:
+    """Whether the costs of null tables can be trusted, and found in reasonable time.
 
     A curve stretched from a few rows misprices other tables a little. Over many subgroups the
     errors add up while the noise grows only as a root, until fair models look unfair.
     """
     variance = counts.size * counts.pooled_rate * (1 - counts.pooled_rate)
-    return bool(np.sum(np.maximum(variance, 1) ** -0.5) <= 2 * np.sqrt(len(variance)))
+    is_accurate = np.sum(np.maximum(variance, 1) ** -0.5) <= 2 * np.sqrt(len(variance))
+    return bool(is_accurate) and len(variance) <= _MOST_SUBGROUPS_WITH_COST
 
 
-def _informative_subgroups(counts: Counts, curves: CostCurves, window: Window) -> Ints:
+def _informative_subgroups(counts: Counts, curves: CostCurves | None, window: Window) -> Ints:
     """The subgroups of strata that could have looked unfair, in an order set by the data alone.
 
     The order decides which random numbers a group gets, so its name must play no part.
     """
-    selected, size = counts.total(counts.selected), counts.total(counts.size)
-    varies = (selected > 0) & (selected < size)
+    events, size = counts.stratum_sum(counts.events), counts.stratum_sum(counts.size)
+    varies = (events > 0) & (events < size)
     informative = (counts.n_groups > 1) & (varies | (not window.is_point))
-    far = curves.cumulative[curves.start + curves.movable].sum(axis=1)
-    of_stratum = [np.arange(len(size)), counts.highest(far), selected, size]
-    keys = [far, counts.selected, counts.size, *(key[counts.stratum] for key in of_stratum)]
+    total_cost = np.zeros(len(counts.size))
+    if curves is not None:
+        total_cost = curves.cumulative[curves.start + curves.n_movable].sum(axis=1)
+    of_stratum = [np.arange(len(size)), counts.stratum_max(total_cost), events, size]
+    keys = [total_cost, counts.events, counts.size, *(key[counts.stratum] for key in of_stratum)]
     order = np.lexsort(keys)
     return order[informative[counts.stratum[order]]]
 
@@ -127,9 +173,12 @@ def _draw_binomial(size: Ints, rate: Floats, n_tables: int, rng: np.random.Gener
 def _observed_then_drawn(
     counts: Counts, draw: Callable[[int], Ints], n_tables: int
 ) -> Iterator[Ints]:
-    yield counts.selected[:, None]
+    yield counts.events[:, None]
     step = max(16, _BATCH // len(counts.size))
-    for done in range(0, n_tables, step):
+    starts: Iterable[int] = range(0, n_tables, step)
+    if len(counts.size) * n_tables >= _MANY_DRAWS:
+        starts = tqdm(starts, desc="Null tables", unit="batch", delay=5, leave=False)
+    for done in starts:
         yield draw(min(step, n_tables - done))
 
 

@@ -1,48 +1,90 @@
-"""How unfair a table looks from its counts alone, whatever a repair would cost."""
+"""How unfair tables look from their counts alone, whatever a repair would cost.
+
+``tables`` has shape (subgroups, tables), and each function gives one value for each table.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
+from scipy import linalg, sparse
 
-from sklearn_wfair._typing import Floats, Ints
+from sklearn_wfair._typing import Array, Floats, Ints
 from sklearn_wfair.calibration._null_tables import smoothed_variance
 from sklearn_wfair.projection import Counts, Window
 
 # With more groups than this, only the most extreme on each side are paired.
-_CONTENDERS = 6
+_MOST_PAIRED = 6
 
 
-def pearson(counts: Counts, tables: Ints) -> Floats:
+def pearson(counts: Counts, tables: Array) -> Floats:
     """Pearson's chi-square, summed over strata, for tables with the observed totals."""
-    pooled = counts.pooled_rate[:, None]
-    expected = counts.size[:, None] * pooled
-    statistic: Floats = ((tables - expected) ** 2 / (expected * (1 - pooled))).sum(axis=0)
+    expected = counts.size * counts.pooled_rate
+    deviation = tables - expected[:, None]
+    statistic: Floats = 1 / (expected * (1 - counts.pooled_rate)) @ np.square(deviation)
+    return statistic
+
+
+def mantel_haenszel(counts: Counts, series: Ints) -> Callable[[Ints], Floats]:
+    """The generalised Cochran-Mantel-Haenszel statistic, for tables with the observed totals.
+
+    ``series`` gives subgroups the same number if they are one group under different control
+    values. The statistic is ``U' V^+ U``, where U sums observed minus expected events over each
+    series and V is its hypergeometric covariance. Gaps in one direction add up in U.
+
+    References
+    ----------
+    Landis, Heyman and Koch (1978), International Statistical Review 46.
+    """
+    series = np.unique(series, return_inverse=True)[1]
+    size = counts.stratum_sum(counts.size)[counts.stratum].astype(np.float64)
+    per_person = counts.pooled_rate * (1 - counts.pooled_rate) * size / (size - 1)
+    by_stratum = sparse.csr_array(
+        (counts.size * np.sqrt(per_person / size), (series, counts.stratum))
+    )
+    covariance = np.diag(np.bincount(series, counts.size * per_person))
+    covariance -= (by_stratum @ by_stratum.T).toarray()
+    error = np.sqrt(np.diag(covariance))
+    precision = linalg.pinvh(covariance / np.outer(error, error), rtol=1e-9)
+    add_up = sparse.csr_array((1 / error[series], (series, np.arange(len(series)))))
+    expected = (add_up @ (counts.size * counts.pooled_rate))[:, None]
+
+    def statistic(tables: Ints) -> Floats:
+        deviation = add_up @ tables - expected
+        # Rounding must not rank tables that are all exactly as expected.
+        return np.asarray((deviation * (precision @ deviation)).sum(axis=0).round(10))
+
     return statistic
 
 
 def largest_excess(counts: Counts, window: Window, null_rate: Floats, tables: Ints) -> Floats:
-    """The most standard errors by which two groups of a stratum overstep the window."""
+    """The most standard errors by which two groups of a stratum exceed the window.
+
+    ``null_rate`` only serves to pick each stratum's most extreme groups, which are then paired.
+    """
     size = counts.size
     rate = tables / size[:, None]
     error = np.sqrt(smoothed_variance(null_rate, size))[:, None]
-    above = (rate - counts.highest(null_rate)[counts.stratum, None]) / error
-    below = (counts.lowest(null_rate)[counts.stratum, None] - rate) / error
+    above = (rate - counts.stratum_max(null_rate)[counts.stratum, None]) / error
+    below = (counts.stratum_min(null_rate)[counts.stratum, None] - rate) / error
     table = np.arange(tables.shape[1])
     largest = np.zeros(len(table))
-    for grid in counts.by_width:
-        highs, lows = _contenders(grid, above), _contenders(grid, below)
+    for members in counts.strata_by_size:
+        highs, lows = _most_extreme(members, above), _most_extreme(members, below)
         low_rate, n_low = rate[lows, table], size[lows]
         for high in np.split(highs, highs.shape[1], axis=1):
-            excess = np.maximum(window.bottom(rate[high, table]) - low_rate, 0)
+            excess = np.maximum(window.excess(rate[high, table], low_rate), 0)
             # Each table is standardised at its own boundary rates, as the observed one is.
             edge = low_rate + excess * (size[high] / (size[high] + n_low))
             variance = smoothed_variance(edge, n_low) + window.min_ratio**2 * smoothed_variance(
-                np.minimum(window.top(edge), 1), size[high]
+                np.minimum(window.highest_allowed(edge), 1), size[high]
             )
             largest = np.maximum(largest, (excess / np.sqrt(variance)).max(axis=(0, 1)))
     return largest
 
 
-def _contenders(grid: Ints, extremity: Floats) -> Ints:
-    if grid.shape[1] <= _CONTENDERS:
-        return grid[:, :, None]
-    ranks = np.argpartition(-extremity[grid], _CONTENDERS - 1, axis=1)[:, :_CONTENDERS]
-    return grid[:, :1, None] + ranks
+def _most_extreme(members: Ints, extremity: Floats) -> Ints:
+    """Subgroup positions of shape (strata, paired groups, tables or 1)."""
+    if members.shape[1] <= _MOST_PAIRED:
+        return members[:, :, None]
+    ranks = np.argpartition(-extremity[members], _MOST_PAIRED - 1, axis=1)[:, :_MOST_PAIRED]
+    return members[:, :1, None] + ranks

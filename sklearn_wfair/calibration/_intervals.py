@@ -1,34 +1,53 @@
-"""Confidence intervals for rates, and for their differences and ratios."""
+"""Confidence intervals for rates, and for their differences and ratios.
+
+Counts may be effective ones, which are not integers. Arrays have one value for each interval.
+
+References
+----------
+Newcombe (1998), "Interval estimation for the difference between independent proportions",
+Statistics in Medicine 17. Donner and Zou (2012), "Closed-form confidence intervals for functions
+of the normal mean and standard deviation", Statistical Methods in Medical Research 21.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv, ndtri
 
-from sklearn_wfair._typing import Bools, Floats, Ints
+from sklearn_wfair._typing import Array, Bools, Floats
+from sklearn_wfair.calibration._effective_counts import cluster_dependence, df_discount
+from sklearn_wfair.projection import Counts
 
 # Below this binomial variance the normal approximation visibly misses its level.
 _SPARSE_VARIANCE = 15
 
 
-def is_sparse(size: Ints, rate: Floats) -> Bools:
-    return size * rate * (1 - rate) < _SPARSE_VARIANCE
+def is_sparse(size: Array, rate: Floats) -> Bools:
+    return np.asarray(size * rate * (1 - rate) < _SPARSE_VARIANCE)
 
 
-def rate_interval(selected: Ints, size: Ints, alpha: float) -> tuple[Floats, Floats]:
+def rate_intervals(counts: Counts, alpha: float) -> tuple[Floats, Floats]:
+    """An interval for each subgroup's rate, allowing for few clusters."""
+    clusters = cluster_dependence(counts)
+    discount = df_discount(clusters.df if clusters else None, alpha)
+    return rate_interval(counts.events * discount, counts.size * discount, alpha)
+
+
+def rate_interval(events: Array, size: Array, alpha: float) -> tuple[Floats, Floats]:
     """Wilson's interval, or Clopper and Pearson's exact one where the counts are sparse."""
-    z, rate = -ndtri(alpha / 2), selected / size
-    centre = (selected + z**2 / 2) / (size + z**2)
+    z, rate, others = -ndtri(alpha / 2), events / size, size - events
+    centre = (events + z**2 / 2) / (size + z**2)
     half = z * np.sqrt(size * rate * (1 - rate) + z**2 / 4) / (size + z**2)
-    others = size - selected
-    exact_low = np.where(
-        selected > 0, betaincinv(np.maximum(selected, 1), others + 1, alpha / 2), 0
-    )
-    exact_high = 1 - np.where(
-        others > 0, betaincinv(np.maximum(others, 1), selected + 1, alpha / 2), 0
-    )
+    low, high = centre - half, centre + half
     sparse = is_sparse(size, rate)
-    return np.where(sparse, exact_low, centre - half), np.where(sparse, exact_high, centre + half)
+    low[sparse] = _exact_lower_limit(events[sparse], others[sparse], alpha)
+    high[sparse] = 1 - _exact_lower_limit(others[sparse], events[sparse], alpha)
+    return low, high
+
+
+def _exact_lower_limit(events: Array, others: Array, alpha: float) -> Floats:
+    some = events > 0
+    return np.where(some, betaincinv(np.where(some, events, 1), others + 1, alpha / 2), 0)
 
 
 class Estimate(NamedTuple):
@@ -40,36 +59,43 @@ class Estimate(NamedTuple):
     slack: Floats
 
 
-def estimate(selected: Ints, size: Ints, alpha: float) -> Estimate:
-    rate = selected / size
-    return Estimate(rate, *rate_interval(selected, size, alpha), is_sparse(size, rate) / (2 * size))
+def estimate(events: Array, size: Array, alpha: float) -> Estimate:
+    rate = events / size
+    return Estimate(rate, *rate_interval(events, size, alpha), is_sparse(size, rate) / (2 * size))
 
 
-def difference_interval(first: Estimate, second: Estimate) -> tuple[Floats, Floats]:
-    """Newcombe's interval for ``first - second``."""
+def difference_interval(
+    first: Estimate, second: Estimate, correlation: Floats | float = 0.0
+) -> tuple[Floats, Floats]:
+    """Newcombe's interval for ``first - second``, from the margins of the rates' own intervals."""
 
-    def reach(one: Floats, other: Floats) -> Floats:
+    def margin(one: Floats, other: Floats) -> Floats:
+        combined = np.sqrt(one**2 + other**2 - 2 * correlation * one * other)
         # Without the slack it covers too rarely when two small groups are near 0 and 1.
-        widened: Floats = np.hypot(one, other) + np.minimum(first.slack, second.slack)
-        return np.minimum(widened, one + other)
+        return np.asarray(np.minimum(combined + np.minimum(first.slack, second.slack), one + other))
 
     difference = first.rate - second.rate
     return (
-        difference - reach(first.rate - first.low, second.high - second.rate),
-        difference + reach(first.high - first.rate, second.rate - second.low),
+        difference - margin(first.rate - first.low, second.high - second.rate),
+        difference + margin(first.high - first.rate, second.rate - second.low),
     )
 
 
-def ratio_interval(first: Estimate, second: Estimate) -> tuple[Floats, Floats]:
+def ratio_interval(
+    first: Estimate, second: Estimate, correlation: Floats | float = 0.0
+) -> tuple[Floats, Floats]:
     """The ratios ``r`` for which Newcombe's interval for ``first - r * second`` holds zero."""
-    with np.errstate(divide="ignore"):
-        return _lowest_ratio(first, second), 1 / _lowest_ratio(second, first)
+    with np.errstate(divide="ignore", over="ignore"):
+        upper = 1 / _lowest_ratio(second, first, correlation)
+    return _lowest_ratio(first, second, correlation), upper
 
 
-def _lowest_ratio(first: Estimate, second: Estimate) -> Floats:
+def _lowest_ratio(first: Estimate, second: Estimate, correlation: Floats | float) -> Floats:
     rate, low, base, base_high = first.rate, first.low, second.rate, second.high
-    product, constant = rate * base, low * (2 * rate - low)
+    product = rate * base - correlation * (rate - low) * (base_high - base)
+    constant = low * (2 * rate - low)
     root = np.sqrt(np.maximum(product**2 - constant * base_high * (2 * base - base_high), 0))
     # This form of the quadratic's root stays finite when its leading term vanishes.
-    ratio: Floats = np.divide(constant, product + root, out=np.zeros_like(rate), where=constant > 0)
+    exists = (constant > 0) & (product + root > 0)
+    ratio: Floats = np.divide(constant, product + root, out=np.zeros_like(rate), where=exists)
     return ratio

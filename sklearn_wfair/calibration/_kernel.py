@@ -1,15 +1,23 @@
-"""Kernel weights for the density of rows at the decision boundary."""
+"""Gaussian kernel weights, for estimating the density of rows at the decision boundary.
+
+``counts`` is the number of people in each row, or None for one each.
+
+References
+----------
+Silverman (1986), Density Estimation for Statistics and Data Analysis, section 3.4.
+"""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from sklearn_wfair._typing import Bools, Floats
+from sklearn_wfair._quantiles import quantile_with_counts
+from sklearn_wfair._typing import Bools, Floats, Ints
 
-# Ties are harmless while the lattice of scores is much finer than the moves that are priced.
+# Ties are harmless while distinct scores lie much closer together than a repair moves rows.
 _FEWEST_DISTINCT_SHARE = 0.5
-_LARGEST_ATOM = 0.1
+_LARGEST_TIED_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -21,32 +29,42 @@ class BoundaryKernel:
     is_tied: bool
 
     @classmethod
-    def from_rows(cls, distance: Floats, selected: Bools, bandwidth: str | float) -> Self:
+    def from_rows(
+        cls, distance: Floats, selected: Bools, bandwidth: str | float, counts: Ints | None = None
+    ) -> Self:
         signed = np.where(selected, distance, -distance)
+        n_people = len(signed) if counts is None else int(counts.sum())
         if isinstance(bandwidth, str):
-            spread = 1.0 if bandwidth == "paper" else _spread(signed[np.isfinite(signed)])
-            bandwidth = spread * len(signed) ** -0.2
+            bandwidth = (1.0 if bandwidth == "paper" else _spread(signed, counts)) * n_people**-0.2
         near = distance <= 2 * bandwidth
         standardised = np.minimum(distance, 100 * bandwidth) / bandwidth
         weight = np.exp(-(standardised**2) / 2) / (np.sqrt(2 * np.pi) * bandwidth)
-        return cls(weight, near, _is_tied(signed, distance))
+        return cls(weight, near, _is_tied(signed, distance, counts, n_people))
 
 
-def _spread(signed: Floats) -> float:
-    """Silverman's robust scale, or 1 if the values have none."""
-    if not len(signed):
+def _spread(signed: Floats, counts: Ints | None) -> float:
+    """Silverman's robust scale of the finite values, or 1 if they have none."""
+    finite = np.isfinite(signed) if counts is None else np.isfinite(signed) & (counts > 0)
+    if not finite.any():
         return 1.0
-    low, high = np.quantile(signed, [0.25, 0.75])
-    scales = [scale for scale in (signed.std(), (high - low) / 1.34) if scale > 0]
+    signed, counts = signed[finite], None if counts is None else counts[finite]
+    low, high = quantile_with_counts(signed, [0.25, 0.75], counts)
+    variance = np.average((signed - np.average(signed, weights=counts)) ** 2, weights=counts)
+    scales = [scale for scale in (np.sqrt(variance), (high - low) / 1.34) if scale > 0]
     return 0.9 * float(min(scales, default=1.0))
 
 
-def _is_tied(signed: Floats, distance: Floats) -> bool:
-    """Whether the rows that a fair model's noise would move, a few root N, repeat values."""
-    count = min(len(signed), int(4 * np.sqrt(len(signed))))
-    nearest = signed[np.argpartition(distance, count - 1)[:count]]
-    repeats = np.unique(nearest[np.isfinite(nearest)], return_counts=True)[1]
+def _is_tied(signed: Floats, distance: Floats, counts: Ints | None, n_people: int) -> bool:
+    """Whether the people whom a fair model's noise would move, about 4 sqrt(N), repeat values."""
+    n_nearest = min(n_people, int(4 * np.sqrt(n_people)))
+    if counts is None:
+        rows, people = np.argpartition(distance, n_nearest - 1)[:n_nearest], np.ones(n_nearest)
+    else:
+        rows = np.argsort(distance)
+        people = np.diff(np.minimum(np.cumsum(counts[rows]), n_nearest), prepend=0)
+    used = np.isfinite(signed[rows]) & (people > 0)
+    repeats = np.bincount(np.unique(signed[rows[used]], return_inverse=True)[1], people[used])
     return bool(
         len(repeats) < _FEWEST_DISTINCT_SHARE * repeats.sum()
-        or repeats.max(initial=0) > max(2, _LARGEST_ATOM * count)
+        or repeats.max(initial=0) > max(2, _LARGEST_TIED_SHARE * n_nearest)
     )

@@ -1,13 +1,29 @@
-"""Each group against a reference group of its stratum."""
+"""Each group against a reference group of its stratum: intervals, p-values and verdicts.
+
+``group`` and ``reference`` are positions of subgroups, with one entry for each comparison.
+"""
 
 import numpy as np
-from scipy.special import ndtr, ndtri
-from scipy.stats import hypergeom
+from scipy.special import gammaln, ndtr, ndtri
 
-from sklearn_wfair._typing import Bools, Floats, Ints, Table
+from sklearn_wfair._typing import Array, Bools, Floats, Ints, Table
 from sklearn_wfair.calibration import _intervals
+from sklearn_wfair.calibration._effective_counts import (
+    EffectiveCounts,
+    df_discount,
+    pair_correlation,
+    pair_df,
+)
+from sklearn_wfair.calibration._multiplicity import holm
 from sklearn_wfair.calibration._pvalue import SMALLEST_PVALUE
-from sklearn_wfair.projection import Counts, bisect
+from sklearn_wfair.calibration._score_test import (
+    TO_SHOW_BEYOND,
+    TO_SHOW_WITHIN,
+    excess_standard_error,
+    excess_z_score,
+    rates_on_edge,
+)
+from sklearn_wfair.projection import Counts, Window, bisect
 
 _POWER = 0.8
 
@@ -18,66 +34,126 @@ def compare_pairs(
     """Compare subgroups with their references, correcting for the family of comparisons.
 
     A reference chosen for its rate could have been any group, so then the family is all pairs.
+    Intervals are at Bonferroni's level, and p-values have Holm's adjustment.
     """
-    left, right = counts.pairs() if chosen_from_data else (group, reference)
-    adjusted = _holm(_equal_rates_pvalue(counts, left, right))
-    if chosen_from_data:
-        # pairs() is sorted by its first member and then its second.
-        width = len(counts.size)
-        wanted = np.minimum(group, reference) * width + np.maximum(group, reference)
-        adjusted = adjusted[(left * width + right).searchsorted(wanted)]
+    # In the order that ``pairs`` uses, so that a pair has the very same p-value in both.
+    pvalue = family = _equal_rates_pvalue(
+        counts, np.minimum(group, reference), np.maximum(group, reference)
+    )
+    if chosen_from_data and len(group):
+        family = np.concatenate([_equal_rates_pvalue(counts, *pair) for pair in counts.pairs()])
 
-    level = alpha / max(len(left), 1)
-    rate = counts.rate
+    level = alpha / max(len(family), 1)
+    gain = df_discount(pair_df(counts, group, reference), level)
+    gain = gain / (1 - pair_correlation(counts, group, reference))
+    sizes = counts.size[group] * gain, counts.size[reference] * gain
+    return pair_intervals(counts, group, reference, level) | {
+        "pvalue": holm(family, pvalue * (1 - 1e-9)),
+        "detectable_gap": _detectable_gap(*sizes, counts.rate[reference], level),
+    }
+
+
+def pair_intervals(counts: Counts, group: Ints, reference: Ints, alpha: float) -> Table:
+    """Each pair's difference and ratio, with limits that each miss with probability ``alpha``."""
+    discount = df_discount(pair_df(counts, group, reference), alpha)
     own, base = (
-        _intervals.estimate(counts.selected[which], counts.size[which], level)
+        _intervals.estimate(counts.events[which] * discount, counts.size[which] * discount, alpha)
         for which in (group, reference)
     )
-    difference_low, difference_high = _intervals.difference_interval(own, base)
-    ratio_low, ratio_high = _intervals.ratio_interval(own, base)
+    correlation = pair_correlation(counts, group, reference)
+    difference_low, difference_high = _intervals.difference_interval(own, base, correlation)
+    ratio_low, ratio_high = _intervals.ratio_interval(own, base, correlation)
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = rate[group] / rate[reference]
+        ratio = counts.rate[group] / counts.rate[reference]
     return {
-        "difference": rate[group] - rate[reference],
+        "difference": counts.rate[group] - counts.rate[reference],
         "difference_low": difference_low,
         "difference_high": difference_high,
         "ratio": ratio,
         "ratio_low": ratio_low,
         "ratio_high": ratio_high,
-        "pvalue": adjusted,
-        "detectable_gap": _detectable_gap(
-            counts.size[group], counts.size[reference], rate[reference], level
-        ),
     }
+
+
+def window_pvalues(
+    counts: Counts, window: Window, group: Ints, reference: Ints
+) -> tuple[Floats, Floats]:
+    """For each pair, the p-values for showing it outside the window, and for showing it inside.
+
+    Neither is corrected for the number of pairs. Equal rates can never be shown.
+    """
+    if window.is_point:
+        return _equal_rates_pvalue(counts, group, reference), np.ones(len(group))
+    beyond, within = (
+        np.maximum(
+            excess_z_score(counts, window, reference, group, aim),
+            excess_z_score(counts, window, group, reference, aim),
+        )
+        for aim in (TO_SHOW_BEYOND, TO_SHOW_WITHIN)
+    )
+    return ndtr(-beyond), ndtr(within)
+
+
+def growth_to_settle(
+    counts: Counts, window: Window, group: Ints, reference: Ints, alphas: tuple[float, float]
+) -> Floats:
+    """The factor by which the sample must grow to settle each pair four times in five.
+
+    The observed rates are taken for the true ones. ``alphas`` are the levels for showing a pair
+    outside the window and inside it. The factor is infinite for a pair on the window's edge.
+    """
+    is_lower = counts.rate[group] <= counts.rate[reference]
+    high, low = np.where(is_lower, reference, group), np.where(is_lower, group, reference)
+    excess = window.excess(counts.rate[high], counts.rate[low])
+    null_rates = rates_on_edge(counts, window, high, low)
+    error = excess_standard_error(counts, window, high, low, *null_rates)
+    level = np.where(excess > 0, alphas[0] / (1 + window.is_point), alphas[1])
+    needed: Floats = (ndtri(_POWER) - ndtri(level)) * error
+    is_off_edge = np.abs(excess) > 1e-9
+    return np.square(np.divide(needed, excess, out=np.full(len(group), np.inf), where=is_off_edge))
 
 
 def _equal_rates_pvalue(counts: Counts, left: Ints, right: Ints) -> Floats:
     """The two-sided score test, or twice the smaller exact tail where counts are sparse."""
-    n_left, n_right = counts.size[left], counts.size[right]
-    size, selected = n_left + n_right, counts.selected[left] + counts.selected[right]
-    pooled = selected / size
-    variance = pooled * (1 - pooled) * (1 / n_left + 1 / n_right) * size / (size - 1)
-    gap = counts.rate[left] - counts.rate[right]
-    tail = ndtr(-np.abs(gap) / np.sqrt(np.maximum(variance, 1e-200)))
-
-    sparse = _intervals.is_sparse(np.minimum(n_left, n_right), pooled)
-    lower = np.where(gap <= 0, left, right)
-    tables = np.array([counts.selected[lower], size, selected, counts.size[lower]])[:, sparse]
-    # Many small groups repeat the same few tables.
-    distinct, copies = np.unique(tables, axis=1, return_inverse=True)
-    tail[sparse] = hypergeom.cdf(*distinct)[copies.ravel()]
+    is_lower = counts.rate[left] <= counts.rate[right]
+    low, high = np.where(is_lower, left, right), np.where(is_lower, right, left)
+    if isinstance(counts, EffectiveCounts):
+        tail = ndtr(-excess_z_score(counts, Window(), high, low, TO_SHOW_BEYOND))
+    else:
+        n_low, n_high = counts.size[low], counts.size[high]
+        size, events = n_low + n_high, counts.events[low] + counts.events[high]
+        pooled = events / size
+        variance = pooled * (1 - pooled) * (1 / n_low + 1 / n_high) * size / (size - 1)
+        tail = ndtr((counts.rate[low] - counts.rate[high]) / np.sqrt(np.maximum(variance, 1e-200)))
+        sparse = _intervals.is_sparse(np.minimum(n_low, n_high), pooled)
+        tail[sparse] = _hypergeometric_cdf(
+            counts.events[low[sparse]], n_low[sparse], counts.events[high[sparse]], n_high[sparse]
+        )
     pvalue: Floats = np.clip(2 * tail, SMALLEST_PVALUE, 1)
     return pvalue
 
 
-def _holm(pvalues: Floats) -> Floats:
-    order = np.argsort(pvalues)
-    adjusted = np.empty_like(pvalues)
-    adjusted[order] = np.maximum.accumulate(pvalues[order] * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1)
+def _hypergeometric_cdf(
+    events: Array, size: Array, other_events: Array, other_size: Array
+) -> Floats:
+    """Fisher's one-sided p-value for the first group's having so few events.
+
+    Its rate is the lower one, so the terms fall from the observed table on and few are needed.
+    Summing them here is many times quicker than SciPy's general function.
+    """
+    a, b = events.astype(np.float64), (size - events).astype(np.float64)
+    c, d = other_events.astype(np.float64), (other_size - other_events).astype(np.float64)
+    margins = sum(gammaln(each + 1) for each in (a + b, c + d, a + c, b + d))
+    term = np.exp(margins - sum(gammaln(each + 1) for each in (a, b, c, d, a + b + c + d)))
+    total, step = term.copy(), 0
+    while (term > 1e-13 * total).any():
+        term *= (a - step) * (d - step) / ((b + step + 1) * (c + step + 1))
+        total += term
+        step += 1
+    return np.asarray(total)
 
 
-def _detectable_gap(size: Ints, base_size: Ints, base: Floats, alpha: float) -> Floats:
+def _detectable_gap(size: Floats, base_size: Floats, base: Floats, alpha: float) -> Floats:
     """The true gap that the score test finds four times in five; NaN if there is none.
 
     The gap runs from the reference's rate toward the middle, where it is harder to detect.

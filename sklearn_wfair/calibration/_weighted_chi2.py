@@ -17,6 +17,11 @@ def weighted_chi2_sf(x: float, weights: Floats) -> float:
 
     The moment generating function is inverted along a ray that leaves the real axis at the
     integrand's saddle point, by the trapezoidal rule in the logarithm of the ray's length.
+
+    References
+    ----------
+    Rice (1980), "Distribution of quadratic forms in normal random variables", SIAM Journal on
+    Scientific and Statistical Computing 1.
     """
     weights = weights[weights > 0]
     if x <= 0:
@@ -29,17 +34,18 @@ def weighted_chi2_sf(x: float, weights: Floats) -> float:
     if x > 4 * weights.sum() + 4000:
         return 0.0
 
-    def pull(s: float) -> float:
+    def log_integrand_slope(s: float) -> float:
         return float((weights / (1 - 2 * weights * s)).sum() - x - 1 / s)
 
     # Left of the pole at zero the same integral gives the tail minus one, which is the small
     # quantity when x is under the mean.
     upper = x > weights.sum()
     if upper:
-        saddle = brentq(pull, 0.1 / weights.sum(), 0.5 - 0.25 / (x + 4))
+        saddle = brentq(log_integrand_slope, 0.1 / weights.sum(), 0.5 - 0.25 / (x + 4))
     else:
-        saddle = brentq(pull, -(len(weights) + 2) / x, -0.5 / x)
+        saddle = brentq(log_integrand_slope, -(len(weights) + 2) / x, -0.5 / x)
     rest = 1 - 2 * weights * saddle
+    # The integrand's width at the saddle point sets the scale of the ray.
     width = (2 * ((weights / rest) ** 2).sum() + saddle**-2) ** -0.5
     offset = width * _LENGTHS * _DIRECTION
     exponent = -x * offset

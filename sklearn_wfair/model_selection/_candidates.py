@@ -12,6 +12,9 @@ from sklearn.model_selection import (
     RandomizedSearchCV,
 )
 
+from sklearn_wfair._model import train_on
+from sklearn_wfair._typing import Ints
+
 
 def check_search(search: Any) -> None:
     if not all(hasattr(search, name) for name in ("estimator", "cv", "scoring", "fit")):
@@ -34,7 +37,9 @@ def search_scorer(search: Any) -> Any:
     return check_scoring(search.estimator, scoring)
 
 
-def list_candidates(search: Any, X: Any, y: Any, params: dict[str, Any]) -> list[dict[str, Any]]:
+def list_candidates(
+    search: Any, X: Any, y: Any, params: dict[str, Any], rows: Ints
+) -> list[dict[str, Any]]:
     """Each distinct candidate's parameters. Only a search that adapts has to be run for this."""
     if type(search) is GridSearchCV:
         return list(ParameterGrid(search.param_grid))
@@ -43,7 +48,7 @@ def list_candidates(search: Any, X: Any, y: Any, params: dict[str, Any]) -> list
             search.param_distributions, search.n_iter, random_state=search.random_state
         )
         return list(drawn)
-    run = clone(search).set_params(refit=False).fit(X, y, **params)
+    run = train_on(clone(search).set_params(refit=False), X, y, params, rows)
     # From scikit-learn 1.10, a halving search's cv_results_ holds only its last round.
     results = getattr(run, "all_cv_results_", run.cv_results_)
     tried: list[dict[str, Any]] = list(results["params"])

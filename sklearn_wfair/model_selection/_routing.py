@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from sklearn import get_config
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
@@ -11,15 +12,22 @@ from sklearn.utils.metadata_routing import (
     process_routing,
 )
 
+from sklearn_wfair._inputs import is_mapping, read_columns
+from sklearn_wfair._model import metadata_wanted_by
+from sklearn_wfair._wrappers import given
 from sklearn_wfair.model_selection._candidates import search_scorer
 
 
 @dataclass(frozen=True)
 class Routed:
-    """Keyword arguments for the splitter, ``cross_validate``, the wrapped search and the refit."""
+    """Keyword arguments for the splitter, ``cross_validate``, the wrapped search and the refit.
+
+    ``score`` is the part of ``fold`` that the scorer takes.
+    """
 
     split: dict[str, Any]
     fold: dict[str, Any]
+    score: dict[str, Any]
     search: dict[str, Any]
     fit: dict[str, Any]
 
@@ -37,23 +45,39 @@ def search_router(owner: Any, splitter: Any) -> Any:
     return router
 
 
-def route(owner: Any, groups: dict[str, Any], params: dict[str, Any]) -> Routed:
+def route(owner: Any, metadata: dict[str, Any], params: dict[str, Any]) -> Routed:
+    search = owner.search
+    metadata = {name: _splittable(value, name) for name, value in metadata.items()}
     if not get_config()["enable_metadata_routing"]:
+        params = params | metadata_wanted_by(search.estimator, metadata)
         fit = {name: value for name, value in params.items() if name != "groups"}
-        return Routed({"groups": params.get("groups")}, fit, params, fit)
+        return Routed({"groups": params.get("groups")}, fit, {}, params, fit)
 
-    given = {name: value for name, value in (groups | params).items() if value is not None}
-    routed = process_routing(owner, "fit", **given)
+    passed = given(**metadata | params)
+    routed = process_routing(owner, "fit", **passed)
 
     # These two route for themselves, so they need what they consume under its original name.
-    def consumed_by(*consumers: tuple[Any, str]) -> dict[str, Any]:
-        wanted = [get_routing_for_object(each).consumes(how, given) for each, how in consumers]
-        return {name: given[name] for name in set().union(*wanted)}
+    def consumed_by(consumer: Any, method: str) -> dict[str, Any]:
+        return {
+            name: passed[name] for name in get_routing_for_object(consumer).consumes(method, passed)
+        }
 
-    search = owner.search
+    score = consumed_by(search_scorer(search), "score")
     return Routed(
         split=routed.splitter.split,
-        fold=consumed_by((search.estimator, "fit"), (search_scorer(search), "score")),
-        search=consumed_by((search, "fit")),
+        fold=consumed_by(search.estimator, "fit") | score,
+        score=score,
+        search=consumed_by(search, "fit"),
         fit=routed.estimator.fit,
     )
+
+
+def _splittable(value: Any, argument: str) -> Any:
+    """A dict of columns as a structured array, since cross-validation does not split a dict."""
+    if not is_mapping(value):
+        return value
+    columns = read_columns(value, argument)
+    fields = np.empty(len(columns[0].values), [(str(column.name), object) for column in columns])
+    for column in columns:
+        fields[str(column.name)] = column.values
+    return fields

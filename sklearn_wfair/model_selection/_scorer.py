@@ -1,17 +1,21 @@
 """The test as a scorer."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+import numpy as np
+from sklearn import config_context
 from sklearn.metrics import get_scorer
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from sklearn_wfair import _model
-from sklearn_wfair._audit import audit, is_constant
+from sklearn_wfair import _defaults, _model
+from sklearn_wfair._audit import FairnessTestResult, Options, audit
 from sklearn_wfair._caveats import warn_about
-from sklearn_wfair._options import Options, check_choice, check_flag, check_number
-from sklearn_wfair.criteria import NAMED_CRITERIA, RateCriterion
+from sklearn_wfair._inputs import ModelOutputs, take_rows
+from sklearn_wfair._validation import check_choice, check_flag, check_number
+from sklearn_wfair._wrappers import given
+from sklearn_wfair.criteria import MomentCriterion
 from sklearn_wfair.distance import check_cost
 
 
@@ -33,16 +37,18 @@ def make_fairness_scorer(
 
     Parameters
     ----------
-    mode : {"pvalue", "penalty", "filter"}, default="pvalue"
+    mode : {"pvalue", "penalty", "filter", "gap", "ratio"}, default="pvalue"
         Return the p-value; or ``score - penalty * max(0, log10(alpha / p))``; or the score if
-        ``p > alpha`` and otherwise ``failure_score``.
+        ``p > alpha`` and otherwise ``failure_score``; or the widest gap, negated so that greater is
+        better; or the smallest ratio. The last two guide a tuner where p is at its floor.
     scoring : str or callable, default="accuracy"
         The score that is penalised or filtered.
     penalty : float, default=0.05
         The score lost for each factor of ten by which p is under alpha.
     failure_score : float, default=-1e6
-        A finite score below any real one. In every mode it is also given to an undefined result
-        and to a model that gives every row the same decision.
+        A finite score below any real one. In every mode it is also given to an undefined result,
+        to one that compared only a minority of rows, and to a model that gives every row the same
+        decision.
     allow_constant : bool, default=False
         Score such a constant model like any other. It is trivially fair.
     sensitive_columns : str, int, list of them, or callable, optional
@@ -50,14 +56,15 @@ def make_fairness_scorer(
     **test_options : dict
         As in :class:`WassersteinFairnessTest`: ``criterion``, ``pos_label``, ``cost``,
         ``tolerance``, ``min_ratio``, ``alpha``, ``calibration``, ``bandwidth``, ``n_resamples``,
-        ``solver``, ``nan_policy``, ``random_state``, ``n_jobs`` and ``verbose``. ``solver``
-        defaults to the quicker ``"sort"`` where that applies.
+        ``solver``, ``nan_policy``, ``min_group_size``, ``random_state``, ``n_jobs`` and
+        ``verbose``.
 
     Returns
     -------
     callable
-        ``scorer(estimator, X, y, sensitive_features=None, control_features=None)``. It requests
-        both under metadata routing; its ``set_score_request`` changes that.
+        ``scorer(estimator, X, y, *, sensitive_features, control_features, counts, survey_weight,
+        clusters)``. It requests those five under metadata routing; its
+        ``set_score_request`` changes that.
 
     Examples
     --------
@@ -73,25 +80,26 @@ def make_fairness_scorer(
     >>> bool(pvalues.max() < 0.05)
     True
     """
-    check_choice("mode", mode, ("pvalue", "penalty", "filter"))
-    check_number("penalty", penalty, "of at least 0", lambda value: value >= 0)
-    check_number("failure_score", failure_score, "that is finite", math.isfinite)
+    check_choice("mode", mode, ("pvalue", "penalty", "filter", "gap", "ratio"))
+    check_number("penalty", penalty, "at least 0", lambda value: value >= 0)
+    check_number("failure_score", failure_score, "a finite number", math.isfinite)
     check_flag("allow_constant", allow_constant)
     _model.check_sensitive_columns(sensitive_columns)
     if not (isinstance(scoring, str) or callable(scoring)):
         raise ValueError(f"scoring must be one scorer or its name; got {scoring!r}.")
 
-    defaults = {"cost": "auto", "pos_label": None, "n_jobs": None, "verbose": 0}
+    defaults = {"cost": _defaults.COST, "pos_label": None, "n_jobs": None, "verbose": 0}
     if unknown := sorted(test_options.keys() - {*Options.names(), *defaults}):
         raise TypeError(
             f"make_fairness_scorer got unknown options {unknown}; the test's options are "
             f"{sorted([*Options.names(), *defaults])}. Pass groups to the search's fit."
         )
-    measuring = {name: test_options.pop(name, default) for name, default in defaults.items()}
-    check_cost(measuring["cost"])
-    criterion = test_options.get("criterion", "equal_opportunity")
-    if isinstance(criterion, str) and isinstance(NAMED_CRITERIA.get(criterion), RateCriterion):
-        test_options.setdefault("solver", "sort")
+    running = {name: test_options.pop(name, default) for name, default in defaults.items()}
+    pos_label = running.pop("pos_label")
+    check_cost(running["cost"])
+    options = replace(Options.check(**test_options), find_repair=False)
+    if mode == "ratio" and isinstance(options.criterion, MomentCriterion):
+        raise ValueError('mode="ratio" is for the rate criteria only.')
     return FairnessScorer(
         mode,
         None if scoring == "accuracy" else get_scorer(scoring),
@@ -99,8 +107,9 @@ def make_fairness_scorer(
         float(failure_score),
         allow_constant,
         sensitive_columns,
-        Options.check(**test_options),
-        measuring,
+        pos_label,
+        options,
+        _model.ModelRunner(**running, seed=options.seed),
     )
 
 
@@ -114,15 +123,12 @@ class FairnessScorer:
     _failure_score: float
     _allow_constant: bool
     _sensitive_columns: Any
+    _pos_label: Any
     _options: Options
-    _measuring: dict[str, Any]
+    _runner: _model.ModelRunner
+    # sample_weight is left unset, so that routing refuses it instead of dropping it in silence.
     _requests: dict[str, bool | str | None] = field(
-        default_factory=lambda: {
-            "sensitive_features": True,
-            "control_features": True,
-            # Left unset, so that routing refuses weights instead of dropping them in silence.
-            "sample_weight": None,
-        }
+        default_factory=lambda: {**_model.FIT_REQUESTS, "sample_weight": None}
     )
 
     def __call__(
@@ -133,37 +139,65 @@ class FairnessScorer:
         *,
         sensitive_features: Any = None,
         control_features: Any = None,
+        counts: Any = None,
+        survey_weight: Any = None,
+        clusters: Any = None,
     ) -> float:
-        subjects = _model.read_subjects(
-            X, y, sensitive_features, control_features, self._sensitive_columns, self._options
-        )
-        if subjects is None:
+        values = sensitive_features, control_features, counts, survey_weight, clusters
+        metadata = dict(zip(_model.ROW_METADATA, values, strict=True))
+        inputs = _model.read_model_inputs(X, y, self._sensitive_columns, metadata)
+        if inputs is None:
             raise _model.missing_groups_error(
                 "call sklearn.set_config(enable_metadata_routing=True) and pass "
                 "sensitive_features to the search's fit"
             )
-        seen = subjects.observe(estimator, X, **self._measuring)
-        if is_constant(seen.rows.selected[subjects.population.known]) and not self._allow_constant:
+        data, mass = self._options.prepare(inputs.rows), inputs.rows.design.mass
+        (outputs,) = self._runner.run(estimator, X, inputs, [self._pos_label])
+        audited = data.complete if mass is None else data.complete & (mass > 0)
+        if outputs.take(audited).is_constant and not self._allow_constant:
             return self._failure_score
-        result, caveats = audit(seen.rows, subjects.population, self._options, seen.setting)
-        warn_about(caveats)
-        if result.verdict == "undefined" or (self._mode == "filter" and result.reject):
+        result = audit(outputs, data, self._options)
+        warn_about(result._caveats)
+        if not result._findings.covers_most_rows or result.verdict == "undefined":
             return self._failure_score
-        if self._mode == "pvalue":
-            return result.pvalue
-        if self._scorer is None and seen.rows.positive is not None:
-            # The decisions are at hand, and predicting again would double the scorer's time.
-            score = float((seen.rows.selected == seen.rows.positive).mean())
+        if self._mode in ("penalty", "filter"):
+            score = self._penalized(self._score(estimator, X, y, inputs, outputs), result)
         else:
-            score = float((self._scorer or get_scorer("accuracy"))(estimator, X, y))
-        score -= self._penalty * max(0.0, math.log10(self._options.alpha / result.pvalue))
+            score = {"pvalue": result.pvalue, "gap": -result.gap, "ratio": result.ratio}[self._mode]
         return score if math.isfinite(score) else self._failure_score
+
+    def _penalized(self, score: float, result: FairnessTestResult) -> float:
+        if self._mode == "filter" and result.reject:
+            return self._failure_score
+        return score - self._penalty * max(0.0, math.log10(self._options.alpha / result.pvalue))
+
+    def _score(
+        self, estimator: Any, X: Any, y: Any, inputs: _model.ModelInputs, outputs: ModelOutputs
+    ) -> float:
+        """The ordinary score, on the rows that have labels and with their counts and weights."""
+        labels, mass = inputs.rows.labels, inputs.rows.design.mass
+        if labels is None:
+            raise ValueError(
+                f"mode={self._mode!r} requires y to be passed, but the target y is None."
+            )
+        rows = np.flatnonzero(~labels.missing)
+        weights = None if mass is None else mass[rows]
+        if self._scorer is None and outputs.other_label is not None and len(labels.classes) <= 2:
+            # The decisions are at hand, and predicting again would double the scorer's time.
+            correct = outputs.selected == labels.equal_to(outputs.pos_label)
+            return float(np.average(correct[rows], weights=weights))
+        if labels.missing.any():
+            X, y, inputs = take_rows(X, rows), labels.values[rows], inputs.take(rows)
+        model = _model.with_groups(estimator, inputs.rows.sensitive, self._options.seed)
+        scorer = self._scorer or get_scorer("accuracy")
+        with config_context(enable_metadata_routing=False if weights is not None else None):
+            return float(scorer(model, X, y, **given(sample_weight=weights)))
 
     def set_score_request(self, **requests: bool | str | None) -> Self:
         """Rename or decline routed metadata. ``sample_weight`` can only be declined."""
         if requests.keys() - self._requests.keys() or requests.get("sample_weight"):
             raise ValueError(
-                "The fairness scorer takes sensitive_features and control_features, and can "
+                f"The fairness scorer takes {', '.join(_model.ROW_METADATA)}, and can "
                 f"decline weights with sample_weight=False; got {requests}."
             )
         self._requests.update(requests)
@@ -179,6 +213,15 @@ class FairnessScorer:
         # A multi-metric search asks each scorer this, and then warns that weights are not used.
         return False
 
+    @property
+    def _score_func(self) -> Any:
+        # Threshold tuning looks this up, and the usual message would not say what is wrong.
+        raise AttributeError(
+            "A fairness scorer needs the fitted model and its rows, so TunedThresholdClassifierCV "
+            "cannot use it. Search over FixedThresholdClassifier's threshold with GridSearchCV "
+            "or FairSearchCV, or use FairThresholdClassifier."
+        )
+
     def __repr__(self) -> str:
-        criterion = self._options.criterion_name
+        criterion = self._options.criterion.name
         return f"make_fairness_scorer(mode={self._mode!r}, criterion={criterion!r})"

@@ -1,26 +1,32 @@
 """A search for the best model that passes the test."""
 
-from collections.abc import Iterator
-from itertools import islice
 from typing import Any, Self
 
 import numpy as np
-from sklearn.model_selection import check_cv
 from sklearn.utils import indexable
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
-from tqdm import tqdm
 
-from sklearn_wfair import _model
+from sklearn_wfair import _defaults, _model
+from sklearn_wfair._audit import Check, Options, plan_checks, requirement_options
 from sklearn_wfair._caveats import Caveat, warn_about
-from sklearn_wfair._inputs import n_rows
-from sklearn_wfair._options import Options, check_choice, check_flag
-from sklearn_wfair.criteria import MomentCriterion
+from sklearn_wfair._inputs import positive_class
+from sklearn_wfair._validation import check_choice, check_flag
+from sklearn_wfair.criteria import MomentCriterion, read_requirements
 from sklearn_wfair.distance import Cost, check_cost
-from sklearn_wfair.exceptions import UndefinedFairnessWarning
-from sklearn_wfair.model_selection import _candidates, _choice, _pooling
-from sklearn_wfair.model_selection._routing import Routed, route, search_router
+from sklearn_wfair.exceptions import FairnessWarning, UndefinedFairnessWarning
+from sklearn_wfair.model_selection import _candidates, _choice, _results, _splits
+from sklearn_wfair.model_selection._evaluation import Evaluation
+from sklearn_wfair.model_selection._routing import route, search_router
 from sklearn_wfair.report import TradeOffDisplay
+
+_NO_GROUPS = Caveat(
+    "No groups were given, so no candidate was tested for fairness.", UndefinedFairnessWarning
+)
+_GROUPS_ARE_NOT_CLUSTERS = Caveat(
+    "groups only shaped the folds: the fairness test treats rows as independent. If rows with the "
+    "same id are related, as one patient's visits are, pass the ids as clusters too.",
+    FairnessWarning,
+)
 
 
 class FairSearchCV(_model.DelegatingClassifier):
@@ -33,18 +39,21 @@ class FairSearchCV(_model.DelegatingClassifier):
     ----------
     search : GridSearchCV, RandomizedSearchCV or a halving search
         Supplies the estimator, the candidates, the scoring and ``error_score``. It is not changed.
+    requirements : Requirement or list of them, optional
+        Test all of these, with Holm's correction, instead of the one ``criterion``.
     require : {"not_rejected", "satisfied"}, default="not_rejected"
         Pass a candidate unless a violation is detected, or only if its gaps are shown to be
         within ``tolerance`` or ``min_ratio``.
     cv : int, splitter or iterable of splits, optional
         The folds for scoring and testing; the default is the search's. Test folds may not overlap.
     on_failure : {"raise", "closest"}, default="raise"
-        If no candidate passes, raise ``NoFairModelError``, or warn and take the smallest gap.
+        If no candidate passes, raise ``NoFairModelError``, or warn and take the nearest miss: the
+        smallest gap or, under ``min_ratio``, the highest ratio.
     allow_constant : bool, default=False
         Let a model that gives every row the same decision pass. It is trivially fair.
     sensitive_columns, criterion, pos_label, cost, tolerance, min_ratio, alpha
         As in :class:`WassersteinFairnessTest`.
-    calibration, bandwidth, n_resamples, solver, nan_policy, random_state
+    calibration, bandwidth, n_resamples, solver, nan_policy, min_group_size, random_state
         As in :class:`WassersteinFairnessTest`.
     n_jobs : int, optional
         The number of joblib workers; the default is the search's.
@@ -63,7 +72,10 @@ class FairSearchCV(_model.DelegatingClassifier):
         Its position in ``results_``.
     results_ : dict of arrays
         For every candidate: ``params``, ``score``, ``pvalue``, ``equivalence_pvalue``, ``gap``,
-        ``ratio``, ``verdict``, ``constant`` and ``passed``.
+        ``ratio``, ``verdict``, ``constant`` and ``passed``. With several tests, each is the worst.
+    cv_results_ : dict of arrays
+        The same, with scikit-learn's columns for parameters, scores and times. Candidates that
+        passed rank before the others.
     notes_ : tuple of str
         Every caveat, once.
 
@@ -85,33 +97,36 @@ class FairSearchCV(_model.DelegatingClassifier):
     """
 
     _fitted_name = "best_estimator_"
-    __metadata_request__fit = {"sensitive_features": True, "control_features": True}  # noqa: RUF012
+    __metadata_request__fit = _model.FIT_REQUESTS
 
     def __init__(
         self,
         search: Any,
         *,
+        requirements: Any = None,
         require: str = "not_rejected",
         cv: Any = None,
         on_failure: str = "raise",
         allow_constant: bool = False,
         sensitive_columns: Any = None,
-        criterion: str | MomentCriterion = "equal_opportunity",
+        criterion: str | MomentCriterion = _defaults.CRITERION,
         pos_label: Any = None,
-        cost: Cost = "auto",
-        tolerance: float = 0.0,
+        cost: Cost = _defaults.COST,
+        tolerance: float = _defaults.TOLERANCE,
         min_ratio: float | None = None,
-        alpha: float = 0.05,
-        calibration: str = "auto",
-        bandwidth: str | float = "auto",
-        n_resamples: int = 9999,
-        solver: str = "cvxpy",
-        nan_policy: str = "raise",
+        alpha: float = _defaults.ALPHA,
+        calibration: str = _defaults.CALIBRATION,
+        bandwidth: str | float = _defaults.BANDWIDTH,
+        n_resamples: int = _defaults.N_RESAMPLES,
+        solver: str = _defaults.SOLVER,
+        nan_policy: str = _defaults.NAN_POLICY,
+        min_group_size: float | None = None,
         n_jobs: int | None = None,
         verbose: int = 0,
-        random_state: Any = 0,
+        random_state: Any = _defaults.RANDOM_STATE,
     ) -> None:
         self.search = search
+        self.requirements = requirements
         self.require = require
         self.cv = cv
         self.on_failure = on_failure
@@ -128,6 +143,7 @@ class FairSearchCV(_model.DelegatingClassifier):
         self.n_resamples = n_resamples
         self.solver = solver
         self.nan_policy = nan_policy
+        self.min_group_size = min_group_size
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.random_state = random_state
@@ -138,6 +154,10 @@ class FairSearchCV(_model.DelegatingClassifier):
         y: Any,
         sensitive_features: Any = None,
         control_features: Any = None,
+        *,
+        counts: Any = None,
+        survey_weight: Any = None,
+        clusters: Any = None,
         **params: Any,
     ) -> Self:
         """Score and test every candidate, then refit the best that passes.
@@ -152,6 +172,12 @@ class FairSearchCV(_model.DelegatingClassifier):
             Each row's group. Several columns mean their intersections.
         control_features : array-like of shape (n,) or (n, k), optional
             Compare groups only within each value.
+        counts : array-like of shape (n,), optional
+            How many people each row stands for, as from a ``GROUP BY``.
+        survey_weight : array-like of shape (n,), optional
+            Sampling weights for the rates. Their scale does not matter.
+        clusters : array-like of shape (n,), optional
+            An id for rows that are not independent, such as a patient. Splits keep each whole.
         **params : dict
             ``groups`` for the splitter, and parameters for the estimator's ``fit``.
 
@@ -159,43 +185,63 @@ class FairSearchCV(_model.DelegatingClassifier):
         -------
         self
         """
-        options = self._check_parameters()
-        subjects = _model.read_subjects(
-            X, y, sensitive_features, control_features, self.sensitive_columns, options
-        )
-        if subjects is None and self.on_failure == "raise":
+        self._forget_fit()
+        all_options = self._check_parameters()
+        values = sensitive_features, control_features, counts, survey_weight, clusters
+        metadata = dict(zip(_model.ROW_METADATA, values, strict=True))
+        inputs = _model.read_model_inputs(X, y, self.sensitive_columns, metadata)
+        if inputs is None and self.on_failure == "raise":
             raise _model.missing_groups_error("pass sensitive_features to fit")
-        groups = {"sensitive_features": sensitive_features, "control_features": control_features}
-        routed = route(self, groups, params)
-        X, y = indexable(X, _model.training_target(y))
-        splitter = check_cv(self._folds(), y, classifier=True)
-        splits = _pooling.check_splits(list(splitter.split(X, y, **routed.split)), n_rows(X))
-        candidates = _candidates.list_candidates(self.search, X, y, routed.search)
-        outcomes = list(self._evaluate(candidates, X, y, splits, subjects, routed, options))
+        checks = self._plan(inputs, all_options[0]) if inputs else []
+        y, labels = _model.training_labels(y, self.nan_policy)
+        if len(labels.classes) > 2:
+            for pos_label in [check.pos_label for check in checks] or [self.pos_label]:
+                positive_class(labels.classes, pos_label)
+        X, y = indexable(X, y)
+        routed = route(self, metadata, params)
+        cluster_codes = inputs.rows.design.clusters if inputs else None
+        splits = _splits.make_splits(self._folds(), X, y, labels, cluster_codes, routed.split)
+        labelled = np.flatnonzero(~labels.missing)
+        candidates = _candidates.list_candidates(self.search, X, y, routed.search, labelled)
+        runner = _model.ModelRunner(self.cost, seed=all_options[0].seed)
+        evaluation = Evaluation(self.search, X, y, splits, routed, inputs, checks, runner)
+        outcomes = list(evaluation.outcomes(candidates, self.n_jobs, self.verbose))
 
-        caveats = _model.weight_caveats(params) + _choice.gather_caveats(outcomes)
-        if subjects is None:
-            text = "No groups were given, so no candidate was tested for fairness."
-            caveats.append(Caveat(text, UndefinedFairnessWarning))
-        results = _choice.tabulate(candidates, outcomes, self.require, self.allow_constant)
+        caveats = _model.weight_caveats(metadata, routed.fit) + _choice.gather_caveats(outcomes)
+        if inputs is None:
+            caveats.append(_NO_GROUPS)
+        elif params.get("groups") is not None and clusters is None:
+            caveats.append(_GROUPS_ARE_NOT_CLUSTERS)
+        results = _results.tabulate(candidates, outcomes, self.require, self.allow_constant)
         warn_about(caveats)
-        best, missed = _choice.choose(results, self.require, self.on_failure, self.allow_constant)
-        warn_about(missed)
+        order = _choice.rank(results, outcomes, self.allow_constant)
+        best = int(order[0])
+        about_choice = _choice.judge_choice(results, order, self.require, self.on_failure)
+        about_choice = (
+            _choice.reservations(outcomes[best], evaluation.constant_score()) + about_choice
+        )
+        warn_about(about_choice)
 
         chosen = _candidates.configure(self.search.estimator, candidates[best])
-        self.best_estimator_ = chosen.fit(X, y, **routed.fit)
-        self.results_, self.best_index_ = results, best
-        self.best_params_, self.best_score_ = candidates[best], outcomes[best].score
-        self.notes_ = tuple(dict.fromkeys(caveat.text for caveat in caveats + missed))
+        refitted = _model.train_on(chosen, X, y, routed.fit, labelled)
+        self.results_, self.cv_results_ = results, _results.cv_results(results, outcomes, order)
+        self.best_index_, self.best_params_ = best, candidates[best]
+        self.best_score_ = outcomes[best].score
+        self.notes_ = tuple(dict.fromkeys(caveat.text for caveat in caveats + about_choice))
+        self._measure_ = "ratio" if all(o.window.min_ratio < 1 for o in all_options) else "gap"
+        self.best_estimator_ = refitted
         return self
 
     def plot(self, *, ax: Any = None) -> TradeOffDisplay:
-        """Draw every candidate's score against its gap, on ``ax`` if given. Needs matplotlib."""
+        """Draw every candidate's score against its gap, or its ratio under ``min_ratio``.
+
+        Draws on ``ax`` if given. Needs matplotlib.
+        """
         check_is_fitted(self, "results_")
-        return TradeOffDisplay(self.results_, self.best_index_).plot(ax=ax)
+        return TradeOffDisplay(self.results_, self.best_index_, self._measure_).plot(ax=ax)
 
     def get_metadata_routing(self) -> Any:
-        """Request the groups, and route other parameters to the estimator, scorer and splitter."""
+        """Request the row metadata, and route the rest to the estimator, scorer and splitter."""
         return search_router(self, self._folds())
 
     def _unfitted_classifier(self) -> Any:
@@ -204,52 +250,36 @@ class FairSearchCV(_model.DelegatingClassifier):
     def _folds(self) -> Any:
         return self.search.cv if self.cv is None else self.cv
 
-    def _check_parameters(self) -> Options:
+    def _plan(self, inputs: _model.ModelInputs, options: Options) -> list[Check]:
+        if self.requirements is None:
+            return [Check(options, self.pos_label, options.prepare(inputs.rows))]
+        shared = Options.parameters_of(self) | {"random_state": options.seed}
+        return plan_checks(read_requirements(self.requirements), inputs.rows, shared)
+
+    def _check_parameters(self) -> list[Options]:
+        """The options of the one criterion, or of each requirement."""
         _candidates.check_search(self.search)
-        _model.refuse_regressor(self.search.estimator)
+        _model.check_classifier(self.search.estimator)
         _model.check_sensitive_columns(self.sensitive_columns)
         check_cost(self.cost)
-        check_choice("require", self.require, _choice.PASSING_VERDICTS)
+        check_choice("require", self.require, _results.PASSING_VERDICTS)
         check_choice("on_failure", self.on_failure, ("raise", "closest"))
         check_flag("allow_constant", self.allow_constant)
-        options = Options.of(self)
-        if self.require == "satisfied" and options.window.is_point:
+        shared = Options.parameters_of(self)
+        if self.requirements is None:
+            all_options = [Options.check(**shared)]
+        else:
+            own = self.criterion, self.tolerance, self.min_ratio, self.pos_label
+            if own != (_defaults.CRITERION, _defaults.TOLERANCE, None, None):
+                raise ValueError(
+                    "Give requirements, or criterion with tolerance, min_ratio and pos_label, "
+                    "not both. Each Requirement has its own."
+                )
+            listed = read_requirements(self.requirements)
+            all_options = [requirement_options(each, shared) for each in listed]
+        if self.require == "satisfied" and any(each.window.is_point for each in all_options):
             raise ValueError(
                 'require="satisfied" needs a tolerance or a min_ratio under 1: no sample can '
                 "show that rates are exactly equal."
             )
-        return options
-
-    def _evaluate(
-        self,
-        candidates: list[dict[str, Any]],
-        X: Any,
-        y: Any,
-        splits: list[_pooling.Split],
-        subjects: _model.Subjects | None,
-        routed: Routed,
-        options: Options,
-    ) -> Iterator[_pooling.Outcome]:
-        search = self.search
-        shared = {
-            "scorer": _candidates.search_scorer(search),
-            "params": routed.fold,
-            "cost": self.cost,
-            "pos_label": self.pos_label,
-            "raise_errors": getattr(search, "error_score", None) == "raise",
-        }
-        by_fold = [(split, subjects and subjects.take(split[1])) for split in splits]
-        pooled = subjects and subjects.take(np.concatenate([test for _, test in splits]))
-        n_jobs = getattr(search, "n_jobs", None) if self.n_jobs is None else self.n_jobs
-        folds = Parallel(n_jobs=n_jobs, return_as="generator")(
-            delayed(_pooling.run_fold)(
-                _candidates.configure(search.estimator, candidate), X, y, *fold, **shared
-            )
-            for candidate in candidates
-            for fold in by_fold
-        )
-        verbose = self.verbose or getattr(search, "verbose", 0)
-        for _ in tqdm(candidates, desc="Candidates", disable=not verbose):
-            yield _pooling.pool(list(islice(folds, len(splits))), pooled, options)
-        # Let the workers' pool wind down in order.
-        next(folds, None)
+        return all_options

@@ -1,20 +1,24 @@
-"""The cheapest way to make a sample fair. Works on plain arrays only."""
+"""Internal: the cheapest way to make a sample fair. Works on plain arrays only."""
 
-from sklearn_wfair.projection._blocks import solve_by_blocks
+from sklearn_wfair.projection._bisection import bisect
+from sklearn_wfair.projection._cost_curves import CostCurves
 from sklearn_wfair.projection._counts import Counts, Window
-from sklearn_wfair.projection._curves import CostCurves
-from sklearn_wfair.projection._moments import project_moments
-from sklearn_wfair.projection._repair import RepairCost
-from sklearn_wfair.projection._sort import bisect, least_cost, solve_by_sorting
+from sklearn_wfair.projection._linear_constraints import project_moments
+from sklearn_wfair.projection._predictive_values import LabelledGroups, project_predictive_values
+from sklearn_wfair.projection._rates import Flips, project_rates
+from sklearn_wfair.projection._repair_cost import RepairCost
+from sklearn_wfair.projection._sort_solver import least_cost
 
 __all__ = [
     "CostCurves",
     "Counts",
+    "Flips",
+    "LabelledGroups",
     "RepairCost",
     "Window",
     "bisect",
     "least_cost",
     "project_moments",
-    "solve_by_blocks",
-    "solve_by_sorting",
+    "project_predictive_values",
+    "project_rates",
 ]

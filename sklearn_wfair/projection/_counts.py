@@ -1,10 +1,11 @@
-"""The contingency table behind a rate criterion, and the window its rates must share.
+"""The contingency table behind a rate criterion, and the window that its rates must share.
 
-A *subgroup* is one group within one stratum. A *cell* is the rows of a subgroup that got one
-decision. Arrays here have one row per subgroup; where many tables are handled at once, each
-table is a column.
+A *stratum* is a set of rows within which groups are compared. A *subgroup* is one group within one
+stratum. A *cell* is the rows of a subgroup with, or without, the counted event. Arrays here have
+one row per subgroup; where many tables are handled at once, each table is a column.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,39 +16,53 @@ from sklearn_wfair._typing import Array, Floats, Ints
 
 @dataclass(frozen=True)
 class Window:
-    """Rates are fair when they all lie between some ``low`` and ``top(low)``."""
+    """Rates are fair when they all lie between some ``low`` and ``highest_allowed(low)``."""
 
     tolerance: float = 0.0
     min_ratio: float = 1.0
 
+    @classmethod
+    def of(cls, tolerance: float, min_ratio: float | None) -> "Window":
+        """The window for a user's two options."""
+        return cls(float(tolerance), 1.0 if min_ratio is None else float(min_ratio))
+
     @property
     def is_point(self) -> bool:
+        """Whether the rates must be equal."""
         return self.tolerance == 0 and self.min_ratio == 1
 
-    def top(self, low: Floats) -> Floats:
+    def highest_allowed(self, low: Floats) -> Floats:
         return low / self.min_ratio + self.tolerance
 
-    def bottom(self, high: Floats) -> Floats:
+    def lowest_allowed(self, high: Floats) -> Floats:
         return (high - self.tolerance) * self.min_ratio
+
+    def excess(self, high: Floats, low: Floats) -> Floats:
+        """By how much ``low`` falls short of what ``high`` allows; negative within the window."""
+        return self.lowest_allowed(high) - low
 
 
 @dataclass(frozen=True)
 class Counts:
-    """Rows and selected rows per subgroup. Strata are numbered from 0 and are contiguous."""
+    """Each subgroup's size, and how much of it has the counted event.
+
+    Both are integers for people, and floats for weights. Strata are numbered from 0, and the
+    subgroups of a stratum are adjacent.
+    """
 
     stratum: Ints
-    size: Ints
-    selected: Ints
+    size: Array
+    events: Array
 
-    @property
+    @cached_property
     def rate(self) -> Floats:
-        return self.selected / self.size
+        return np.asarray(self.events / self.size)
 
     @cached_property
     def pooled_rate(self) -> Floats:
         """The rate of each subgroup's whole stratum."""
-        pooled: Floats = (self.total(self.selected) / self.total(self.size))[self.stratum]
-        return pooled
+        pooled: Floats = self.stratum_sum(self.events) / self.stratum_sum(self.size)
+        return pooled[self.stratum]
 
     @cached_property
     def n_groups(self) -> Ints:
@@ -59,32 +74,40 @@ class Counts:
         """The position of each stratum's first subgroup."""
         return np.cumsum(self.n_groups) - self.n_groups
 
-    def total(self, values: Array) -> Array:
+    def stratum_sum(self, values: Array) -> Array:
         return self._per_stratum(np.add, values)
 
-    def highest(self, values: Array) -> Array:
+    def stratum_max(self, values: Array) -> Array:
         return self._per_stratum(np.maximum, values)
 
-    def lowest(self, values: Array) -> Array:
+    def stratum_min(self, values: Array) -> Array:
         return self._per_stratum(np.minimum, values)
 
     def take(self, subgroups: Ints) -> "Counts":
         """Keep these subgroups, in this order, which must keep each stratum together."""
         stratum = self.stratum[subgroups]
         renumbered = np.cumsum(np.diff(stratum, prepend=stratum[:1]) != 0)
-        return Counts(renumbered, self.size[subgroups], self.selected[subgroups])
+        return Counts(renumbered, self.size[subgroups], self.events[subgroups])
 
-    def pairs(self) -> tuple[Ints, Ints]:
-        """Every two subgroups that share a stratum, each pair once."""
+    @property
+    def n_pairs(self) -> int:
+        return int((self.n_groups * (self.n_groups - 1) // 2).sum())
+
+    def pairs(self, batch_size: int = 2**16) -> Iterator[tuple[Ints, Ints]]:
+        """Every two subgroups that share a stratum, each pair once, in sorted batches."""
         position = np.arange(len(self.size))
-        later = (self.first + self.n_groups)[self.stratum] - position - 1
-        left = np.repeat(position, later)
-        step = np.arange(len(left)) - np.repeat(np.cumsum(later) - later, later)
-        return left, left + step + 1
+        n_later = (self.first + self.n_groups)[self.stratum] - position - 1
+        batch = np.cumsum(n_later) // batch_size
+        for some in np.split(position, np.flatnonzero(np.diff(batch)) + 1):
+            later = n_later[some]
+            left = np.repeat(some, later)
+            if len(left):
+                step = np.arange(len(left)) - np.repeat(np.cumsum(later) - later, later)
+                yield left, left + step + 1
 
     @cached_property
-    def by_width(self) -> list[Ints]:
-        """Subgroup positions as (strata, groups) grids, one for each number of groups."""
+    def strata_by_size(self) -> list[Ints]:
+        """Subgroup positions as arrays of shape (strata, groups), one for each number of groups."""
         return [
             self.first[self.n_groups == width, None] + np.arange(width)
             for width in np.unique(self.n_groups)
@@ -97,6 +120,6 @@ class Counts:
             return np.asarray(combine.reduce(values, keepdims=True))
         # reduceat walks a matrix one column at a time, which is several times slower than this.
         combined = np.empty((len(self.first), values.shape[1]), dtype=values.dtype)
-        for grid in self.by_width:
-            combined[self.stratum[grid[:, 0]]] = combine.reduce(values[grid], axis=1)
+        for members in self.strata_by_size:
+            combined[self.stratum[members[:, 0]]] = combine.reduce(values[members], axis=1)
         return combined

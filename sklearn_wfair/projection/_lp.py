@@ -7,7 +7,7 @@ import numpy as np
 from sklearn_wfair._typing import Floats
 from sklearn_wfair.exceptions import SolverError
 
-# Costs are scaled so that the dearest row in use costs 1. Far dearer rows only need to look
+# Costs are scaled so that the farthest row in use costs 1. Much farther rows only need to look
 # prohibitive, and their true values would swamp the solver's tolerances.
 COST_CAP = 1e9
 MAX_ROUNDS = 200
@@ -19,7 +19,7 @@ def solve_lp(
 ) -> tuple[Floats, Floats]:
     """Minimise ``cost @ x`` over ``0 <= x <= upper`` with ``matrix @ x`` at, or under, ``target``.
 
-    Returns ``x`` and the prices for which the reduced costs are ``cost + prices @ matrix``.
+    Returns ``x`` and the dual values, for which the reduced costs are ``cost + duals @ matrix``.
     Callers only pose feasible problems, so anything but an optimum is an error.
     """
     import cvxpy as cp  # It takes a second to import.

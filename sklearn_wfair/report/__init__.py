@@ -1,10 +1,14 @@
 """Text, plots and HTML, all drawn from the dict that ``FairnessTestResult.to_dict`` returns.
 
-A stored dict can therefore be rendered again later, without the data or the model.
+A stored dict can therefore be rendered again later, without the data or the model. Only the
+names in ``__all__`` are public.
 """
 
 from sklearn_wfair.report._display import FairnessTestDisplay
 from sklearn_wfair.report._html import render_html
+from sklearn_wfair.report._html import render_notebook as render_notebook
+from sklearn_wfair.report._html import save_page as save_page
+from sklearn_wfair.report._result_format import store_result as store_result
 from sklearn_wfair.report._shift_display import FeatureShiftDisplay
 from sklearn_wfair.report._text import render_text
 from sklearn_wfair.report._trade_off_display import TradeOffDisplay

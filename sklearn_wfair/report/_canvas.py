@@ -2,16 +2,28 @@
 
 import importlib
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-INK, ACCENT, PALE = "#1b1f24", "#0b5cad", "#c3c9d1"
+from sklearn_wfair.report._formatting import printable
+
+INK, ACCENT, PALE, ALERT = "#1b1f24", "#0b5cad", "#c3c9d1", "#b3261e"
 WIDTH = 7.0
 _LABEL_WIDTH, _LABEL_LINES = 26, 3
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One plot: what it shows, its height in inches, and a function that draws it on axes."""
+
+    description: str
+    height: float
+    draw: Callable[[Any], None]
 
 
 def import_matplotlib(module: str) -> Any:
@@ -43,8 +55,9 @@ def given_axes(ax: Any, needed: int) -> list[Any]:
     return axes
 
 
-def fold(name: str) -> str:
+def wrap_label(name: str) -> str:
     """Wrap a long name. If it must be cut, keep its end too: that is often what tells it apart."""
+    name = printable(name)
     if len(name) <= _LABEL_WIDTH:
         return name
     lines = textwrap.wrap(name, _LABEL_WIDTH)
@@ -76,14 +89,16 @@ def label_rows(ax: Any, labels: Sequence[str]) -> None:
 
 def finish(ax: Any, title: str, xlabel: str, *, legend: bool = True) -> None:
     # The legend sits between the title and the data, where it can hide neither.
-    ax.set_title(title, loc="left", fontsize=11, pad=22 if legend else 6, **as_text(title))
+    n_columns = 4 if ax.figure.get_figwidth() >= WIDTH else 2
+    n_lines = -(-len(ax.get_legend_handles_labels()[1]) // n_columns) if legend else 0
+    ax.set_title(title, loc="left", fontsize=11, pad=8 + 14 * n_lines, **as_text(title))
     ax.set_xlabel(xlabel, **as_text(xlabel))
     ax.spines[["top", "right"]].set_visible(False)
     if legend:
         ax.legend(
             loc="lower left",
             bbox_to_anchor=(0, 1),
-            ncols=4,
+            ncols=n_columns,
             frameon=False,
             fontsize=8.5,
             borderaxespad=0,

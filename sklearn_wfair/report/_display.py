@@ -6,7 +6,8 @@ import numpy as np
 
 from sklearn_wfair.report import _canvas
 from sklearn_wfair.report._panels import panels
-from sklearn_wfair.report._summary import Summary, check_version
+from sklearn_wfair.report._result_format import open_result
+from sklearn_wfair.report._stored import Summary
 
 
 class FairnessTestDisplay:
@@ -32,10 +33,9 @@ class FairnessTestDisplay:
 
     def plot(self, kind: str = "all", *, ax: Any = None) -> Self:
         """Draw; the parameters are those of ``FairnessTestResult.plot``."""
-        check_version(self.summary)
         if kind not in ("all", "rates", "null", "scores"):
             raise ValueError(f'kind must be "all", "rates", "null" or "scores"; got {kind!r}.')
-        available = panels(self.summary)
+        available = panels(open_result(self.summary))
         kinds = [name for name in available if kind in ("all", name)]
         if not kinds:
             raise ValueError(

@@ -1,18 +1,20 @@
-"""The self-contained page, and the notebook's table."""
+"""Self-contained pages, and the notebook's table."""
 
-import base64
-import io
-import warnings
+from collections.abc import Iterable
 from functools import cache
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
-from sklearn_wfair.report import _canvas, _wording
-from sklearn_wfair.report._panels import Panel, panels
-from sklearn_wfair.report._summary import Summary, check_version
+from sklearn_wfair.report import _canvas, _formatting, _wording
+from sklearn_wfair.report._canvas import Panel
+from sklearn_wfair.report._panels import panels
+from sklearn_wfair.report._result_format import open_result
+from sklearn_wfair.report._stored import Summary
 from sklearn_wfair.report._tables import main_table, pairwise_table
 
 _NOTEBOOK_ROWS = 30
-# The page offers both, so that a phone's plots are redrawn and not merely shrunk.
+# A page offers both widths, so that a phone's plots are redrawn and not merely shrunk.
 _WIDE, _NARROW = _canvas.WIDTH, 4.6
 
 
@@ -28,45 +30,62 @@ def render_html(summary: Summary) -> str:
     -------
     str
     """
-    check_version(summary)
-    figures = [
-        (panel.description, _svg(panel, _WIDE), _svg(panel, _NARROW))
-        for panel in panels(summary).values()
-    ]
-    table, pairwise = main_table(summary), pairwise_table(summary)
-    return _render("page.html", summary, table=table, pairwise=pairwise, figures=figures)
+    summary = open_result(summary)
+    return render_template(
+        "result.html",
+        summary=summary,
+        table=main_table(summary),
+        pairwise=pairwise_table(summary),
+        figures=figures(panels(summary).values()),
+    )
 
 
 def render_notebook(summary: Summary) -> str:
-    return _render("notebook.html", summary, table=main_table(summary, _NOTEBOOK_ROWS))
+    table = main_table(summary, _NOTEBOOK_ROWS)
+    return render_template("notebook.html", summary=summary, table=table)
 
 
-def _render(template: str, summary: Summary, **parts: Any) -> str:
-    page = _templates().get_template(template)
-    return str(page.render(summary=summary, words=_wording, **parts))
+def save_page(page: str, path: str | PathLike[str] | None) -> str:
+    if path is not None:
+        Path(path).write_text(page, encoding="utf-8")
+    return page
+
+
+def figures(shown: Iterable[Panel]) -> list[tuple[str, str, str]]:
+    """Each panel's description, and its wide and narrow images."""
+    _canvas.import_matplotlib("figure")
+    from sklearn_wfair.report._svg import svg_data_url
+
+    return [
+        (
+            panel.description,
+            svg_data_url(panel.draw, _WIDE, panel.height),
+            svg_data_url(panel.draw, _NARROW, panel.height),
+        )
+        for panel in shown
+    ]
+
+
+def render_template(name: str, **parts: Any) -> str:
+    return str(_templates().get_template(name).render(words=_wording, **parts))
 
 
 @cache
 def _templates() -> Any:
     import jinja2
+    from markupsafe import Markup
 
-    return jinja2.Environment(
+    def finalize(value: Any) -> Any:
+        is_plain_text = isinstance(value, str) and not isinstance(value, Markup)
+        return _formatting.printable(value) if is_plain_text and not value.isprintable() else value
+
+    environment = jinja2.Environment(
         loader=jinja2.PackageLoader("sklearn_wfair.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
+        finalize=finalize,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-
-
-def _svg(panel: Panel, width: float) -> str:
-    """The panel as a data URL. Its text stays text, for the reader's own fonts to draw."""
-    figure = _canvas.import_matplotlib("figure").Figure((width, panel.height), layout="constrained")
-    settings = {"svg.fonttype": "none", "svg.hashsalt": "sklearn-wfair"}
-    image = io.BytesIO()
-    with _canvas.import_matplotlib("style").context(["default", settings]):
-        panel.draw(figure.subplots())
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing from")
-            figure.savefig(image, format="svg", bbox_inches="tight", metadata={"Date": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode("ascii")
+    environment.filters["display_name"] = _formatting.display_name
+    return environment

@@ -1,24 +1,16 @@
 """The three plots of a result. Shape and shade tell their marks apart, not colour."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from sklearn_wfair.report import _canvas, _wording
-from sklearn_wfair.report._canvas import ACCENT, INK, PALE
-from sklearn_wfair.report._summary import Summary, number, numbers
-from sklearn_wfair.report._tables import most_deviant
+from sklearn_wfair.report._canvas import ACCENT, ALERT, INK, PALE, Panel
+from sklearn_wfair.report._formatting import decimal, display_name
+from sklearn_wfair.report._stored import Summary, number, numbers, records
+from sklearn_wfair.report._tables import group_rows
 
 _MOST_RATES, _MOST_HISTOGRAMS = 36, 16
-
-
-@dataclass(frozen=True)
-class Panel:
-    description: str
-    height: float
-    draw: Callable[[Any], None]
 
 
 def panels(summary: Summary) -> dict[str, Panel]:
@@ -28,23 +20,33 @@ def panels(summary: Summary) -> dict[str, Panel]:
 
 
 def _rates(summary: Summary) -> Panel | None:
-    rows, total = most_deviant(summary["by_group"], _MOST_RATES), len(summary["by_group"]["n"])
-    if not rows:
+    rows, total = group_rows(summary, _MOST_RATES), len(summary["by_group"]["n"])
+    criterion = _wording.rate_criterion(summary)
+    if not rows or criterion is None:
         return None
     stratified = len(set(summary["by_group"]["stratum"])) > 1
     labels = [
-        _canvas.fold(_wording.display_name(row["group"]) + stratified * f" ({row['stratum']})")
+        _canvas.wrap_label(display_name(row["group"]) + stratified * f" ({row['stratum']})")
         for row in rows
     ]
     rate, low, high, fair = (
         numbers([row[key] for row in rows]) for key in ("rate", "ci_low", "ci_high", "fair_rate")
     )
+    fails = np.array([row["status"] == "violated" for row in rows])
+    limit_name, limits = _lowest_allowed(summary)
 
     def draw(ax: Any) -> None:
         place = np.arange(len(rows))
         ax.hlines(place, low, high, color=ACCENT, label=f"{_wording.confidence(summary)} interval")
         ax.plot(rate, place, "o", color=ACCENT, label="rate", clip_on=False)
-        ax.plot(fair, place, "D", mfc="none", mec=INK, ms=8, label="fair rate", clip_on=False)
+        ax.plot(fair, place, "D", mfc="none", mec=INK, ms=8, label="after repair", clip_on=False)
+        if fails.any():
+            ax.plot(
+                rate[fails], place[fails], "X", color=ALERT, ms=10, label="fails", clip_on=False
+            )
+        if limits:
+            limit = [limits.get(row["stratum"], np.nan) for row in rows]
+            ax.vlines(limit, place - 0.5, place + 0.5, INK, "dashed", linewidth=1, label=limit_name)
         for row in range(1, len(rows)):
             if rows[row]["stratum"] != rows[row - 1]["stratum"]:
                 ax.axhline(row - 0.5, color=PALE, linewidth=0.8)
@@ -52,11 +54,23 @@ def _rates(summary: Summary) -> Panel | None:
         ax.grid(axis="x", color=PALE, linewidth=0.4)
         _canvas.label_rows(ax, labels)
         some = f" ({len(rows)} most extreme of {total:,})" if total > len(rows) else ""
-        decision = _wording.display_name(summary["options"]["pos_label"])
-        _canvas.finish(ax, f"Rates by group{some}", f"Share given the decision {decision}")
+        rates = " or ".join(criterion.conditions).capitalize()
+        xlabel = f"{rates}\nfor the decision {_wording.decision(summary)}"
+        _canvas.finish(ax, f"Rates by group{some}", xlabel)
 
     description = "Each group's rate and interval, beside its rate after the cheapest repair."
-    return Panel(description, _canvas.height_for(labels), draw)
+    return Panel(description, 0.5 + _canvas.height_for(labels), draw)
+
+
+def _lowest_allowed(summary: Summary) -> tuple[str, dict[str, float]]:
+    """A label for the lowest rate that the tolerance allows, and that rate in each stratum."""
+    tolerance, ratio = summary["options"]["tolerance"], summary["options"]["min_ratio"]
+    limits: dict[str, float] = {}
+    for row in records(summary["by_group"]):
+        if row["compared"] and (tolerance or ratio):
+            limit = (row["rate"] - tolerance) * (ratio or 1)
+            limits[row["stratum"]] = max(limit, limits.get(row["stratum"], 0))
+    return f"{ratio:g} of highest" if ratio else f"{tolerance:g} under highest", limits
 
 
 def _null(summary: Summary) -> Panel | None:
@@ -67,6 +81,8 @@ def _null(summary: Summary) -> Panel | None:
     typical = finite.max() or (statistic if 0 < statistic < np.inf else 1.0)
     # Drawn to scale, a far-out statistic would squeeze the distribution into one bar.
     on_scale = statistic <= 3 * typical
+    has_scores = _wording.has_scores(summary)
+    unit = f"{'Total distance of' if has_scores else 'Decisions changed by'} the cheapest repair"
     right = 1.15 * max(typical, statistic if on_scale else 0)
 
     def draw(ax: Any) -> None:
@@ -74,7 +90,7 @@ def _null(summary: Summary) -> Panel | None:
         ax.hist(
             finite, bins=30, range=(0, right), weights=share, color=PALE, label="under the null"
         )
-        label = f"observed: {_wording.decimal(statistic, '.4g')}"
+        label = f"observed: {decimal(statistic, '.4g')}"
         if on_scale:
             ax.axvline(statistic, color=INK, linewidth=2, label=label, clip_on=False)
         else:
@@ -85,7 +101,7 @@ def _null(summary: Summary) -> Panel | None:
         ax.set_xlim(0, right)
         ax.set_ylabel("Probability")
         title = f"The statistic against chance ({_wording.pvalue(summary)})"
-        _canvas.finish(ax, title, "Total distance of the cheapest repair")
+        _canvas.finish(ax, title, unit)
 
     description = "The cost of the repair, against what it costs when the null hypothesis holds."
     if summary["options"]["calibration"] == "conditional":
@@ -96,11 +112,11 @@ def _null(summary: Summary) -> Panel | None:
 def _scores(summary: Summary) -> Panel | None:
     histogram = summary["histogram"]
     rows, moved = np.array(histogram["rows"]), np.array(histogram["moved"])
-    if not rows.sum():
+    if not rows.sum() or not _wording.has_scores(summary):
         return None
     present = np.flatnonzero(rows.sum(axis=1))
     shown = np.sort(present[np.argsort(-moved[present].sum(axis=1))[:_MOST_HISTOGRAMS]])
-    labels = [_canvas.fold(_wording.display_name(histogram["group"][group])) for group in shown]
+    labels = [_canvas.wrap_label(display_name(histogram["group"][group])) for group in shown]
 
     def draw(ax: Any) -> None:
         for place, group in enumerate(shown):

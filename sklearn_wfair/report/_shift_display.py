@@ -6,7 +6,7 @@ import numpy as np
 
 from sklearn_wfair._typing import Table
 from sklearn_wfair.report import _canvas
-from sklearn_wfair.report._wording import display_name
+from sklearn_wfair.report._formatting import display_name
 
 _MOST_BARS = 24
 
@@ -41,7 +41,9 @@ class FeatureShiftDisplay:
         chosen = [np.flatnonzero(table["feature"] == feature) for feature in features]
         heaviest = np.sort(np.argsort(-table["mass"][chosen[0]], kind="stable")[:_MOST_BARS])
         labels = [
-            _canvas.fold(f"{display_name(table['group'][row])} → {display_name(table['to'][row])}")
+            _canvas.wrap_label(
+                f"{display_name(table['group'][row])} → {display_name(table['to'][row])}"
+            )
             for row in chosen[0][heaviest]
         ]
         if ax is None:
@@ -64,7 +66,7 @@ class FeatureShiftDisplay:
             _canvas.label_rows(panel, labels)
             panel.tick_params(labelleft=position % n_columns == 0)
             what = "Share changed" if table["categorical"][rows[0]] else "Mean shift"
-            title = _canvas.fold(display_name(feature)) + some
+            title = _canvas.wrap_label(display_name(feature)) + some
             _canvas.finish(panel, title, f"{what} among moved rows", legend=False)
         self.ax_ = axes[0]
         self.figure_ = self.ax_.figure

@@ -1,15 +1,19 @@
-"""A summary's tables as formatted text cells."""
+"""A result's tables as formatted text."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn_wfair.report._summary import Summary, number, records
-from sklearn_wfair.report._wording import confidence, decimal, display_name, interval
+from sklearn_wfair.report import _wording
+from sklearn_wfair.report._formatting import decimal, display_name, interval, roughly
+from sklearn_wfair.report._stored import Summary, number, records
 
 
 @dataclass(frozen=True)
 class TextTable:
-    """The first ``n_names`` columns are names and the rest are numbers."""
+    """The first ``n_names`` columns are names, and the rest are aligned as numbers.
+
+    An entry that is a verdict gets that verdict's mark on a page.
+    """
 
     header: list[str]
     rows: list[list[str]]
@@ -17,52 +21,60 @@ class TextTable:
     n_hidden: int = 0
 
 
-def most_deviant(by_group: Summary, most: int | None) -> list[dict[str, Any]]:
-    """At most this many rows of ``by_group``, in order: those that weigh most in a gap."""
-    rows = records(by_group)
+def group_rows(summary: Summary, most: int | None = None) -> list[dict[str, Any]]:
+    """Rows of ``by_group`` with each one's ``status``: at most those that weigh most in a gap."""
+    rows = records(summary["by_group"])
+    verdicts = {(p["stratum"], str(p["group"])): p["verdict"] for p in records(summary["pairwise"])}
+    totals: dict[str, list[float]] = {}
+    for row in rows:
+        status = "reference" if row["compared"] else "not compared"
+        row["status"] = verdicts.get((row["stratum"], str(row["group"])), status)
+        events, size = totals.get(row["stratum"], [0, 0])
+        totals[row["stratum"]] = [events + row["n"] * row["rate"], size + row["n"]]
     if most is None or len(rows) <= most:
         return rows
-    totals: dict[str, list[int]] = {}
-    for row in rows:
-        selected, size = totals.get(row["stratum"], [0, 0])
-        totals[row["stratum"]] = [selected + row["n_selected"], size + row["n"]]
 
-    def deviation(position: int) -> float:
-        selected, size = totals[rows[position]["stratum"]]
-        return float(rows[position]["n"] * (rows[position]["rate"] - selected / size) ** 2)
+    def importance(position: int) -> tuple[bool, float]:
+        row = rows[position]
+        events, size = totals[row["stratum"]]
+        return row["status"] == "violated", row["n"] * (row["rate"] - events / size) ** 2
 
-    kept = sorted(range(len(rows)), key=deviation, reverse=True)[:most]
+    kept = sorted(range(len(rows)), key=importance, reverse=True)[:most]
     return [rows[position] for position in sorted(kept)]
 
 
 def main_table(summary: Summary, most: int | None = None) -> TextTable:
     """Group rates or, for a moment criterion, the moments."""
-    if moments := records(summary["moments"]):
-        cells = [
+    criterion = _wording.rate_criterion(summary)
+    if criterion is None:
+        moments = records(summary["moments"])
+        entries = [
             [str(row["moment"]), f"{row['n']:,}", decimal(row["value"], ".4g")]
             for row in moments[:most]
         ]
-        return _with_strata(["moment", "rows", "value"], cells, moments[:most], 1, len(moments))
-    rows = most_deviant(summary["by_group"], most)
-    header = ["group", "rows", "selected", "rate", f"{confidence(summary)} interval", "fair rate"]
-    cells = [
-        [
-            display_name(row["group"]),
-            f"{row['n']:,}",
-            f"{row['n_selected']:,}",
-            decimal(row["rate"]),
-            interval(row["ci_low"], row["ci_high"]),
-            decimal(row["fair_rate"]),
-        ]
-        for row in rows
-    ]
-    return _with_strata(header, cells, rows, 1, len(summary["by_group"]["n"]))
+        return _with_strata(["moment", "rows", "value"], entries, moments[:most], 1, len(moments))
+    rows = group_rows(summary, most)
+    columns = {
+        "group": [display_name(row["group"]) for row in rows],
+        "rows": [f"{row['n']:,}" for row in rows],
+        criterion.event.heading: [f"{row['n_selected']:,}" for row in rows],
+        "rate": [decimal(row["rate"]) for row in rows],
+        f"{_wording.confidence(summary)} interval": [
+            interval(row["ci_low"], row["ci_high"]) for row in rows
+        ],
+        "after repair": [decimal(row["fair_rate"]) for row in rows],
+    }
+    if _wording.sample_design(summary):
+        columns["effective rows"] = [decimal(row["n_effective"], ",.0f") for row in rows]
+    columns["verdict"] = [row["status"] for row in rows]
+    entries = [list(line) for line in zip(*columns.values(), strict=True)]
+    return _with_strata(list(columns), entries, rows, 1, len(summary["by_group"]["n"]))
 
 
 def pairwise_table(summary: Summary) -> TextTable:
     rows = records(summary["pairwise"])
     header = ["group", "reference", "difference", "interval", "ratio", "interval"]
-    cells = [
+    entries = [
         [
             display_name(row["group"]),
             display_name(row["reference"]),
@@ -72,18 +84,30 @@ def pairwise_table(summary: Summary) -> TextTable:
             interval(row["ratio_low"], row["ratio_high"]),
             f"{number(row['pvalue']):.3g}",
             "none" if row["detectable_gap"] is None else decimal(row["detectable_gap"]),
+            rows_to_settle(row["rows_needed"]),
         ]
         for row in rows
     ]
-    return _with_strata([*header, "p-value", "detectable gap"], cells, rows, 2, len(rows))
+    header += ["p-value", "detectable gap", "rows to settle"]
+    return _with_strata(header, entries, rows, 2, len(rows))
+
+
+def rows_to_settle(stored: Any) -> str:
+    if stored is None:
+        return ""
+    return f"about {roughly(stored)}" if number(stored) < 1e7 else "very many"
 
 
 def _with_strata(
-    header: list[str], cells: list[list[str]], rows: list[dict[str, Any]], n_names: int, total: int
+    header: list[str],
+    entries: list[list[str]],
+    rows: list[dict[str, Any]],
+    n_names: int,
+    total: int,
 ) -> TextTable:
     if len({row["stratum"] for row in rows}) > 1 or total > len(rows):
         header, n_names = ["stratum", *header], n_names + 1
-        cells = [
-            [display_name(row["stratum"]), *line] for row, line in zip(rows, cells, strict=True)
+        entries = [
+            [display_name(row["stratum"]), *line] for row, line in zip(rows, entries, strict=True)
         ]
-    return TextTable(header, cells, n_names, total - len(rows))
+    return TextTable(header, entries, n_names, total - len(rows))

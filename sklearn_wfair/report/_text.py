@@ -2,9 +2,12 @@
 
 import textwrap
 import unicodedata
+from collections.abc import Sequence
 
 from sklearn_wfair.report import _wording
-from sklearn_wfair.report._summary import Summary, check_version
+from sklearn_wfair.report._formatting import printable
+from sklearn_wfair.report._result_format import open_result
+from sklearn_wfair.report._stored import Summary
 from sklearn_wfair.report._tables import TextTable, main_table
 
 _WIDTH = 80
@@ -23,27 +26,37 @@ def render_text(summary: Summary) -> str:
     -------
     str
     """
-    check_version(summary)
+    summary = open_result(summary)
     verdict = f"Verdict: {summary['verdict']}. {_wording.verdict(summary)}"
     facts = [f"{heading}: {sentence}" for heading, sentence in _wording.findings(summary)]
-    notes = [_wrap(f"- {note}") for note in summary["notes"]]
-    blocks = [
-        [_wording.title(summary)],
-        [_wrap(sentence) for sentence in [verdict, *facts]],
-        _align(main_table(summary, _MOST_ROWS)),
-        ["Notes:", *notes] if notes else [],
-    ]
-    return "\n\n".join("\n".join(lines) for lines in blocks if lines)
-
-
-def _wrap(sentence: str) -> str:
-    printable = "".join(char if char.isprintable() else repr(char)[1:-1] for char in sentence)
-    return textwrap.fill(
-        printable, _WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
+    return join_blocks(
+        [_wording.title(summary), wrap(_wording.what_is_compared(summary))],
+        [wrap(sentence) for sentence in [verdict, *facts]],
+        align(main_table(summary, _MOST_ROWS)),
+        note_lines(summary["notes"]),
     )
 
 
-def _align(table: TextTable) -> list[str]:
+def join_blocks(*blocks: Sequence[str]) -> str:
+    """Blocks of lines, with an empty line between those that have any."""
+    return "\n\n".join("\n".join(lines) for lines in blocks if lines)
+
+
+def note_lines(notes: Sequence[str]) -> list[str]:
+    return ["Notes:", *(wrap(f"- {note}") for note in notes)] if notes else []
+
+
+def wrap(sentence: str) -> str:
+    return textwrap.fill(
+        printable(sentence),
+        _WIDTH,
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def align(table: TextTable) -> list[str]:
     if not table.rows:
         return []
     rows = [table.header, *table.rows]
@@ -51,13 +64,13 @@ def _align(table: TextTable) -> list[str]:
     lines = []
     for row in rows:
         gaps = [
-            " " * (width - _screen_width(cell)) for cell, width in zip(row, widths, strict=True)
+            " " * (width - _screen_width(entry)) for entry, width in zip(row, widths, strict=True)
         ]
         lines.append(
             "  ".join(
-                cell + gap if position < table.n_names else gap + cell
-                for position, (cell, gap) in enumerate(zip(row, gaps, strict=True))
-            )
+                entry + gap if position < table.n_names else gap + entry
+                for position, (entry, gap) in enumerate(zip(row, gaps, strict=True))
+            ).rstrip()
         )
     return lines + ([f"({table.n_hidden:,} more rows not shown)"] if table.n_hidden else [])
 

@@ -22,15 +22,15 @@ def one_stratum(sizes, selected):
 def test_enumerated_tables_are_hypergeometric(n, m, a, b):
     counts = one_stratum([n, m], [int(a * n), int(b * m)])
     tables, weight = _null_tables.enumerate_tables(counts)
-    assert tables[:, 0].tolist() == counts.selected.tolist()
-    expected = np.exp(stats.hypergeom.logpmf(tables[0], n + m, counts.selected.sum(), n))
+    assert tables[:, 0].tolist() == counts.events.tolist()
+    expected = np.exp(stats.hypergeom.logpmf(tables[0], n + m, counts.events.sum(), n))
     np.testing.assert_allclose(weight, expected, rtol=1e-8, atol=1e-300)
 
 
 def test_drawn_tables_are_multivariate_hypergeometric():
     counts = Counts(np.array([0, 0, 0, 1, 1]), np.array([3, 2, 4, 5, 1]), np.array([1, 1, 2, 2, 0]))
     tables = _null_tables.draw_with_fixed_totals(counts, 20_000, np.random.default_rng(0))
-    assert (counts.total(tables) == [[4], [2]]).all()
+    assert (counts.stratum_sum(tables) == [[4], [2]]).all()
     distinct, seen = np.unique(tables.T, axis=0, return_counts=True)
     chance = stats.multivariate_hypergeom.pmf(distinct[:, :3], [3, 2, 4], 4)
     chance *= stats.hypergeom.pmf(distinct[:, 3], 6, 2, 5)
@@ -79,8 +79,8 @@ def test_large_smooth_samples_agree_with_the_z_test():
 def test_a_pvalue_at_its_floor_is_printed_as_a_bound():
     drawn = audit(*scored(3000, 3, gap=2), n_resamples=999)
     assert drawn.pvalue == 1 / 1000
-    assert "p ≤ 0.001" in drawn.summary()
-    assert "p ≤ 1e-300" in audit_counts([5000, 5000], [4900, 100]).summary()
+    assert "p ≤ 0.001" in " ".join(drawn.summary().split())
+    assert "p ≤ 1e-300" in " ".join(audit_counts([5000, 5000], [4900, 100]).summary().split())
 
 
 def test_too_few_resamples_to_reject_is_a_warning():

@@ -52,7 +52,7 @@ def test_exact_chance_of_a_wrong_pass_on_the_boundary(window, sizes):
         passes[selected] = (
             equivalence_pvalue(Counts(strata, size, np.array(selected)), window) <= 0.05
         )
-    for low in np.linspace(0.001, window.bottom(1.0), 60):
+    for low in np.linspace(0.001, window.lowest_allowed(1.0), 60):
         chances = [
             stats.binom.pmf(np.arange(n + 1), n, rate)
             for n, rate in zip(sizes, (low, min(window.top(low), 1)), strict=True)

@@ -265,7 +265,7 @@ def test_a_group_without_positives(full):
 def test_tiny_groups_beside_large_ones(full):
     groups = np.repeat([0, 1, 2, 3], [1000, 1000, 2, 4])
     score = np.concatenate([np.tile([1.0, -1.0], 1000), -np.ones(6)])
-    result = full(np.arange(2006) % 2, score, groups, criterion="demographic_parity")
+    result = full(1 - np.arange(2006) % 2, score, groups, criterion="demographic_parity")
     assert result.pvalue > 0.05
     assert (result.by_group["ci_high"][2:] > 0.6).all()
 

@@ -27,7 +27,7 @@ from sklearn_wfair import (
     WassersteinFairnessTest,
     make_fairness_scorer,
 )
-from sklearn_wfair.model_selection._pooling import _on_common_scale
+from sklearn_wfair.model_selection._evaluation import _on_common_scale
 from tests.model_selection.problem import FAIR, GRID, GROUP, MODEL, UNFAIR, X, Y
 from tests.samples import audit
 
@@ -120,7 +120,10 @@ def test_groups_and_fit_parameters_are_forwarded(routing):
             model.set_fit_request(sample_weight=True).set_score_request(sample_weight=False)
         params = {"groups": site, "sample_weight": weights}
         search = GridSearchCV(model, {}, cv=GroupKFold(3))
-        with pytest.warns(FairnessWarning, match="sample_weight was not used"):
+        with (
+            pytest.warns(FairnessWarning, match="sample_weight was not used"),
+            pytest.warns(FairnessWarning, match="treats rows as independent"),
+        ):
             fair = FairSearchCV(search).fit(X[:, :1], Y, GROUP, **params)
     folds = cross_validate(
         model, X[:, :1], Y, cv=GroupKFold(3), groups=site, params={"sample_weight": weights}

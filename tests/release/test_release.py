@@ -35,6 +35,8 @@ def test_every_released_call_still_binds_and_keeps_its_defaults(path):
     assert [name for name, _, default in now if name not in known and default is None] == []
 
 
+# One audit passes the other class's scores, which keeps its figures but earns a warning.
+@pytest.mark.filterwarnings("ignore:y_score is clearly lower")
 @pytest.mark.parametrize("name", PINNED["audits"])
 def test_released_audits_give_the_same_figures(name):
     then, now = PINNED["audits"][name], released.figures(released.AUDITS[name]())

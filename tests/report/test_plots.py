@@ -21,7 +21,9 @@ def test_the_panels_show_the_result():
     assert list(display.axes_) == ["rates", "null", "scores"]
     assert display.figure_.axes == list(display.axes_.values())
     assert marks(display.ax_, "rate").get_xdata() == pytest.approx(result.by_group["rate"])
-    assert marks(display.ax_, "fair").get_xdata() == pytest.approx(result.by_group["fair_rate"])
+    assert marks(display.ax_, "after repair").get_xdata() == pytest.approx(
+        result.by_group["fair_rate"]
+    )
     assert marks(display.axes_["null"], "observed").get_xdata()[0] == result.statistic
     histogram = result.to_dict()["histogram"]
     assert np.sum(histogram["moved"]) == pytest.approx(result.flip_mass.sum())

@@ -1,0 +1,293 @@
+"""The test as a scikit-learn estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from sklearn_wfair import _defaults, _model
+from sklearn_wfair._audit import FairnessTestResult, Options, audit, undefined_result
+from sklearn_wfair._caveats import Caveat, warn_about
+from sklearn_wfair._inputs import positive_class, take_rows
+from sklearn_wfair._typing import Ints
+from sklearn_wfair._validation import check_count_or_share
+from sklearn_wfair._wrappers import given
+from sklearn_wfair.criteria import MomentCriterion
+from sklearn_wfair.distance import Cost, check_cost
+from sklearn_wfair.exceptions import UndefinedFairnessWarning
+from sklearn_wfair.explain import Projection, Projector
+
+_NO_GROUPS = Caveat(
+    "No groups were given, so the classifier was trained but not audited. Pass "
+    "sensitive_features to fit, or set sensitive_columns.",
+    UndefinedFairnessWarning,
+)
+
+
+class WassersteinFairnessTest(_model.DelegatingClassifier):
+    """Test whether a classifier treats groups alike, and find the cheapest repair.
+
+    A fitted classifier is never refitted or changed, and is audited on all rows, which should
+    be rows it was not trained on. An unfitted one is cloned, trained on some rows and audited on
+    the others. Either way, predictions go to the classifier unchanged.
+
+    Parameters
+    ----------
+    estimator : classifier
+        Any classifier, pipeline, fitted search or threshold classifier.
+    criterion : str or MomentCriterion, default="equal_opportunity"
+        ``"demographic_parity"`` (or ``"statistical_parity"``), ``"equal_opportunity"``,
+        ``"predictive_equality"``, ``"equalized_odds"``, ``"false_negative_rate_parity"``,
+        ``"accuracy_parity"``, ``"predictive_parity"``, ``"negative_predictive_parity"`` and
+        ``"sufficiency"`` compare rates between groups.
+        ``"zero_covariance"`` is for a continuous attribute.
+    sensitive_columns : str, int, list of them, or callable, optional
+        Take the groups from these columns of X, or from this function of X, instead of from
+        ``sensitive_features``.
+    pos_label : label, optional
+        The decision whose rate is compared. The default is ``classes_[1]``. With more than two
+        classes it is required, and is compared with the rest.
+    cost : str, FeatureCost or callable, default="auto"
+        How a move is measured: ``"score"``, ``"l1"``, ``"l2"``, ``"linf"`` or ``"realistic"``.
+        ``"auto"`` is ``"l2"`` for a model that is affine in numeric X,
+        and otherwise ``"score"``. A callable takes ``(estimator, X)`` and returns distances.
+    tolerance : float, default=0.0
+        Allow the highest and lowest rate of a stratum to differ by this much.
+    min_ratio : float, optional
+        Allow the lowest rate to be this share of the highest; the four-fifths rule is 0.8 with
+        ``"demographic_parity"``.
+    alpha : float, default=0.05
+        The level of the tests, and one minus that of the intervals.
+    calibration : {"auto", "conditional", "studentized", "asymptotic"}, default="auto"
+        How the p-value is found. ``"auto"`` is conditional for the rate criteria, and studentized
+        for the others. ``"asymptotic"`` is the paper's.
+    bandwidth : {"auto", "paper"} or float, default="auto"
+        The asymptotic calibration's kernel width. ``"paper"`` is ``N ** -0.2`` in the cost's
+        units; ``"auto"`` scales that by the spread of the distances.
+    n_resamples : int, default=9999
+        The number of draws where the null distribution is simulated.
+    solver : {"cvxpy", "sort"}, default="cvxpy"
+        How the projection is solved. ``"sort"`` is for the rate criteria. The statistics agree.
+    nan_policy : {"raise", "omit"}, default="raise"
+        What to do with rows whose group, control value or needed label is missing.
+    min_group_size : int or float, optional
+        Groups with fewer audited rows than this count, or this share, are listed but not compared.
+    prefit : "auto" or bool, default="auto"
+        Whether the classifier is already fitted; ``"auto"`` looks.
+    test_size : float or int, default=0.3
+        The share or number of rows held out for the audit, when the classifier is trained here.
+    n_jobs : int, optional
+        The number of joblib workers for distances that need a search.
+    verbose : int, default=0
+        If positive, show the progress of that search.
+    random_state : int, RandomState, Generator or None, default=0
+        Seeds the split and the simulated null distribution.
+
+    Attributes
+    ----------
+    result_ : FairnessTestResult
+        The full result.
+    pvalue_, statistic_ : float
+        The result's p-value and statistic.
+    reject_ : bool
+        Whether ``pvalue_ <= alpha``. False is not a pass: read ``result_.verdict``.
+    estimator_ : classifier
+        The classifier that was audited.
+    audit_indices_ : ndarray
+        The positions in X of the audited rows, in order.
+
+    See Also
+    --------
+    wasserstein_fairness_test : The same test for scores or decisions, without a model.
+    FairnessReview : Several attributes and criteria at once.
+    FairThresholdClassifier : Repair a classifier that fails.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from sklearn_wfair.datasets import make_gaussian_mixture
+    >>> X, _, group = make_gaussian_mixture(2000, random_state=0)
+    >>> y = X.sum(axis=1) > 4
+    >>> model = LogisticRegression().fit(X[:1000], y[:1000])
+    >>> test = WassersteinFairnessTest(model, criterion="demographic_parity")
+    >>> test.fit(X[1000:], y[1000:], sensitive_features=group[1000:]).result_.verdict
+    'violated'
+    """
+
+    _fitted_name = "estimator_"
+    __metadata_request__fit = _model.FIT_REQUESTS
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        criterion: str | MomentCriterion = _defaults.CRITERION,
+        sensitive_columns: Any = None,
+        pos_label: Any = None,
+        cost: Cost = _defaults.COST,
+        tolerance: float = _defaults.TOLERANCE,
+        min_ratio: float | None = None,
+        alpha: float = _defaults.ALPHA,
+        calibration: str = _defaults.CALIBRATION,
+        bandwidth: str | float = _defaults.BANDWIDTH,
+        n_resamples: int = _defaults.N_RESAMPLES,
+        solver: str = _defaults.SOLVER,
+        nan_policy: str = _defaults.NAN_POLICY,
+        min_group_size: float | None = None,
+        prefit: str | bool = _defaults.PREFIT,
+        test_size: float = _defaults.TEST_SIZE,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        random_state: Any = _defaults.RANDOM_STATE,
+    ) -> None:
+        self.estimator = estimator
+        self.criterion = criterion
+        self.sensitive_columns = sensitive_columns
+        self.pos_label = pos_label
+        self.cost = cost
+        self.tolerance = tolerance
+        self.min_ratio = min_ratio
+        self.alpha = alpha
+        self.calibration = calibration
+        self.bandwidth = bandwidth
+        self.n_resamples = n_resamples
+        self.solver = solver
+        self.nan_policy = nan_policy
+        self.min_group_size = min_group_size
+        self.prefit = prefit
+        self.test_size = test_size
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sensitive_features: Any = None,
+        control_features: Any = None,
+        *,
+        counts: Any = None,
+        survey_weight: Any = None,
+        clusters: Any = None,
+        **fit_params: Any,
+    ) -> Self:
+        """Audit the classifier, after training it if it is not fitted.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame
+            The rows, as the classifier takes them.
+        y : array-like of shape (n,), or None
+            The true classes. May be None for a fitted model and a criterion without labels.
+        sensitive_features : array-like of shape (n,) or (n, k), optional
+            Each row's group. Several columns mean their intersections.
+        control_features : array-like of shape (n,) or (n, k), optional
+            Compare groups only within each value.
+        counts : array-like of shape (n,), optional
+            How many people each row stands for, as from a ``GROUP BY``.
+        survey_weight : array-like of shape (n,), optional
+            Sampling weights for the rates. Their scale does not matter.
+        clusters : array-like of shape (n,), optional
+            An id for rows that are not independent, such as a patient. Splits keep each whole.
+        **fit_params : dict
+            For training an unfitted classifier. ``sample_weight`` does not weight the audit.
+
+        Returns
+        -------
+        self
+        """
+        self._forget_fit()
+        options = self._check_parameters()
+        values = sensitive_features, control_features, counts, survey_weight, clusters
+        metadata = dict(zip(_model.ROW_METADATA, values, strict=True))
+        inputs = _model.read_model_inputs(X, y, self.sensitive_columns, metadata)
+        data = options.prepare(inputs.rows) if inputs else None
+        fit_params, caveats = given(**fit_params), []
+        estimator, held_out = self.estimator, None
+        if _model.is_prefit(estimator, self.prefit):
+            _model.refuse_fit_params(fit_params)
+            if inputs is None:
+                raise _model.missing_groups_error("pass sensitive_features to fit")
+        else:
+            y, labels = _model.training_labels(y, options.nan_policy)
+            if len(labels.classes) > 2:
+                positive_class(labels.classes, self.pos_label)
+            train: Ints = np.flatnonzero(~labels.missing)
+            fit_params = _model.route_fit_params(self, metadata, fit_params)
+            if inputs is not None:
+                clusters = inputs.rows.design.clusters
+                train, held_out = _model.hold_out(labels, clusters, self.test_size, options.seed)
+                text = (
+                    f"The classifier was trained on {len(train):,} rows that the audit leaves out."
+                )
+                caveats = [Caveat(text), *_model.weight_caveats(metadata, fit_params)]
+            estimator = _model.train_on(estimator, X, y, fit_params, train)
+
+        projector = None
+        audited: Ints = np.arange(0)
+        if inputs is None or data is None:
+            label = estimator.classes_[-1] if self.pos_label is None else self.pos_label
+            result = undefined_result(options, label, _NO_GROUPS)
+        else:
+            rows = X
+            if held_out is not None:
+                rows, inputs, data = (
+                    take_rows(X, held_out),
+                    inputs.take(held_out),
+                    data.take(held_out),
+                )
+            runner = _model.ModelRunner(self.cost, self.n_jobs, self.verbose, options.seed)
+            (outputs,) = runner.run(estimator, rows, inputs, [self.pos_label])
+            result = audit(outputs, data, options, caveats)
+            audited = np.flatnonzero(data.complete) if held_out is None else held_out[data.complete]
+            if outputs.in_feature_space:
+                projector = Projector.remember(X, self.cost, held_out, inputs, data, outputs)
+        warn_about(result._caveats)
+        self._keep(estimator, result, audited, projector)
+        return self
+
+    def _keep(
+        self, estimator: Any, result: FairnessTestResult, audited: Ints, projector: Projector | None
+    ) -> None:
+        self.result_, self.audit_indices_, self._projector_ = result, audited, projector
+        self.pvalue_, self.statistic_, self.reject_ = result.pvalue, result.statistic, result.reject
+        self.estimator_ = estimator
+
+    def project(self, X: Any) -> Projection:
+        """Find the fair data nearest to the audited rows.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame
+            The X that was passed to ``fit``, which is not kept. Any other X is refused.
+
+        Returns
+        -------
+        Projection
+        """
+        check_is_fitted(self, "result_")
+        if self._projector_ is None:
+            raise ValueError(
+                "project needs an audit with groups and a cost in feature space; scores and "
+                'callable costs have no points. Fit with cost="l2" or a FeatureCost.'
+            )
+        return self._projector_.project(self.estimator_, X, self.result_, self.n_jobs, self.verbose)
+
+    def get_metadata_routing(self) -> Any:
+        """Request the row metadata, and route other fit parameters to an unfitted classifier."""
+        return _model.estimator_router(self)
+
+    def __sklearn_clone__(self) -> Any:
+        return _model.clone_keeping_fitted(self, ["estimator"])
+
+    def _unfitted_classifier(self) -> Any:
+        return self.estimator
+
+    def _check_parameters(self) -> Options:
+        _model.check_classifier(self.estimator)
+        _model.check_sensitive_columns(self.sensitive_columns)
+        _model.check_prefit(self.prefit)
+        check_cost(self.cost)
+        check_count_or_share("test_size", self.test_size)
+        return Options.check(**Options.parameters_of(self))

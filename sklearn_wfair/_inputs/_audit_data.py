@@ -1,0 +1,185 @@
+"""Everything about the rows that does not come from the model: labels, groups and design."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from sklearn_wfair._caveats import Caveat, listing
+from sklearn_wfair._design import SampleDesign
+from sklearn_wfair._inputs._columns import Column, read_columns
+from sklearn_wfair._inputs._design import read_design
+from sklearn_wfair._inputs._groups import Grouping, read_grouping
+from sklearn_wfair._inputs._labels import Labels
+from sklearn_wfair._inputs._levels import missing_rows
+from sklearn_wfair._typing import Array, Bools, Ints
+from sklearn_wfair.exceptions import FairnessWarning
+
+MAX_GROUPS = 1_000
+MAX_CONTROL_VALUES = 10_000
+OMIT_ADVICE = ' Fill them in, or pass nan_policy="omit" to leave those rows out.'
+
+
+@dataclass(frozen=True)
+class AuditData:
+    """The rows of one audit, as arrays.
+
+    ``sensitive`` is groups for a rate criterion, and raw values for a moment criterion.
+    ``complete`` marks the rows that lack no value which the audit needs.
+    """
+
+    labels: Labels | None
+    sensitive: Grouping | Array
+    controls: Grouping | None
+    design: SampleDesign
+    complete: Bools
+    sensitive_names: tuple[str, ...]
+    control_names: tuple[str, ...]
+    caveats: tuple[Caveat, ...]
+
+    def take(self, rows: Ints | Bools) -> "AuditData":
+        """Keep these rows. Groups that lose all theirs stay named, so that a note can say so."""
+        sensitive = self.sensitive
+        return replace(
+            self,
+            labels=self.labels and self.labels.take(rows),
+            sensitive=sensitive.take(rows) if isinstance(sensitive, Grouping) else sensitive[rows],
+            controls=self.controls and self.controls.take(rows),
+            design=self.design.take(rows),
+            complete=self.complete[rows],
+        )
+
+
+@dataclass(frozen=True)
+class RowInputs:
+    """The user's per-row arguments, read but not yet grouped. One set can serve many audits."""
+
+    labels: Labels | None
+    sensitive: list[Column]
+    controls: list[Column]
+    design: SampleDesign
+
+    @classmethod
+    def read(
+        cls,
+        labels: Labels | None,
+        sensitive: list[Column],
+        control_features: Any = None,
+        counts: Any = None,
+        survey_weight: Any = None,
+        clusters: Any = None,
+    ) -> Self:
+        if not sensitive:
+            raise ValueError("sensitive_features must have at least one column; got none.")
+        controls = read_columns(control_features, "control_features")
+        return cls(labels, sensitive, controls, read_design(counts, survey_weight, clusters))
+
+    def take(self, rows: Ints) -> "RowInputs":
+        return RowInputs(
+            self.labels and self.labels.take(rows),
+            [column.take(rows) for column in self.sensitive],
+            [column.take(rows) for column in self.controls],
+            self.design.take(rows),
+        )
+
+    def groupings(self, by: Any) -> list[tuple[int, ...]]:
+        """The positions of the sensitive columns in each grouping that ``by`` asks for."""
+        if by is None:
+            return [(position,) for position in range(len(self.sensitive))]
+        return [tuple(map(self._position, by if isinstance(by, tuple) else (by,)))]
+
+    def prepare(
+        self,
+        *,
+        as_groups: bool,
+        needs_labels: bool,
+        nan_policy: str,
+        by: tuple[int, ...] | None = None,
+    ) -> AuditData:
+        """Group the rows by the sensitive columns at positions ``by``, or by all of them."""
+        names = column_names(self.sensitive)
+        positions = range(len(names)) if by is None else by
+        columns = [self.sensitive[position] for position in positions]
+        # A row that stands for nobody must change nothing, not even which groups exist.
+        counts = self.design.counts
+        exists = None if counts is None or counts.all() else counts > 0
+
+        sensitive: Grouping | Array
+        if as_groups:
+            advice = 'Bin it, or use criterion="zero_covariance" for a continuous attribute.'
+            sensitive, missing, caveats = _group(columns, MAX_GROUPS, advice, exists)
+            n_people = len(sensitive.codes) if counts is None else counts.sum()
+            if len(sensitive.names) > max(10, n_people / 2):
+                text = f"There are {len(sensitive.names)} groups for {n_people} rows. {advice}"
+                caveats.append(Caveat(text, FairnessWarning))
+        else:
+            sensitive, caveats = _side_by_side(columns), []
+            missing = [missing_rows(column.values) for column in columns]
+        sources = [str(column) for column in columns + self.controls]
+
+        controls = None
+        if self.controls:
+            controls, lacking, more = _group(self.controls, MAX_CONTROL_VALUES, "Bin it.", exists)
+            missing, caveats = missing + lacking, caveats + more
+        if self.labels and needs_labels:
+            missing, sources = [*missing, self.labels.missing], [*sources, self.labels.argument]
+
+        if exists is not None:
+            missing = [rows & exists for rows in missing]
+        for source, rows in zip(sources, missing, strict=True):
+            if nan_policy == "raise" and rows.any():
+                raise ValueError(
+                    f"{source} has {rows.sum()} missing value(s) (None, NaN or NA).{OMIT_ADVICE}"
+                )
+        return AuditData(
+            labels=self.labels,
+            sensitive=sensitive,
+            controls=controls,
+            design=self.design,
+            complete=~np.logical_or.reduce(missing),
+            sensitive_names=tuple(names[position] for position in positions),
+            control_names=column_names(self.controls),
+            caveats=tuple(caveats),
+        )
+
+    def _position(self, key: Any) -> int:
+        names = [column.name for column in self.sensitive]
+        named = [position for position, name in enumerate(names) if name == key]
+        placed = [] if isinstance(key, str) or not 0 <= key < len(names) else [int(key)]
+        if len({*named, *placed}) > 1:
+            raise ValueError(
+                f"by={key!r} fits more than one sensitive column, by name or by position. Give "
+                "the columns distinct text names."
+            )
+        if named or placed:
+            return (named or placed)[0]
+        known = listing([repr(name) for name in names if name is not None], 20)
+        has = f"are {known}" if known else "have no names (pass a data frame or a dict)"
+        raise ValueError(f"by asks for {key!r}, but the {len(names)} sensitive column(s) {has}.")
+
+
+def column_names(columns: list[Column]) -> tuple[str, ...]:
+    """A name for each column: its own, or else that of its argument."""
+    return tuple(
+        str(column.name)
+        if column.name is not None
+        else column.argument + (f"[{position}]" if len(columns) > 1 else "")
+        for position, column in enumerate(columns)
+    )
+
+
+def _group(
+    columns: list[Column], most: int, advice: str, exists: Bools | None
+) -> tuple[Grouping, list[Bools], list[Caveat]]:
+    """The columns' intersections, where each column is missing, and warnings about names."""
+    grouping, codes, caveats = read_grouping(columns, most, advice)
+    if exists is not None:
+        grouping = grouping.only_groups_of(exists)
+    return grouping, [column_codes < 0 for column_codes in codes], caveats
+
+
+def _side_by_side(columns: list[Column]) -> Array:
+    if len(columns) == 1:
+        return columns[0].values
+    numeric = all(column.values.dtype.kind in "biuf" for column in columns)
+    return np.column_stack([c.values if numeric else c.values.astype(object) for c in columns])

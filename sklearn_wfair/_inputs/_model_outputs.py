@@ -1,0 +1,35 @@
+"""What a model did with the rows, seen as one class against the rest."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sklearn_wfair._caveats import Caveat
+from sklearn_wfair._typing import Bools, Floats, Ints
+
+# The name of the cost when only decisions are known, and every flip costs 1.
+FLIP_COST = "decisions"
+
+
+@dataclass(frozen=True)
+class ModelOutputs:
+    """Which rows got the decision ``pos_label``, and what it costs to change each decision.
+
+    ``cost`` names the unit of ``distance``, which is an upper bound unless it is ``exact``.
+    If it is measured ``in_feature_space``, a selected row that flips gets ``other_label``.
+    """
+
+    selected: Bools
+    distance: Floats
+    pos_label: Any
+    cost: str = "score"
+    exact: bool = True
+    caveats: tuple[Caveat, ...] = ()
+    in_feature_space: bool = False
+    other_label: Any = None
+
+    def take(self, rows: Ints | Bools) -> "ModelOutputs":
+        return replace(self, selected=self.selected[rows], distance=self.distance[rows])
+
+    @property
+    def is_constant(self) -> bool:
+        return bool(self.selected.all() or not self.selected.any())

@@ -1,0 +1,90 @@
+"""The arguments that come with a classifier's X: labels, groups and the sample design."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from sklearn_wfair._caveats import listing
+from sklearn_wfair._inputs import (
+    Column,
+    RowInputs,
+    check_alignment,
+    columns_holding,
+    read_columns,
+    read_labels,
+    select_columns,
+)
+from sklearn_wfair._typing import Ints
+
+# The per-row arguments that every entry point takes, and requests under metadata routing.
+ROW_METADATA = ("sensitive_features", "control_features", "counts", "survey_weight", "clusters")
+
+
+@dataclass(frozen=True)
+class ModelInputs:
+    """The rows' inputs, and the columns of X (by position and name) that may not move."""
+
+    rows: RowInputs
+    fixed_columns: dict[int, Hashable]
+
+    def take(self, rows: Ints) -> "ModelInputs":
+        return replace(self, rows=self.rows.take(rows))
+
+
+def read_model_inputs(
+    X: Any, y: Any, sensitive_columns: Any, metadata: dict[str, Any]
+) -> ModelInputs | None:
+    """Check and read everything but the model. None if no groups were given."""
+    others = dict(metadata)
+    sensitive = read_sensitive(X, others.pop("sensitive_features"), sensitive_columns)
+    check_alignment(X=X, y=y, **metadata)
+    labels = None if y is None else read_labels(y, "y")
+    if sensitive is None:
+        return None
+    rows = RowInputs.read(labels, sensitive, **others)
+    return ModelInputs(rows, columns_holding(X, rows.sensitive + rows.controls))
+
+
+def read_sensitive(X: Any, sensitive_features: Any, sensitive_columns: Any) -> list[Column] | None:
+    """The sensitive columns, from whichever argument gives them; None if neither does."""
+    if isinstance(sensitive_features, str):
+        raise ValueError(
+            f"sensitive_features must hold each row's group; got {sensitive_features!r}. To name "
+            "a column of X, use sensitive_columns."
+        )
+    if sensitive_columns is not None and sensitive_features is not None:
+        raise ValueError("Give sensitive_features or sensitive_columns, not both.")
+    if callable(sensitive_columns):
+        derived = sensitive_columns(X)
+        check_alignment(X=X, sensitive_columns=derived)
+        return read_columns(derived, "sensitive_columns")
+    check_alignment(X=X, sensitive_features=sensitive_features)
+    if sensitive_columns is not None:
+        return select_columns(X, sensitive_columns)
+    return (
+        None
+        if sensitive_features is None
+        else read_columns(sensitive_features, "sensitive_features")
+    )
+
+
+def check_sensitive_columns(columns: Any) -> None:
+    if columns is None or callable(columns):
+        return
+    keys = list(columns) if np.ndim(columns) == 1 else [columns]
+    are_keys = all(isinstance(key, str | Integral) and not isinstance(key, bool) for key in keys)
+    if not keys or not are_keys or len(set(keys)) < len(keys):
+        raise ValueError(
+            "sensitive_columns must be a column name or position, a list of them, or a callable "
+            f"on X; got {listing([repr(key) for key in keys], 5) or 'none'}. To pass the groups "
+            "themselves, use sensitive_features."
+        )
+
+
+def missing_groups_error(how: str) -> ValueError:
+    return ValueError(
+        f"No groups were given, so fairness cannot be tested. Set sensitive_columns, or {how}."
+    )

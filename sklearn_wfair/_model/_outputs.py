@@ -1,0 +1,165 @@
+"""Running a fitted classifier on the rows of an audit, once for all classes of interest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sklearn_wfair import _defaults
+from sklearn_wfair._caveats import Caveat, listing
+from sklearn_wfair._inputs import (
+    FLIP_COST,
+    Labels,
+    ModelOutputs,
+    positive_class,
+    read_labels,
+    shared_classes,
+)
+from sklearn_wfair._margin import is_tie
+from sklearn_wfair._model._group_aware import WithGroups, with_groups
+from sklearn_wfair._model._inputs import ModelInputs
+from sklearn_wfair._model._one_vs_rest import SCORE_METHODS, as_binary, class_margin, has_scores
+from sklearn_wfair._model._prefit import check_classifier, check_fitted
+from sklearn_wfair._typing import Array
+from sklearn_wfair.distance import Cost, measure
+from sklearn_wfair.distance._rule import disposable
+
+
+@dataclass(frozen=True)
+class ModelRunner:
+    """How decisions and distances are obtained. ``seed`` is for models that decide at random."""
+
+    cost: Cost = _defaults.COST
+    n_jobs: int | None = None
+    verbose: int = 0
+    seed: int = _defaults.RANDOM_STATE
+
+    def run(
+        self, estimator: Any, X: Any, inputs: ModelInputs, pos_labels: Sequence[Any]
+    ) -> list[ModelOutputs]:
+        """The model's outputs for each of ``pos_labels``, where None means the default."""
+        check_classifier(estimator)
+        check_fitted(estimator)
+        model = with_groups(estimator, inputs.rows.sensitive, self.seed)
+        if not hasattr(model, "classes_") or (self.cost == "auto" and not has_scores(model)):
+            return self._decisions_only(model, X, inputs.rows.labels, pos_labels)
+        classes = model_classes(model, inputs.rows.labels)
+        pos_labels = [positive_class(classes, label) for label in pos_labels]
+        if isinstance(model, WithGroups) and not (self._in_score or callable(self.cost)):
+            raise ValueError(
+                "This classifier needs each row's group to predict, so its rows cannot be moved "
+                'in feature space. Use cost="score", or give it sensitive_columns.'
+            )
+        if len(classes) == 2:
+            return self._binary(model, X, inputs, classes, pos_labels)
+        if self._in_score:
+            return self._multiclass(model, X, classes, pos_labels)
+        return [self._against_rest(model, X, inputs, label) for label in pos_labels]
+
+    @property
+    def _in_score(self) -> bool:
+        return isinstance(self.cost, str) and self.cost in ("auto", "score")
+
+    def _measure(self, model: Any, X: Any, inputs: ModelInputs) -> tuple[Array, dict[str, Any]]:
+        """A binary model's decisions, and the other fields of its outputs."""
+        fixed = inputs.fixed_columns
+        measured = measure(
+            model, X, cost=self.cost, fixed=list(fixed), n_jobs=self.n_jobs, verbose=self.verbose
+        )
+        caveats = [Caveat(note) for note in measured.notes]
+        if measured.in_feature_space and fixed:
+            names = listing([repr(name) for name in fixed.values()])
+            caveats.append(
+                Caveat(f"Held fixed, as sensitive or control data: X's column(s) {names}.")
+            )
+        names_of_fields = ("distance", "cost", "exact", "in_feature_space")
+        fields = {name: getattr(measured, name) for name in names_of_fields}
+        return measured.predicted, fields | {"caveats": tuple(caveats)}
+
+    def _binary(
+        self, model: Any, X: Any, inputs: ModelInputs, classes: list[Any], pos_labels: list[Any]
+    ) -> list[ModelOutputs]:
+        predicted, fields = self._measure(model, X, inputs)
+        return [
+            ModelOutputs(
+                predicted == label,
+                pos_label=label,
+                other_label=classes[1 - classes.index(label)],
+                **fields,
+            )
+            for label in pos_labels
+        ]
+
+    def _against_rest(self, model: Any, X: Any, inputs: ModelInputs, label: Any) -> ModelOutputs:
+        selected, fields = self._measure(as_binary(model, label), X, inputs)
+        return ModelOutputs(selected, pos_label=label, other_label=f"not {label}", **fields)
+
+    def _multiclass(
+        self, model: Any, X: Any, classes: list[Any], pos_labels: list[Any]
+    ) -> list[ModelOutputs]:
+        """A class's distance is the gap between its score and that of the best other class."""
+        predicted = np.ravel(model.predict(disposable(X)))
+        for method in (name for name in SCORE_METHODS if hasattr(model, name)):
+            scores = np.asarray(getattr(model, method)(disposable(X)))
+            if scores.shape != (len(predicted), len(classes)) or np.isnan(scores).any():
+                continue
+            margins = [class_margin(scores, classes.index(label)) for label in pos_labels]
+            pairs = list(zip(pos_labels, margins, strict=True))
+            if all(
+                (((margin > 0) == (predicted == label)) | is_tie(margin, 0, scores.dtype)).all()
+                for label, margin in pairs
+            ):
+                return [ModelOutputs(predicted == label, np.abs(m), label) for label, m in pairs]
+        if self.cost == "score":
+            raise ValueError(
+                f"{type(model).__name__} does not predict the class with the highest score, so "
+                'distances in score would be wrong. Use cost="auto" to count every flip as 1.'
+            )
+        return _flips(predicted, pos_labels, "does not predict the class with the highest score")
+
+    def _decisions_only(
+        self, model: Any, X: Any, truth: Labels | None, pos_labels: Sequence[Any]
+    ) -> list[ModelOutputs]:
+        if not (isinstance(self.cost, str) and self.cost == "auto"):
+            raise ValueError(
+                f"cost={self.cost!r} needs a classifier with classes_ and a decision boundary, "
+                'which this one lacks. Use cost="auto" to audit its decisions.'
+            )
+        predicted = read_labels(model.predict(disposable(X)), "predict's result")
+        predicted.refuse_missing()
+        if hasattr(model, "classes_"):
+            classes = model_classes(model, truth)
+        else:
+            classes = shared_classes(truth, predicted)
+        labels = [positive_class(classes, label) for label in pos_labels]
+        return _flips(predicted.values, labels, "has no score or decision boundary to measure")
+
+
+def _flips(predicted: Array, pos_labels: list[Any], reason: str) -> list[ModelOutputs]:
+    note = Caveat(f"The classifier {reason}, so its decisions were audited and every flip costs 1.")
+    ones = np.ones(len(predicted))
+    return [
+        ModelOutputs(predicted == label, ones, label, FLIP_COST, caveats=(note,))
+        for label in pos_labels
+    ]
+
+
+def model_classes(estimator: Any, labels: Labels | None) -> list[Any]:
+    """The classifier's classes, once they are known to cover the true labels."""
+    if np.ndim(estimator.classes_[0]):
+        raise ValueError(
+            "Only binary classification is supported, or one class against the rest; this "
+            "classifier has several outputs."
+        )
+    classes: list[Any] = np.asarray(estimator.classes_).tolist()
+    seen = labels.classes if labels else []
+    # A model trained on one class does not know the other.
+    if len(classes) == 1 and len(seen) == 2 and classes[0] in seen:
+        return seen
+    if len(classes) < 2 or not set(seen) <= set(classes):
+        raise ValueError(
+            f"The classifier and y must share two classes or more; it has {classes} and y has "
+            f"{seen} ({len(seen)} classes)."
+        )
+    return classes

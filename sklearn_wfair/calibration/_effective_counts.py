@@ -1,0 +1,223 @@
+"""Effective counts: weighted or clustered rows, restated as fewer independent people.
+
+For subgroup g with weighted rate r, let cluster u hold a share B of its weight, of which A has the
+event. Without clusters, every person is one.
+
+1. The residual is ``E = (A - B r) / sqrt(1 - B)``, and ``V = E'E`` estimates the rates' covariance.
+2. The effective size is the number of independent people with that variance,
+   ``r (1 - r) / V + 1``. It is capped at Kish's ``(sum w)^2 / sum w^2``, because V is often too
+   small in a rare group. Where V is zero it is the effective number of clusters, ``1 / sum B^2``.
+3. That number of clusters, less one, is the degrees of freedom of the estimate.
+
+References
+----------
+Kish (1965), Survey Sampling. Korn and Graubard (1998), Survey Methodology 24. Bell and McCaffrey
+(2002), Survey Methodology 28.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import ndtri, stdtr, stdtrit
+
+from sklearn_wfair._design import SampleDesign
+from sklearn_wfair._typing import Array, Floats, Ints
+from sklearn_wfair.projection import Counts
+
+# Dependence is held in matrices with a row and a column for every subgroup.
+MAX_CLUSTERED_SUBGROUPS = 2_000
+# Student's t needs positive degrees of freedom. With this few, it gives next to no evidence.
+_LEAST_DF = 0.25
+
+
+@dataclass(frozen=True)
+class ClusterDependence:
+    """How subgroups depend on each other through the clusters that they share.
+
+    The matrices have shape (subgroups, subgroups). ``correlation`` is that of the rates.
+    ``overlap`` is ``B'B``, whose diagonal is one over the effective numbers of clusters.
+    ``null_covariance`` is V with residuals taken from the stratum's pooled rate.
+    """
+
+    n_clusters: Ints
+    correlation: Floats
+    overlap: Floats
+    null_covariance: Floats
+
+    def take(self, subgroups: Ints) -> "ClusterDependence":
+        both = np.ix_(subgroups, subgroups)
+        return ClusterDependence(
+            self.n_clusters[subgroups],
+            self.correlation[both],
+            self.overlap[both],
+            self.null_covariance[both],
+        )
+
+    @property
+    def effective_clusters(self) -> Floats:
+        return 1 / np.diag(self.overlap)
+
+    @property
+    def df(self) -> Floats:
+        return np.maximum(self.effective_clusters - 1, _LEAST_DF)
+
+    def shared(self, left: Ints, right: Ints) -> Floats:
+        """From 0, if two subgroups have no cluster in common, to 1, if they have all alike."""
+        clusters = self.effective_clusters
+        return np.asarray(self.overlap[left, right] * np.sqrt(clusters[left] * clusters[right]))
+
+
+@dataclass(frozen=True)
+class EffectiveCounts(Counts):
+    """Counts of independent people that are as precise as the design. Rates are weighted.
+
+    ``mass`` is each subgroup's total weight, and ``kish`` its effective size from weights alone.
+    """
+
+    mass: Floats
+    kish: Floats
+    clusters: ClusterDependence | None
+
+    def take(self, subgroups: Ints) -> "EffectiveCounts":
+        plain = super().take(subgroups)
+        return EffectiveCounts(
+            plain.stratum,
+            plain.size,
+            plain.events,
+            self.mass[subgroups],
+            self.kish[subgroups],
+            self.clusters and self.clusters.take(subgroups),
+        )
+
+
+def effective_counts(weighted: Counts, cell: Ints, design: SampleDesign) -> EffectiveCounts:
+    """``cell`` is ``2 * subgroup + event`` for each row, or twice the number of subgroups."""
+    n_subgroups, total, rate = len(weighted.size), weighted.size, weighted.rate
+    squares = design.mass
+    if squares is not None and design.weight is not None:
+        squares = squares * design.weight
+    kish = total**2 / _sum_by_cell(cell, squares, n_subgroups).sum(axis=1)
+
+    clusters = None
+    if design.clusters is None:
+        assert design.weight is not None
+        assert squares is not None
+        share = design.weight / np.append(np.repeat(total, 2), np.inf)[cell]
+        by_cell = _sum_by_cell(cell, squares / np.maximum(1 - share, 1e-12), n_subgroups)
+        variance = (by_cell[:, 0] * rate**2 + by_cell[:, 1] * (1 - rate) ** 2) / total**2
+        n_units = kish
+    else:
+        variance, clusters = _cluster_variance(weighted, cell, design, kish)
+        n_units = clusters.effective_clusters
+
+    binomial = rate * (1 - rate)
+    varies = (binomial > 0) & (n_units > 1 + 1e-9)
+    from_variance = 1 + binomial / np.maximum(variance, 1e-300)
+    size = np.minimum(np.where(varies, from_variance, n_units), kish)
+    return EffectiveCounts(weighted.stratum, size, size * rate, total, kish, clusters)
+
+
+def _sum_by_cell(cell: Ints, values: Floats | None, n_subgroups: int) -> Array:
+    return np.bincount(cell, values, 2 * n_subgroups)[: 2 * n_subgroups].reshape(-1, 2)
+
+
+def _cluster_variance(
+    weighted: Counts, cell: Ints, design: SampleDesign, kish: Floats
+) -> tuple[Floats, ClusterDependence]:
+    n_subgroups = len(weighted.size)
+    if n_subgroups > MAX_CLUSTERED_SUBGROUPS:
+        raise ValueError(
+            f"The groups and control values form {n_subgroups:,} combinations; with clusters, at "
+            f"most {MAX_CLUSTERED_SUBGROUPS:,} can be compared. Bin them more coarsely."
+        )
+    n_clusters = np.zeros(n_subgroups, dtype=np.intp)
+    covariance, overlap, null_covariance = np.zeros((3, n_subgroups, n_subgroups))
+    for subgroup, mass, events, gram in _cluster_totals(cell, design, n_subgroups):
+        share, event_share = mass / weighted.size[subgroup], events / weighted.size[subgroup]
+        residual = event_share - share * weighted.rate[subgroup]
+        residual /= np.sqrt(np.maximum(1 - share, 1e-12))
+        covariance += gram(residual)
+        overlap += gram(share)
+        null_covariance += gram(event_share - share * weighted.pooled_rate[subgroup])
+        n_clusters += np.rint(np.diag(gram((mass > 0).astype(np.float64)))).astype(np.intp)
+
+    # What is left of a residual that is zero in theory must not pass for a correlation.
+    error = np.sqrt(np.where(np.diag(covariance) > 1e-18 / kish**2, np.diag(covariance), np.inf))
+    # A difference of two rates keeps the variance of about one person, however alike they are.
+    correlation = covariance / np.outer(error, error) * (1 - np.outer(kish, kish) ** -0.5)
+    np.fill_diagonal(correlation, 1)
+    dependence = ClusterDependence(n_clusters, correlation, overlap, null_covariance)
+    return np.diag(covariance), dependence
+
+
+def _cluster_totals(cell: Ints, design: SampleDesign, n_subgroups: int) -> Any:
+    """Blocks of the (cluster, subgroup) table: subgroups, mass, event mass, and ``x -> x'x``."""
+    assert design.clusters is not None
+    n_codes, width = int(design.clusters.max()) + 1, 2 * n_subgroups + 1
+    if n_codes * width <= 4 * len(cell) + 10**6:
+        key = design.clusters.astype(np.intp) * width + cell
+        table = np.bincount(key, design.mass, n_codes * width).reshape(n_codes, width)
+        # Blocks that fit the processor's cache are several times quicker than the whole table.
+        for block in np.array_split(table, 1 + table.size // max(2**16, 64 * width**2)):
+            events = block[:, 1::2]
+            yield np.arange(n_subgroups), block[:, :-1:2] + events, events, lambda x: x.T @ x
+        return
+
+    used = cell < 2 * n_subgroups
+    mass = np.ones(used.sum()) if design.mass is None else design.mass[used]
+    subgroup, event = np.divmod(cell[used], 2)
+    # One complex table adds up both sums, and gives them the same stored entries.
+    sums = sparse.csr_array(
+        (mass + 1j * mass * event, (design.clusters[used], subgroup)), (n_codes, n_subgroups)
+    )
+
+    def gram(values: Floats) -> Any:
+        matrix = sparse.csr_array((values, sums.indices, sums.indptr), sums.shape)
+        return (matrix.T @ matrix).toarray()
+
+    yield sums.indices, sums.data.real, sums.data.imag, gram
+
+
+def cluster_dependence(counts: Counts) -> ClusterDependence | None:
+    return counts.clusters if isinstance(counts, EffectiveCounts) else None
+
+
+def pair_correlation(counts: Counts, left: Ints, right: Ints) -> Floats | float:
+    clusters = cluster_dependence(counts)
+    return 0.0 if clusters is None else clusters.correlation[left, right]
+
+
+def pair_df(counts: Counts, left: Ints, right: Ints) -> Floats | None:
+    """The degrees of freedom of two rates' difference; None without clusters."""
+    clusters = cluster_dependence(counts)
+    if clusters is None:
+        return None
+    share = counts.size[right] / (counts.size[left] + counts.size[right])
+    return welch_df(share, clusters.df[left], clusters.df[right], clusters.shared(left, right))
+
+
+def welch_df(share: Floats, df: Floats, other_df: Floats, shared: Floats) -> Floats:
+    """Welch's degrees of freedom, if the first of two parts has this ``share`` of the variance.
+
+    The cross term makes parts with the same clusters count as one.
+    """
+    first, second = share / np.sqrt(df), (1 - share) / np.sqrt(other_df)
+    return np.asarray(1 / (first**2 + second**2 + 2 * shared**2 * first * second))
+
+
+def t_to_normal(t: Floats, df: Floats | None) -> Floats:
+    """The normal deviate with the same tail probability as this value of Student's t."""
+    if df is None:
+        return t
+    return np.asarray(np.copysign(ndtri(np.maximum(stdtr(df, -np.abs(t)), 1e-300)), t))
+
+
+def df_discount(df: Floats | None, alpha: float) -> Floats | float:
+    """Korn and Graubard's factor on a size, which makes a normal test at ``alpha`` a t test."""
+    if df is None:
+        return 1.0
+    with np.errstate(over="ignore"):
+        discount = (ndtri(alpha / 2) / stdtrit(df, alpha / 2)) ** 2
+    return np.asarray(np.fmax(discount, 1e-9))

@@ -1,0 +1,54 @@
+"""The folds of a search: no row is tested twice, and no cluster is divided."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
+
+from sklearn_wfair._inputs import Labels
+from sklearn_wfair._model import in_order_of_appearance
+from sklearn_wfair._typing import Ints
+
+Split = tuple[Ints, Ints]
+
+
+def make_splits(
+    cv: Any, X: Any, y: Any, labels: Labels, clusters: Ints | None, params: dict[str, Any]
+) -> list[Split]:
+    """The folds as positions, without the rows that have no label."""
+    splitter = check_cv(cv, y, classifier=True)
+    if clusters is not None:
+        clusters = in_order_of_appearance(clusters)
+        if cv is None or isinstance(cv, Integral) or type(cv) in (KFold, StratifiedKFold):
+            splitter = GroupKFold(splitter.get_n_splits())
+            params = {"groups": clusters}
+        elif params.get("groups") is None and _uses_groups(splitter):
+            params = {"groups": clusters}
+    everyone, has_label = np.arange(len(labels.codes)), ~labels.missing
+    splits = []
+    for parts in splitter.split(X, y, **params):
+        train, test = (rows[has_label[rows]] for rows in (everyone[part] for part in parts))
+        splits.append((train, test))
+    _check(splits, clusters)
+    return splits
+
+
+def _uses_groups(splitter: Any) -> bool:
+    routing = getattr(splitter, "get_metadata_routing", None)
+    return routing is not None and bool(routing().consumes("split", ["groups"]))
+
+
+def _check(splits: list[Split], clusters: Ints | None) -> None:
+    if not splits:
+        raise ValueError("cv gave no splits. A generator of splits can be used only once.")
+    if repeated := np.sum(np.bincount(np.concatenate([test for _, test in splits])) > 1):
+        raise ValueError(
+            f"The test folds overlap: {repeated} row(s) are in more than one, and pooling would "
+            "count them twice. Give FairSearchCV its own cv, such as cv=5."
+        )
+    if clusters is not None and any(np.isin(clusters[a], clusters[b]).any() for a, b in splits):
+        raise ValueError(
+            "cv puts rows of one cluster in both a training and a test fold. Pass a number of "
+            "folds, or a splitter that takes groups, such as StratifiedGroupKFold."
+        )

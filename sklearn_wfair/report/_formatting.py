@@ -1,0 +1,47 @@
+"""How names and numbers are written in every report."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from sklearn_wfair.report._stored import number
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelled out, so that they reach no terminal or SVG."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def display_name(name: Any) -> str:
+    """A user's name as it is, quoted only where it would otherwise be misread."""
+    if isinstance(name, list | tuple):
+        return " / ".join(repr(part) if " / " in str(part) else display_name(part) for part in name)
+    text = str(name)
+    return text if text and text.isprintable() and text == text.strip() else repr(text)
+
+
+def in_words(items: Sequence[str], most: int = 6) -> str:
+    """Items as in a sentence: "a, b and c"."""
+    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def decimal(stored: Any, spec: str = ".3f") -> str:
+    value = number(stored)
+    return "n/a" if math.isnan(value) else "infinite" if math.isinf(value) else f"{value:{spec}}"
+
+
+def interval(low: Any, high: Any) -> str:
+    return f"{decimal(low)} to {decimal(high)}"
+
+
+def beside_limit(value: float, limit: float, digits: int = 3, kind: str = "g") -> str:
+    """A number with these digits, or as many as it takes to stay on its side of the limit."""
+    texts = (f"{value:.{count}{kind}}" for count in range(digits, 18))
+    side = (value > limit) - (value < limit)
+    return next((t for t in texts if (float(t) > limit) - (float(t) < limit) == side), repr(value))
+
+
+def roughly(count: float) -> str:
+    """An estimated number of rows, to two digits."""
+    return f"{float(f'{count:.2g}'):,.0f}"
