@@ -24,10 +24,10 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from benchmarks._distance_oracles import TreeProgram, grid_distances, multistart_distance
-from benchmarks._distance_sealed import Sealed
 from sklearn_wfair._typing import Floats
 from sklearn_wfair.distance import FeatureCost, boundary_distance
+from tests.oracles.distances import TreeProgram, grid_distances, multistart_distance
+from tests.oracles.sealed import Sealed
 
 NORMS = (1, 2, np.inf)
 N_CHECKED = 30

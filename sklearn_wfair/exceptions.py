@@ -1,6 +1,12 @@
 """Warnings and errors raised by sklearn_wfair."""
 
-__all__ = ["FairnessWarning", "NoFairModelError", "SolverError", "UndefinedFairnessWarning"]
+__all__ = [
+    "FairnessWarning",
+    "NoFairModelError",
+    "SlowSearchWarning",
+    "SolverError",
+    "UndefinedFairnessWarning",
+]
 
 
 class FairnessWarning(UserWarning):
@@ -9,6 +15,10 @@ class FairnessWarning(UserWarning):
 
 class UndefinedFairnessWarning(FairnessWarning):
     """There was nothing to compare, so the p-value is NaN and the verdict is undefined."""
+
+
+class SlowSearchWarning(UserWarning):
+    """A search for distances will take long. It says nothing about the result."""
 
 
 class SolverError(RuntimeError):

@@ -1,67 +1,125 @@
-"""The columns of X, whatever holds them."""
+"""The one wrapper for X: reading its columns, and writing changed rows back in its own type."""
 
-from collections.abc import Hashable
-from numbers import Integral
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-import narwhals as nw
 import numpy as np
-from scipy import sparse
 
-from sklearn_wfair._caveats import listing
-from sklearn_wfair._inputs._columns import Column, as_narwhals, series_values
-from sklearn_wfair._typing import Array
+from sklearn_wfair._inputs._levels import factorize
+from sklearn_wfair._typing import Array, Bools, Floats, Ints
 
 
-class Features:
-    """Columns of a frame, an array or a sparse matrix, read one at a time."""
+@dataclass(frozen=True)
+class Changes:
+    """New values for some columns of some rows.
 
-    def __init__(self, X: Any) -> None:
-        self.data = as_narwhals(X)
-        self.names: list[Hashable] | None = None
-        if isinstance(self.data, nw.DataFrame):
-            self.names = list(self.data.columns)
-        elif sparse.issparse(X):
-            self.data = sparse.csc_array(X)
-        else:
-            self.data = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
-        self.count: int = self.data.shape[1] if len(self.data.shape) == 2 else 0
+    ``numbers`` has shape (n_rows, len(columns)). Integer columns come back as floats, unless
+    ``keep_integers`` marks them and their new values are integers. ``categories`` maps a column
+    to a list of values and to each row's position in that list.
+    """
 
-    def name(self, position: int) -> Hashable:
-        return position if self.names is None else self.names[position]
-
-    def values(self, position: int) -> Array:
-        if self.names is not None:
-            return series_values(self.data.get_column(self.names[position]))
-        column: Array = (
-            self.data[:, [position]].toarray().ravel()
-            if sparse.issparse(self.data)
-            else self.data[:, position]
-        )
-        return column
-
-    def position(self, key: Any) -> int:
-        is_position = isinstance(key, Integral) and not isinstance(key, bool)
-        named = self.names is not None and not isinstance(key, bool) and key in self.names
-        if is_position and -self.count <= key < self.count:
-            if named and self.name(key) != key:
-                raise ValueError(
-                    f"sensitive_columns={key!r} is both the name of one column of X and the "
-                    "position of another. Give the columns text names."
-                )
-            return int(key) % self.count
-        if named and self.names is not None:
-            return self.names.index(key)
-        has = (
-            f"has {self.count} unnamed columns"
-            if self.names is None
-            else f"has the columns {listing([repr(name) for name in self.names], 20)}"
-        )
-        raise ValueError(f"sensitive_columns asks for {key!r}, but X {has}.")
+    columns: Ints
+    numbers: Floats
+    keep_integers: Bools
+    categories: Mapping[int, tuple[list[Any], Ints]]
 
 
-def select_columns(X: Any, which: Any) -> list[Column]:
-    """The columns of X with these names or positions."""
-    features = Features(X)
-    positions = [features.position(key) for key in (which if np.ndim(which) else [which])]
-    return [Column("X", features.name(place), features.values(place)) for place in positions]
+class Features(ABC):
+    """X, whatever its container. Columns are addressed by position, and read only on demand.
+
+    ``n_columns`` is 0 if X is not two-dimensional, as with a list of documents. ``labels`` holds
+    a data frame's column labels, and is None for other containers.
+    """
+
+    n_rows: int
+    n_columns: int
+    labels: list[Hashable] | None = None
+    is_sparse = False
+
+    @abstractmethod
+    def values(self, column: int) -> Array:
+        """One column, in its own type."""
+
+    @abstractmethod
+    def replace(self, rows: Ints, changes: Changes) -> Any:
+        """A changed copy of these rows, in the same kind of container as X."""
+
+    @abstractmethod
+    def number_type(self, column: int) -> np.dtype[Any]:
+        """The NumPy type in which a numeric column is stored."""
+
+    @cached_property
+    @abstractmethod
+    def is_numeric(self) -> Bools:
+        """Which columns hold numbers. Booleans are not numbers."""
+
+    @cached_property
+    @abstractmethod
+    def _matrix(self) -> Any:
+        """X as a numeric matrix. Its values mean nothing outside the numeric columns."""
+
+    @cached_property
+    def is_float32(self) -> Bools:
+        return np.array([self.number_type(j) == np.float32 for j in range(self.n_columns)])
+
+    @cached_property
+    def has_missing_numbers(self) -> bool:
+        return bool(np.isnan(self._matrix).any())
+
+    @cached_property
+    def positions_by_label(self) -> dict[Hashable, int]:
+        """Each column's position, under its label and under that label written as text."""
+        labels = list(enumerate(self.labels or ()))
+        return {str(label): j for j, label in labels} | {label: j for j, label in labels}
+
+    def name(self, column: int) -> Hashable:
+        """The column's label, or its position if X has no labels."""
+        return column if self.labels is None else self.labels[column]
+
+    def display_name(self, column: int) -> str:
+        return f"x{column}" if self.labels is None else str(self.labels[column])
+
+    def numbers(self, rows: Ints, columns: Ints) -> Floats:
+        """A dense block of numeric columns, with NaN for missing values."""
+        return np.asarray(self._matrix[np.ix_(rows, columns)], dtype=np.float64)
+
+    def distinct_numbers(self, column: int) -> Floats:
+        """The sorted, distinct, finite values of a numeric column."""
+        values = np.unique(self._matrix[:, column]).astype(np.float64)
+        return values[np.isfinite(values)]
+
+    def standard_deviations(self, columns: Ints) -> Floats:
+        """The standard deviation of each column's finite values; exactly 0 if they are equal."""
+        deviations = np.zeros(len(columns))
+        for i, column in enumerate(columns):
+            values = self._matrix[:, column].astype(np.float64)
+            values = values[np.isfinite(values)]
+            if len(values) and values.min() < values.max():
+                deviations[i] = values.std()
+        return deviations
+
+    def levels(self, column: int) -> tuple[list[Any], Ints]:
+        """A column's distinct values, and each row's position among them.
+
+        Missing values come last. None and NaN are kept apart, because encoders tell them apart.
+        """
+        values = self._exact_values(column)
+        codes, levels = factorize(values, self.n_rows)
+        missing = np.flatnonzero(codes < 0)
+        if len(missing):
+            kinds = np.array([type(value).__name__ for value in values[missing]])
+            kind = factorize(kinds, len(kinds))[0]
+            codes[missing] = len(levels) + kind
+            levels += values[missing[np.unique(kind, return_index=True)[1]]].tolist()
+        return levels, codes
+
+    def declared_levels(self, column: int) -> list[Any] | None:
+        """The only values that the column can hold, if its type is categorical."""
+        return None
+
+    def _exact_values(self, column: int) -> Array:
+        """One column, as values that `replace` can write back."""
+        return self.values(column)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sklearn_wfair._inputs._features import Features
+from sklearn_wfair._inputs._containers import read_features
 
 
 def fingerprint(X: Any) -> str:
@@ -19,8 +19,8 @@ def fingerprint(X: Any) -> str:
         parts = [np.array(stored.shape), stored.indptr, stored.indices, stored.data]
         columns = iter(parts)
     else:
-        features = Features(X)
-        columns = map(features.values, range(features.count))
+        features = read_features(X)
+        columns = map(features.values, range(features.n_columns))
     for values in columns:
         try:
             digest.update(values.astype(np.float64).tobytes())

@@ -4,14 +4,14 @@ from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from sklearn_wfair._inputs._columns import Column
+from sklearn_wfair._inputs._containers import SparseFeatures, read_features
 from sklearn_wfair._inputs._features import Features
 from sklearn_wfair._inputs._levels import TooManyLevelsError
 from sklearn_wfair._typing import Array, Ints
 
-# With fewer rows than this for each value, a feature can follow the values by chance.
+# With fewer rows than this for each value, a feature can be determined by them by chance.
 _ROWS_PER_VALUE = 5
 
 
@@ -21,22 +21,27 @@ def columns_holding(X: Any, attributes: list[Column]) -> dict[int, Hashable]:
     A column does if it is a copy of the attribute or is determined by it, as a recoding or a
     one-hot column is. Changing such a column would change who the row is.
     """
-    features = Features(X)
+    features = read_features(X)
     found: set[int] = set()
     for attribute in attributes:
         if attribute.argument == "X" or isinstance(attribute.name, str):
-            found.update(i for i in range(features.count) if features.name(i) == attribute.name)
+            positions = range(features.n_columns)
+            found.update(i for i in positions if features.name(i) == attribute.name)
         own = attribute.values
-        twin = _row_with_same_value(attribute, len(own))
-        for position in _candidates(features, twin):
+        representative = _representative_rows(attribute, len(own))
+        for position in _candidates(features, representative):
             values = features.values(position)
-            if _same(values, own) if twin is None else _follows(values, twin):
+            if (
+                _same(values, own)
+                if representative is None
+                else _is_determined(values, representative)
+            ):
                 found.add(position)
     return {position: features.name(position) for position in sorted(found)}
 
 
-def _row_with_same_value(attribute: Column, n_rows: int) -> Ints | None:
-    """For each row, one chosen row with its value; None if values rarely repeat."""
+def _representative_rows(attribute: Column, n_rows: int) -> Ints | None:
+    """For each row, one fixed row with the same value; None if values rarely repeat."""
     try:
         codes, levels = attribute.factorize(min(10_000, max(2, n_rows // _ROWS_PER_VALUE)))
     except TooManyLevelsError:
@@ -46,25 +51,25 @@ def _row_with_same_value(attribute: Column, n_rows: int) -> Ints | None:
     return np.where(codes < 0, np.arange(len(codes)), chosen[codes])
 
 
-def _candidates(features: Features, twin: Ints | None) -> list[int]:
+def _candidates(features: Features, representative: Ints | None) -> list[int]:
     """Columns worth reading in full; a wide sparse matrix has too many to read them all."""
-    if not sparse.issparse(features.data):
-        return list(range(features.count))
-    stored = np.diff(features.data.indptr)
-    if twin is None:
-        likely = stored * _ROWS_PER_VALUE >= features.data.shape[0]
+    if not isinstance(features, SparseFeatures):
+        return list(range(features.n_columns))
+    stored = np.diff(features.by_column.indptr)
+    if representative is None:
+        likely = stored * _ROWS_PER_VALUE >= features.n_rows
     else:
-        differing = features.data[twin] != features.data
+        differing = features.by_column[representative] != features.by_column
         likely = (stored > 0) & (differing.sum(axis=0) == 0)
     positions: list[int] = np.flatnonzero(likely).tolist()
     return positions
 
 
-def _follows(values: Array, twin: Ints) -> bool:
-    """Whether the values vary, but never between a row and its twin."""
+def _is_determined(values: Array, representative: Ints) -> bool:
+    """Whether the values vary, but never between a row and its representative."""
     return (
-        _same(values[:64], values[twin[:64]])
-        and _same(values, values[twin])
+        _same(values[:64], values[representative[:64]])
+        and _same(values, values[representative])
         and not _same(values[1:], values[:-1])
     )
 

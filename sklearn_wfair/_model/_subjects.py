@@ -67,7 +67,7 @@ class Subjects:
         classes = self._classes(estimator)
         pos_label = positive_class(classes, pos_label)
         positive = self.labels.equal_to(pos_label) if self.labels else None
-        caveats = [Caveat(note) for note in measured.notes]
+        caveats = list(measured.caveats)
         if measured.in_feature_space and self.fixed:
             names = listing([repr(name) for name in self.fixed.values()])
             caveats.append(

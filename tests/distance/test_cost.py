@@ -52,7 +52,7 @@ def test_bad_cost(cost):
     ("cost", "message"),
     [
         (FeatureCost(scale=[1, 2]), "2 units, but X has 4 columns"),
-        (FeatureCost(immutable=[4]), "position 4, but X has 4 columns"),
+        (FeatureCost(immutable=[4]), "asks for 4, but X has 4 columns"),
         (FeatureCost(immutable=["age"]), "no column names"),
     ],
 )
@@ -68,7 +68,7 @@ def test_units_go_by_name():
     for scale in ({"income": 20, 0: 5}, pd.Series({"income": 20, "age": 5})):
         by_name = measure(model, frame, cost=FeatureCost(scale=scale)).distance
         np.testing.assert_array_equal(by_name, by_position)
-    with pytest.raises(ValueError, match="names 'agee', but X has the columns"):
+    with pytest.raises(ValueError, match="asks for 'agee', but X has the columns"):
         measure(model, frame, cost=FeatureCost(immutable=["agee"]))
 
 

@@ -156,7 +156,7 @@ def test_every_column_fixed(cost):
     result = measure(LogisticRegression().fit(X, y), X, cost=cost, fixed=range(4))
     assert np.isinf(result.distance).all()
     assert result.exact
-    assert "for 120 of 120 rows" in result.notes[0]
+    assert "for 120 of 120 rows" in result.caveats[0].text
 
 
 class Squaring(StandardScaler):

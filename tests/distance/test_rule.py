@@ -5,7 +5,7 @@ import pytest
 from lightgbm import LGBMClassifier, early_stopping
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
+from sklearn.ensemble import BaggingClassifier, RandomForestClassifier, StackingClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -16,13 +16,14 @@ from sklearn.model_selection import (
     TunedThresholdClassifierCV,
 )
 from sklearn.multiclass import OutputCodeClassifier
+from sklearn.neighbors import NearestCentroid
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
-from sklearn_wfair.distance import measure
+from sklearn_wfair.distance import boundary_distance, measure, model_scores
 from tests.distance._support import make_numbers
 
 X, y = make_numbers()
@@ -168,3 +169,45 @@ def test_models_that_are_not_fitted_binary_classifiers():
         measure(LinearRegression().fit(X, y), X, cost="auto")
     with pytest.raises(ValueError, match=r"binary .* \[0 1 2\]"):
         measure(LogisticRegression().fit(X, np.arange(len(X)) % 3), X, cost="auto")
+
+
+def bagging():
+    return BaggingClassifier(LogisticRegression(), max_samples=12, random_state=0)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        bagging(),
+        make_pipeline(StandardScaler(), bagging()),
+        StackingClassifier([("linear", LogisticRegression())], bagging(), cv=2),
+    ],
+)
+def test_bagging_has_the_same_score_in_every_batch(model):
+    expected = model.fit(X, y).predict_proba(X)[:, 1] - 0.5
+    # On these rows alone, the decision function would also explain predict.
+    clear = np.flatnonzero((model.decision_function(X) > 0) == model.predict(X))[:20]
+    assert_scores(model, expected[clear], X[clear])
+
+
+def test_nearest_centroid_with_unequal_scales():
+    rows = X * [1, 30, 0.1, 5]
+    model = NearestCentroid().fit(rows, y)
+    assert np.any((model.decision_function(rows) > 0) != model.predict(rows))
+    normal = model.centroids_[1] - model.centroids_[0]
+    to_bisector = np.abs((rows - model.centroids_.mean(axis=0)) @ normal) / np.linalg.norm(normal)
+    np.testing.assert_allclose(measure(model, rows, cost="auto").distance, to_bisector, rtol=1e-6)
+    assert np.all(model.predict(boundary_distance(model, rows).points) != model.predict(rows))
+
+    model = NearestCentroid(metric="manhattan").fit(rows, y)
+    to_each = np.abs(rows[:, None] - model.centroids_).sum(axis=2)
+    assert_scores(model, to_each[:, 0] - to_each[:, 1], rows)
+
+
+def test_model_scores_are_signed_for_the_second_class():
+    model = FixedThresholdClassifier(LogisticRegression(), threshold=0.3, pos_label="no")
+    predicted, margin = model_scores(model.fit(X, LABELS), X)
+    np.testing.assert_array_equal(predicted, model.predict(X))
+    np.testing.assert_allclose(margin, 0.3 - model.predict_proba(X)[:, 0], atol=1e-12)
+    with pytest.raises(ValueError, match="disagrees"):
+        model_scores(Strict().fit(X, y), X)

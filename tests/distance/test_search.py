@@ -14,8 +14,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder
 from sklearn.svm import SVC
 
-from benchmarks._distance_oracles import TreeProgram, grid_distances, multistart_distance
-from benchmarks._distance_sealed import Sealed
 from sklearn_wfair.distance import FeatureCost, boundary_distance, measure, move
 from tests.distance._support import (
     NORMS,
@@ -25,6 +23,8 @@ from tests.distance._support import (
     make_numbers,
     make_people,
 )
+from tests.oracles.distances import TreeProgram, grid_distances, multistart_distance
+from tests.oracles.sealed import Sealed
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -150,12 +150,17 @@ def test_search_stays_where_a_logarithm_is_defined():
     assert_attained(model, rows, result, 2)
 
 
-def test_codes_that_a_sealed_model_encodes_must_be_declared():
-    codes = np.arange(20.0)[:, None] % 4
-    model = Sealed(make_pipeline(OneHotEncoder(), SVC()).fit(codes, codes[:, 0] > 1))
-    with pytest.raises(ValueError, match="FeatureCost's categorical"):
-        boundary_distance(model, codes)
-    assert boundary_distance(model, codes, cost=FeatureCost(categorical=[0])).distance.max() == 1
+def test_a_model_that_refuses_made_up_points_gets_advice():
+    def only_whole_sums(rows):
+        if np.ptp(rows.sum(axis=1)) > 0.1:
+            raise KeyError("shares must add up")
+        return rows
+
+    share = np.linspace(0, 1, 200)
+    rows = np.column_stack([share, 1 - share])
+    model = make_pipeline(FunctionTransformer(only_whole_sums), SVC()).fit(rows, share > 0.5)
+    with pytest.raises(ValueError, match=r"(?s)shares must add up.*FeatureCost's categorical"):
+        boundary_distance(model, rows)
 
 
 def test_failed_search_is_counted_apart_from_proof():

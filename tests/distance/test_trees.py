@@ -23,12 +23,9 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, RobustScaler, S
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
-from benchmarks._distance_oracles import TreeProgram
 from sklearn_wfair.distance import FeatureCost, boundary_distance, measure, move
-from sklearn_wfair.distance._choose import choose_method
-from sklearn_wfair.distance._ensemble import EnsembleMethod
-from sklearn_wfair.distance._rule import decide
 from tests.distance._support import NORMS, assert_attained, make_numbers
+from tests.oracles.distances import TreeProgram
 
 X, y = make_numbers(n_rows=300, n_features=6)
 
@@ -106,7 +103,7 @@ def test_tree_against_every_cell(seed, missing, impute, encoder, cost):
     rows, y = make_lattice(seed, missing)
     tree = DecisionTreeClassifier(max_depth=5, random_state=0)
     model = lattice_pipeline(tree, StandardScaler(), clone(encoder), impute).fit(rows, y)
-    result = boundary_distance(model, rows, cost=cost)
+    result = move(model, rows, None, cost=cost)
     assert result.exact
     np.testing.assert_allclose(result.distance, brute_force(model, rows, cost), atol=1e-5)
     assert_valid_on_lattice(model, rows, result, cost)
@@ -122,7 +119,7 @@ def test_forest_against_every_cell(seed, missing, impute, encoder, cost):
     # sliver between them that the search finds but the list of cells lacks.
     scaler = RobustScaler(with_scaling=False)
     model = lattice_pipeline(forest, scaler, clone(encoder), impute).fit(rows, y)
-    result = boundary_distance(model, rows, cost=cost)
+    result = move(model, rows, None, cost=cost)
     truth = brute_force(model, rows, cost)
     finite = np.isfinite(truth)
     np.testing.assert_array_equal(np.isfinite(result.distance), finite)
@@ -188,8 +185,8 @@ def test_boosters_against_every_cell(booster, threshold):
     model = FixedThresholdClassifier(booster, threshold=threshold) if threshold else booster
     model.fit(rows, y)
     cost = FeatureCost(1, scale=[1, 1, 1, 1], categorical=[2, 3], immutable=[3])
-    assert isinstance(choose_method(decide(model, rows), rows, cost, ()), EnsembleMethod)
-    result = boundary_distance(model, rows, cost=cost)
+    result = move(model, rows, None, cost=cost)
+    assert not any("black box" in note for note in result.notes)
     np.testing.assert_allclose(result.distance, brute_force(model, rows, cost), atol=1e-5)
     assert_valid_on_lattice(model, rows, result, cost)
 
@@ -203,8 +200,10 @@ def test_rows_proved_unable_to_flip(model):
     result = measure(model, rows, cost="l2", fixed=[0])
     expected = np.where(rows[:, 0] == 1, np.abs(rows[:, 1] - 4.5), np.inf)
     np.testing.assert_allclose(result.distance, expected, atol=1e-6)
-    assert result.notes[-1].startswith("No allowed move changes the decision for 10 of 20 rows")
-    assert not any("found no point" in note for note in result.notes)
+    assert result.caveats[-1].text.startswith(
+        "No allowed move changes the decision for 10 of 20 rows"
+    )
+    assert not any("found no point" in caveat.text for caveat in result.caveats)
 
 
 def test_tree_behind_a_rotation_is_not_called_exact():

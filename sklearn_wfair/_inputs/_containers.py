@@ -1,0 +1,291 @@
+"""`Features` for each kind of container: arrays and lists, sparse matrices, and data frames."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from scipy import sparse
+from sklearn.utils.sparsefuncs import mean_variance_axis
+
+from sklearn_wfair._inputs._columns import as_narwhals, series_values
+from sklearn_wfair._inputs._features import Changes, Features
+from sklearn_wfair._inputs._levels import is_missing, is_number
+from sklearn_wfair._typing import Array, Bools, Floats, Ints
+
+_FRAME_NUMBER_TYPES: dict[Any, type] = {
+    nw.Float32: np.float32,
+    nw.Int8: np.int8,
+    nw.Int16: np.int16,
+    nw.Int32: np.int32,
+    nw.Int64: np.int64,
+    nw.UInt8: np.uint8,
+    nw.UInt16: np.uint16,
+    nw.UInt32: np.uint32,
+    nw.UInt64: np.uint64,
+}
+
+
+def read_features(X: Any) -> Features:
+    """Wrap X without copying it."""
+    refuse_lazy_frame(X)
+    if sparse.issparse(X):
+        return SparseFeatures(X)
+    frame = as_narwhals(X)
+    return FrameFeatures(frame) if isinstance(frame, nw.DataFrame) else ArrayFeatures(X)
+
+
+def refuse_lazy_frame(X: Any) -> None:
+    """Raise if X is a query whose rows have not been computed."""
+    if nw.dependencies.is_polars_lazyframe(X) or isinstance(X, nw.LazyFrame):
+        raise TypeError("X is a LazyFrame, whose rows are not computed yet. Pass X.collect().")
+
+
+class ArrayFeatures(Features):
+    """A NumPy array, or a list of rows.
+
+    An array has one type, so one fractional value turns all its integers into floats. With
+    ``mixed_as_objects``, such rows are written as an array of objects, where integers stay so.
+    """
+
+    def __init__(self, X: Any, *, mixed_as_objects: bool = False) -> None:
+        self._X, self._mixed_as_objects = X, mixed_as_objects
+        self._is_list = isinstance(X, list | tuple)
+        # As objects, so that NumPy does not turn the numbers in a row with text into text.
+        self._given: Array = np.asarray(X, dtype=object if self._is_list else None)
+        self.n_rows = len(self._given) if self._given.ndim else 0
+        self.n_columns = self._given.shape[1] if self._given.ndim == 2 else 0
+
+    @cached_property
+    def _array(self) -> Array:
+        is_numeric_list = self._is_list and all(map(is_number, self._given.flat))
+        return np.asarray(self._X) if is_numeric_list else self._given
+
+    @cached_property
+    def is_numeric(self) -> Bools:
+        if self._array.dtype == object:
+            return np.array([_are_numbers(values) for values in self._array.T])
+        return np.full(self.n_columns, self._array.dtype.kind in "iuf")
+
+    @cached_property
+    def _matrix(self) -> Any:
+        if self._array.dtype.kind in "iuf":
+            return self._array
+        matrix = np.zeros(self._array.shape)
+        for column in np.flatnonzero(self.is_numeric):
+            matrix[:, column] = _as_floats(self._array[:, column])
+        return matrix
+
+    def number_type(self, column: int) -> np.dtype[Any]:
+        return self._array.dtype
+
+    def values(self, column: int) -> Array:
+        return self._given[:, column]
+
+    def replace(self, rows: Ints, changes: Changes) -> Any:
+        copy = self._array[rows]
+        if copy.dtype.kind in "US":
+            # A level that X does not hold may be longer than any that it does.
+            pools = [np.asarray(levels) for levels, _ in changes.categories.values()]
+            copy = copy.astype(np.result_type(copy, *pools))
+        elif copy.dtype != object and len(changes.columns):
+            dtype = _type_for(copy.dtype, changes.numbers, changes.keep_integers.all())
+            as_objects = self._mixed_as_objects and dtype != copy.dtype
+            copy = copy.astype(object if as_objects else dtype, copy=False)
+        copy[:, changes.columns] = changes.numbers
+        for column, (levels, codes) in changes.categories.items():
+            copy[:, column] = np.array(levels, dtype=copy.dtype)[codes]
+        return copy.tolist() if self._is_list else copy
+
+
+class SparseFeatures(Features):
+    """A SciPy sparse matrix or array, in any format."""
+
+    is_sparse = True
+
+    def __init__(self, X: Any) -> None:
+        self._X = X
+        self.n_rows, self.n_columns = X.shape
+
+    @cached_property
+    def by_column(self) -> Any:
+        """X in CSC format."""
+        matrix = sparse.csc_array(self._X, copy=True)
+        matrix.sum_duplicates()
+        return matrix
+
+    @cached_property
+    def _matrix(self) -> Any:
+        matrix = sparse.csr_array(self._X, dtype=_float_type(self._X.dtype), copy=True)
+        matrix.sum_duplicates()
+        return matrix
+
+    @cached_property
+    def is_numeric(self) -> Bools:
+        return np.ones(self.n_columns, dtype=bool)
+
+    @cached_property
+    def is_float32(self) -> Bools:
+        return np.full(self.n_columns, self._X.dtype == np.float32)
+
+    @cached_property
+    def has_missing_numbers(self) -> bool:
+        return bool(np.isnan(self._matrix.data).any())
+
+    def number_type(self, column: int) -> np.dtype[Any]:
+        dtype: np.dtype[Any] = self._X.dtype
+        return dtype
+
+    def values(self, column: int) -> Array:
+        return np.asarray(self.by_column[:, [column]].toarray().ravel())
+
+    def numbers(self, rows: Ints, columns: Ints) -> Floats:
+        return np.asarray(self._matrix[rows][:, columns].toarray(), dtype=np.float64)
+
+    def distinct_numbers(self, column: int) -> Floats:
+        start, stop = self.by_column.indptr[column : column + 2]
+        stored = self.by_column.data[start:stop].astype(np.float64)
+        values = np.unique(stored if len(stored) == self.n_rows else np.append(stored, 0.0))
+        return np.asarray(values[np.isfinite(values)])
+
+    def standard_deviations(self, columns: Ints) -> Floats:
+        if len(columns) == 0:
+            return np.zeros(0)
+        mean, variance = mean_variance_axis(self._matrix[:, columns].astype(np.float64), axis=0)
+        deviations = np.sqrt(np.nan_to_num(variance))
+        # A constant column's variance is rounding error, not always zero.
+        return np.where(deviations > 1e-14 * np.abs(mean), deviations, 0.0)
+
+    def replace(self, rows: Ints, changes: Changes) -> Any:
+        columns = np.concatenate([changes.columns, list(changes.categories)]).astype(np.intp)
+        chosen = [np.array(levels, float)[codes] for levels, codes in changes.categories.values()]
+        block = np.column_stack([changes.numbers, *chosen])
+        old, new = self._matrix[rows].tocoo(), sparse.coo_array(block)
+        # A stored zero stays stored, because XGBoost reads an absent entry as a missing value.
+        place = np.full(self.n_columns, -1)
+        place[columns] = np.arange(len(columns))
+        kept = place[old.col] < 0
+        zeros = np.flatnonzero(~kept & (old.data == 0))
+        kept[zeros] = block[old.row[zeros], place[old.col[zeros]]] == 0
+
+        data = np.concatenate([old.data[kept], new.data])
+        data = data.astype(_type_for(self._X.dtype, data, changes.keep_integers.all()))
+        # scikit-learn's trees and libsvm take only 32-bit indices.
+        row = np.concatenate([old.row[kept], new.row]).astype(np.int32)
+        column = np.concatenate([old.col[kept], columns[new.col]]).astype(np.int32)
+        return type(self._X)(sparse.coo_array((data, (row, column)), shape=old.shape))
+
+
+class FrameFeatures(Features):
+    """A pandas, polars or Arrow data frame, through narwhals."""
+
+    labels: list[Any]
+
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+        self._is_pandas = frame.implementation.is_pandas_like()
+        self.n_rows, self.n_columns = frame.shape
+        self.labels = list(frame.columns)
+
+    @cached_property
+    def _dtypes(self) -> list[Any]:
+        return list(self._frame.schema.values())
+
+    def _series(self, column: int) -> Any:
+        return self._frame.get_column(self.labels[column])
+
+    @cached_property
+    def is_numeric(self) -> Bools:
+        return np.array(
+            [
+                dtype.is_numeric()
+                or (dtype in (nw.Object, nw.Unknown) and _are_numbers(self._exact_values(column)))
+                for column, dtype in enumerate(self._dtypes)
+            ]
+        )
+
+    @cached_property
+    def _matrix(self) -> Any:
+        matrix = np.zeros((self.n_rows, self.n_columns), order="F")
+        for column in np.flatnonzero(self.is_numeric).tolist():
+            dtype = self._dtypes[column]
+            if dtype.is_integer() or dtype.is_float():
+                matrix[:, column] = self._series(column).to_numpy()
+            else:
+                matrix[:, column] = _as_floats(self._exact_values(column))
+        return matrix
+
+    def number_type(self, column: int) -> np.dtype[Any]:
+        return np.dtype(_FRAME_NUMBER_TYPES.get(type(self._dtypes[column]), np.float64))
+
+    def values(self, column: int) -> Array:
+        return series_values(self._series(column))
+
+    def _exact_values(self, column: int) -> Array:
+        return np.fromiter(self._series(column).to_list(), object, self.n_rows)
+
+    def declared_levels(self, column: int) -> list[Any] | None:
+        dtype = self._dtypes[column]
+        if self._is_pandas and hasattr(native := self._series(column).to_native(), "cat"):
+            return list(native.cat.categories)
+        return list(dtype.categories) if isinstance(dtype, nw.Enum) else None
+
+    def replace(self, rows: Ints, changes: Changes) -> Any:
+        numeric = zip(
+            changes.columns.tolist(), changes.numbers.T, changes.keep_integers, strict=True
+        )
+        replaced = {
+            column: self._numeric_series(column, values, keep_integers)
+            for column, values, keep_integers in numeric
+        }
+        for column, (levels, codes) in changes.categories.items():
+            replaced[column] = self._series_like(column, levels)[codes]
+        named = [series.alias(self.labels[column]) for column, series in replaced.items()]
+        return self._frame[rows, :].with_columns(named).to_native()
+
+    def _numeric_series(self, column: int, values: Floats, keep_integers: bool) -> Any:
+        stored = self.number_type(column)
+        dtype = _type_for(stored, values, keep_integers)
+        values = values.astype(_float_type(stored))
+        series = nw.new_series("new", values, backend=self._frame.implementation)
+        if not self._is_pandas and self._series(column).null_count():
+            series = series.fill_nan(None)
+        if dtype.kind == "f" and not self._dtypes[column].is_float():
+            return series
+        if self._is_pandas:
+            native = series.to_native().astype(self._series(column).to_native().dtype)
+            return nw.from_native(native, series_only=True)
+        return series.cast(self._dtypes[column])
+
+    def _series_like(self, column: int, values: list[Any]) -> Any:
+        if self._is_pandas:
+            # Only pandas' own dtype carries the order of a categorical's levels.
+            native = self._series(column).to_native()
+            return nw.from_native(type(native)(values, dtype=native.dtype), series_only=True)
+        backend = self._frame.implementation
+        return nw.new_series("new", values, self._dtypes[column], backend=backend)
+
+
+def _are_numbers(values: Iterable[Any]) -> bool:
+    return all(is_number(v) or isinstance(v, Decimal) or is_missing(v) for v in values)
+
+
+def _as_floats(values: Iterable[Any]) -> Floats:
+    return np.array([np.nan if is_missing(v) else float(v) for v in values], dtype=np.float64)
+
+
+def _float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return dtype if dtype == np.float32 else np.dtype(np.float64)
+
+
+def _type_for(stored: np.dtype[Any], values: Floats, keep_integers: Any) -> np.dtype[Any]:
+    """The type in which to write ``values`` to a column that is ``stored`` in another."""
+    if keep_integers and stored.kind in "iu":
+        present, limits = values[~np.isnan(values)], np.iinfo(stored)
+        # Beyond 2**53 a float no longer holds the integer that it was read from.
+        in_range = (present >= limits.min) & (present <= limits.max) & (np.abs(present) <= 2**53)
+        if np.all(in_range & (present == np.round(present))):
+            return stored
+    return _float_type(stored)

@@ -1,0 +1,255 @@
+"""The search for each row's nearest flipping point among the leaves of trees.
+
+A point's *gain* is its leaf sum times ``row.sign``, so that more is nearer the other decision.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sklearn_wfair._typing import Bools, Floats, Ints
+from sklearn_wfair.distance._methods._kernels._compile import compiled
+from sklearn_wfair.distance._methods._kernels._layout import MISSING, Axes, Forest, Row
+from sklearn_wfair.distance._methods._kernels._prune import prune
+from sklearn_wfair.distance._methods._kernels._scan import scan_axes
+from sklearn_wfair.distance._methods._kernels._walk import (
+    as_cost,
+    copy_into,
+    join,
+    leaf_sum,
+    price,
+    reach,
+)
+
+_N_BANDS = 16
+_N_LEAF_STARTS = 32
+_MOST_ROUNDS = 30
+# Points that cost a little more than the best are kept too: undoing one of their moves may win.
+_OVERSHOOT = 1.15
+# The trees are pruned again once the budget could fall to this share of what it was.
+_RESTART_SHARE = 0.7
+# The beam has a slot for each band without a change of category, then the same with one, and
+# last a slot for the cheapest flipping point.
+_BEST = 2 * (_N_BANDS + 1)
+
+
+class Beam(NamedTuple):
+    """The points that the search keeps for one row, by slot, and its working memory."""
+
+    points: Ints
+    cost: Floats
+    gain: Floats
+    is_new: Bools
+    pruned: Forest
+    leaf_starts: Ints
+    merit: Floats
+    increments: Floats
+    changes: Floats
+
+
+def new_beam(forest: Forest, axes: Axes) -> Beam:
+    n_slots, n_axes, n_intervals = _BEST + 1, len(axes.zero), axes.first[axes.n_movable]
+    n_starts = 1 if len(forest.roots) == 1 else _N_LEAF_STARTS
+    pruned = forest._replace(
+        nodes=np.empty_like(forest.nodes),
+        value=np.empty_like(forest.value),
+        roots=np.empty_like(forest.roots),
+    )
+    return Beam(
+        points=np.zeros((n_slots, n_axes), dtype=np.int32),
+        cost=np.zeros(n_slots),
+        gain=np.zeros(n_slots),
+        is_new=np.zeros(n_slots, dtype=bool),
+        pruned=pruned,
+        leaf_starts=np.zeros((n_starts, n_axes), dtype=np.int32),
+        merit=np.zeros(n_starts),
+        increments=np.zeros(n_intervals),
+        changes=np.zeros(n_intervals),
+    )
+
+
+@compiled
+def search_row(
+    forest: Forest, axes: Axes, row: Row, starts: Ints, limit: float, beam: Beam, found: Ints
+) -> tuple[bool, bool]:
+    """Write to ``found`` the cheapest flipping point that is found at a cost below ``limit``.
+
+    ``starts`` has shape (n_starts, n_axes) and includes the origin. Returns whether a point was
+    found, and whether it is proven that none exists. `EnsembleMethod` describes the steps.
+    """
+    beam.cost[_BEST], beam.gain[_BEST] = limit, -np.inf
+    budget = _largest_cost(axes, row)
+    for start in starts:
+        _offer_point(forest, axes, row, start, budget, axes.delta, beam)
+
+    while beam.cost[_BEST] > 0:
+        budget = min(budget, _OVERSHOOT * beam.cost[_BEST])
+        delta = axes.delta if axes.delta < beam.cost[_BEST] else np.inf
+        upper_bound = prune(
+            forest, axes, row, budget, delta, beam.pruned, beam.leaf_starts, beam.merit
+        )
+        if upper_bound < row.needed:
+            if beam.gain[_BEST] == -np.inf:
+                return False, True
+            break
+        for slot in range(_BEST):
+            beam.gain[slot], beam.is_new[slot] = -np.inf, False
+        beam.is_new[_BEST] = beam.gain[_BEST] > -np.inf
+        for start in starts:
+            _offer_point(beam.pruned, axes, row, start, budget, delta, beam)
+        for i in range(len(beam.merit)):
+            if beam.merit[i] > 0:
+                _offer_point(beam.pruned, axes, row, beam.leaf_starts[i], budget, delta, beam)
+        # For a single tree, pruning has already found the nearest leaf.
+        if len(forest.roots) == 1 or not _improve(axes, row, budget, delta, beam):
+            break
+
+    if beam.gain[_BEST] == -np.inf:
+        return False, False
+    copy_into(found, beam.points[_BEST])
+    for axis in range(axes.n_movable):  # take back changes that the flip does not need
+        if found[axis] != row.origin[axis]:
+            found[axis] = row.origin[axis]
+            if row.sign * leaf_sum(forest, found) < row.needed:
+                found[axis] = beam.points[_BEST, axis]
+    return True, False
+
+
+@compiled
+def _improve(axes: Axes, row: Row, budget: float, delta: float, beam: Beam) -> bool:
+    """Expand the beam's new points until there are none. True if the budget should shrink."""
+    for _ in range(_MOST_ROUNDS):
+        points, cost, gain = beam.points.copy(), beam.cost.copy(), beam.gain.copy()
+        is_new, any_new = beam.is_new.copy(), False
+        for slot in range(_BEST + 1):
+            beam.is_new[slot] = False
+        for slot in range(_BEST + 1):
+            if is_new[slot] and cost[slot] <= _OVERSHOOT * beam.cost[_BEST]:
+                _expand(axes, row, points[slot], gain[slot], budget, delta, beam)
+                any_new = True
+        best = beam.cost[_BEST]
+        if _OVERSHOOT * best < _RESTART_SHARE * budget or best <= delta < np.inf:
+            return True
+        if not any_new:
+            break
+    return False
+
+
+@compiled
+def _expand(
+    axes: Axes, row: Row, point: Ints, gain: float, budget: float, delta: float, beam: Beam
+) -> None:
+    """Offer to the beam every affordable point that differs from ``point`` on one axis."""
+    origin, length, first, norm = row.origin, row.length, axes.first, axes.norm
+    increments, changes = beam.increments, beam.changes
+    n_new_levels = 0
+    for axis in range(axes.n_numeric, axes.n_movable):
+        n_new_levels += point[axis] != origin[axis]
+    paid = delta if n_new_levels else 0.0
+    spare = min(budget, _OVERSHOOT * beam.cost[_BEST]) - paid
+    if spare < 0:
+        return
+
+    # For each numeric axis, the length of the moves on all the others.
+    others, before, total = np.zeros(axes.n_numeric), 0.0, 0.0
+    for axis in range(axes.n_numeric):
+        others[axis] = before
+        before = join(before, 0.0 if origin[axis] == MISSING else length[point[axis]], norm)
+    for axis in range(axes.n_numeric - 1, -1, -1):
+        others[axis] = join(others[axis], total, norm)
+        total = join(total, 0.0 if origin[axis] == MISSING else length[point[axis]], norm)
+
+    low, high = point.copy(), point.copy()
+    for axis in range(axes.n_numeric):
+        if origin[axis] != MISSING:
+            most = spare if norm == np.inf else spare**norm - others[axis]
+            low[axis] = min(point[axis], reach(length, origin[axis], first[axis], most))
+            high[axis] = max(point[axis], reach(length, origin[axis], first[axis + 1] - 1, most))
+    if n_new_levels or as_cost(total, norm) + delta <= spare:
+        for axis in range(axes.n_numeric, axes.n_movable):
+            low[axis], high[axis] = first[axis], first[axis + 1] - 1
+    scan_axes(beam.pruned, axes, point, low, high, increments, changes)
+
+    for axis in range(axes.n_movable):
+        current = point[axis]
+        if low[axis] == high[axis]:
+            continue
+        if axis < axes.n_numeric:
+            running = 0.0
+            for interval in range(low[axis], high[axis] + 1):
+                running += increments[interval]
+                increments[interval] = 0.0
+                if interval != axes.zero[axis]:
+                    changes[interval] = running
+        # Go outwards from the origin. A longer move is worth offering only if it gains more.
+        for way in (-1, 1):
+            highest = -np.inf
+            for interval in range(origin[axis], (low[axis] if way < 0 else high[axis]) + way, way):
+                new_gain = gain + row.sign * changes[interval]
+                if new_gain <= highest or length[interval] == np.inf:
+                    continue
+                if axis < axes.n_numeric:
+                    highest, changes_level = new_gain, n_new_levels > 0
+                    cost = as_cost(join(others[axis], length[interval], norm), norm)
+                else:
+                    n_others = n_new_levels - (current != origin[axis])
+                    changes_level = n_others > 0 or interval != origin[axis]
+                    cost = as_cost(total, norm)
+                if interval != current:
+                    point[axis] = interval
+                    cost += delta if changes_level else 0.0
+                    _offer(point, cost, new_gain, changes_level, row.needed, budget, beam)
+        point[axis] = current
+        for interval in range(low[axis], high[axis] + 1):
+            changes[interval] = 0.0
+
+
+@compiled
+def _offer_point(
+    forest: Forest, axes: Axes, row: Row, point: Ints, budget: float, delta: float, beam: Beam
+) -> None:
+    cost, changes_level = price(axes, row, point)
+    cost += delta if changes_level else 0.0
+    if cost <= budget:
+        gain = row.sign * leaf_sum(forest, point)
+        _offer(point, cost, gain, changes_level, row.needed, budget, beam)
+
+
+@compiled
+def _offer(
+    point: Ints,
+    cost: float,
+    gain: float,
+    changes_level: bool,
+    needed: float,
+    budget: float,
+    beam: Beam,
+) -> None:
+    """Keep the point if it is the cheapest flip so far, or has the best gain in its cost band."""
+    if cost > budget:
+        return
+    if gain >= needed and cost < beam.cost[_BEST]:
+        slot = _BEST
+    else:
+        slot = int(np.ceil(cost / budget * _N_BANDS)) if cost > 0 else 0
+        slot += _N_BANDS + 1 if changes_level else 0
+        # The same point may come by two routes, with gains that differ by rounding.
+        is_equal = abs(gain - beam.gain[slot]) <= 1e-12 * abs(gain)
+        if (is_equal and cost >= beam.cost[slot]) or (not is_equal and gain < beam.gain[slot]):
+            return
+    copy_into(beam.points[slot], point)
+    beam.cost[slot], beam.gain[slot], beam.is_new[slot] = cost, gain, True
+
+
+@compiled
+def _largest_cost(axes: Axes, row: Row) -> float:
+    """A little more than the cost of the row's furthest allowed point."""
+    total = 0.0
+    for axis in range(axes.n_numeric):
+        longest = 0.0
+        for interval in range(axes.first[axis], axes.first[axis + 1]):
+            if row.length[interval] < np.inf:
+                longest = max(longest, row.length[interval])
+        total = join(total, longest, axes.norm)
+    delta = axes.delta if axes.n_movable > axes.n_numeric else 0.0
+    return (as_cost(total, axes.norm) + delta) * (1 + 1e-9)

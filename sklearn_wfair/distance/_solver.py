@@ -1,0 +1,104 @@
+"""Running a distance method over many rows: in chunks, in parallel, and once for equal rows."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.utils.parallel import delayed
+from tqdm.auto import tqdm
+
+from sklearn_wfair._parallel import run_in_order
+from sklearn_wfair._typing import Floats, Ints
+from sklearn_wfair.distance._methods._base import Method, Solutions
+from sklearn_wfair.exceptions import SlowSearchWarning
+
+# A search is announced if it will take this long, judged from at least this much work.
+_SLOW_SECONDS = 30.0
+_SAMPLE_SECONDS = 1.0
+
+
+class Solver:
+    """Solves any rows of X with one method. The answers do not depend on ``n_jobs``."""
+
+    def __init__(self, method: Method, n_jobs: int | None, verbose: int) -> None:
+        self.method, self._n_jobs, self._verbose = method, n_jobs, verbose
+        self._representative = _representatives(method)
+        self._has_warned = False
+
+    def solve(self, rows: Ints, limit: Floats | None = None) -> Iterator[tuple[Ints, Solutions]]:
+        """Yield positions in ``rows`` with their solutions, a chunk at a time.
+
+        With a ``limit`` for each row, a row whose distance is not below it may be given up.
+        """
+        method, size = self.method, self.method.chunk_size
+        wanted = self._representative[rows]
+        # Whole chunks of X are solved if that is the only way to get the same answer every time.
+        whole_chunks = method.depends_on_batch and limit is None
+        solved = np.unique(self._representative if whole_chunks else wanted)
+        position = np.searchsorted(solved, wanted)
+        limits = np.full(len(solved), np.inf if limit is None else 0.0)
+        if limit is not None:
+            np.maximum.at(limits, position, limit)
+
+        chunk_of, place = np.divmod(position, size)
+        order = np.argsort(chunk_of, kind="stable")
+        needed, starts = np.unique(chunk_of[order], return_index=True)
+        chunks = [slice(i * size, (i + 1) * size) for i in needed]
+        n_jobs = self._n_jobs if len(chunks) > 1 else 1
+        tasks = (delayed(_timed_solve)(method, solved[at], limits[at]) for at in chunks)
+        results = run_in_order(tasks, n_jobs)
+
+        n_total, n_done, seconds = sum(len(solved[at]) for at in chunks), 0, 0.0
+        with tqdm(total=len(rows), desc="Distances", unit="row", disable=not self._verbose) as bar:
+            for at, (solutions, taken) in zip(np.split(order, starts)[1:], results, strict=True):
+                n_done, seconds = n_done + len(solutions.distance), seconds + taken
+                if seconds >= _SAMPLE_SECONDS and n_done < n_total:
+                    n_workers = min(effective_n_jobs(n_jobs), len(chunks))
+                    self._warn_if_slow(n_total, seconds / n_done * n_total / n_workers, limit)
+                bar.update(len(at))
+                yield at, solutions.take(place[at])
+
+    def _warn_if_slow(self, n_rows: int, seconds: float, limit: Any) -> None:
+        if seconds <= _SLOW_SECONDS or self._has_warned:
+            return
+        self._has_warned = True
+        duration = f"{seconds:.0f} seconds" if seconds < 120 else f"{seconds / 60:.0f} minutes"
+        advice = "Set n_jobs, use fewer rows, or list more columns in FeatureCost's immutable."
+        if limit is None:
+            advice += (
+                ' For an audit, keep cost="auto" and then call project(X, cost=...), which '
+                "searches only the rows that could be part of the repair."
+            )
+        warnings.warn(
+            f"Finding the distances of {n_rows:,} rows will take about {duration}. {advice} "
+            "verbose=1 shows the progress.",
+            SlowSearchWarning,
+            stacklevel=2,
+        )
+
+
+def _timed_solve(method: Method, rows: Ints, limit: Floats) -> tuple[Solutions, float]:
+    start = time.perf_counter()
+    solutions = method.solve(rows, limit)
+    return solutions, time.perf_counter() - start
+
+
+def _representatives(method: Method) -> Ints:
+    """For each row, the first row that the model cannot tell from it."""
+    space = method.problem.space
+    every_row = np.arange(space.features.n_rows)
+    if not method.is_slow or space.features.is_sparse:
+        return every_row
+    kind = method.problem.predicts_class_1.astype(np.intp)
+    # Dummy columns that the model ignores still move with their group.
+    for column in np.union1d(space.used, np.flatnonzero(space.axis_of_column >= 0)).tolist():
+        try:
+            codes = space.features.levels(column)[1]
+        except TypeError:  # values such as lists have no hash
+            return every_row
+        kind = np.unique(kind * len(kind) + codes, return_inverse=True)[1]
+    _, first, kind = np.unique(kind, return_index=True, return_inverse=True)
+    return np.asarray(first[kind])
