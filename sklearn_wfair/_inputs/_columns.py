@@ -140,12 +140,17 @@ def read_numbers(data: Any, argument: str, advice: str = "") -> Array:
         raise ValueError(f"{argument} must hold numbers; got values like {values[0]!r}.") from error
 
 
-def n_rows(data: Any, argument: str = "X") -> int:
-    if any(hasattr(type(data), method) for method in ("collect", "compute")):
-        raise ValueError(
-            f"{argument} is a lazy {type(data).__name__}, whose rows are not in memory. Collect "
-            "it first, as with .collect() in polars or .compute() in Dask."
+def refuse_lazy_frame(data: Any, argument: str = "X") -> None:
+    """Raise if ``data`` is a query whose rows have not been computed."""
+    if hasattr(type(data), "collect"):
+        raise TypeError(
+            f"{argument} is a {type(data).__name__}, whose rows are not computed yet. Pass "
+            f"{argument}.collect()."
         )
+
+
+def n_rows(data: Any, argument: str = "X") -> int:
+    refuse_lazy_frame(data, argument)
     shape = getattr(data, "shape", None)
     if shape is None:
         shape = (len(data),) if isinstance(data, list | tuple) else np.asarray(data).shape

@@ -8,6 +8,7 @@ from sklearn.utils.metaestimators import available_if
 
 from sklearn_wfair._inputs import Column
 from sklearn_wfair._wrappers import needs_groups, takes, unwrap
+from sklearn_wfair.distance import protective_copy
 
 
 def groups_argument(columns: list[Column], model: Any) -> Any:
@@ -52,6 +53,7 @@ class WithGroups(ClassifierMixin, BaseEstimator):
                 f"be passed through {type(self.estimator).__name__}. Audit its decisions with "
                 "wasserstein_fairness_test(y_pred=...)."
             )
+        X = protective_copy(X)
         for step in parts.steps:
             X = step.transform(X)
         method, params = getattr(parts.model, name), {}

@@ -22,8 +22,7 @@ from sklearn_wfair._model._inputs import ModelInputs
 from sklearn_wfair._model._one_vs_rest import SCORE_METHODS, as_binary, class_margin, has_scores
 from sklearn_wfair._model._prefit import check_classifier, check_fitted
 from sklearn_wfair._typing import Array
-from sklearn_wfair.distance import Cost, measure
-from sklearn_wfair.distance._rule import disposable
+from sklearn_wfair.distance import Cost, measure, protective_copy
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ class ModelRunner:
         measured = measure(
             model, X, cost=self.cost, fixed=list(fixed), n_jobs=self.n_jobs, verbose=self.verbose
         )
-        caveats = [Caveat(note) for note in measured.notes]
+        caveats = list(measured.caveats)
         if measured.in_feature_space and fixed:
             names = listing([repr(name) for name in fixed.values()])
             caveats.append(
@@ -99,9 +98,9 @@ class ModelRunner:
         self, model: Any, X: Any, classes: list[Any], pos_labels: list[Any]
     ) -> list[ModelOutputs]:
         """A class's distance is the gap between its score and that of the best other class."""
-        predicted = np.ravel(model.predict(disposable(X)))
+        predicted = np.ravel(model.predict(protective_copy(X)))
         for method in (name for name in SCORE_METHODS if hasattr(model, name)):
-            scores = np.asarray(getattr(model, method)(disposable(X)))
+            scores = np.asarray(getattr(model, method)(protective_copy(X)))
             if scores.shape != (len(predicted), len(classes)) or np.isnan(scores).any():
                 continue
             margins = [class_margin(scores, classes.index(label)) for label in pos_labels]
@@ -126,7 +125,7 @@ class ModelRunner:
                 f"cost={self.cost!r} needs a classifier with classes_ and a decision boundary, "
                 'which this one lacks. Use cost="auto" to audit its decisions.'
             )
-        predicted = read_labels(model.predict(disposable(X)), "predict's result")
+        predicted = read_labels(model.predict(protective_copy(X)), "predict's result")
         predicted.refuse_missing()
         if hasattr(model, "classes_"):
             classes = model_classes(model, truth)

@@ -110,7 +110,9 @@ def growth_to_settle(
     level = np.where(excess > 0, alphas[0] / (1 + window.is_point), alphas[1])
     needed: Floats = (ndtri(_POWER) - ndtri(level)) * error
     is_off_edge = np.abs(excess) > 1e-9
-    return np.square(np.divide(needed, excess, out=np.full(len(group), np.inf), where=is_off_edge))
+    growth: Floats = np.full(len(group), np.inf)
+    np.divide(needed**2, excess**2, out=growth, where=is_off_edge)
+    return growth
 
 
 def _equal_rates_pvalue(counts: Counts, left: Ints, right: Ints) -> Floats:

@@ -2,15 +2,19 @@ import base64
 import json
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
 
+import matplotlib
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from sklearn_wfair import MomentCriterion
-from sklearn_wfair.report import render_html, render_text
+from sklearn_wfair.report import FairnessTestDisplay, render_html, render_text
+from sklearn_wfair.report._result_format import open_result
 from tests.samples import audit, audit_counts, caveats_ignored, scored
 
 Y, SCORE, GROUP = scored(900, 3)
@@ -90,18 +94,97 @@ def test_the_dict_does_not_grow_with_the_rows():
     assert large < 1.3 * small
 
 
-def test_the_stored_sample_still_opens_and_the_format_has_not_drifted():
+def test_version_1_opens_whole():
     stored = json.loads(STORED.read_text(encoding="utf-8"))
     assert "Verdict: violated" in render_text(stored)
     assert "0.219 to 0.396" in render_html(stored)
     fresh = audit_counts([200, 100], [100, 30], names=["old", "young"], tolerance=0.05).to_dict()
+    before = json.dumps(stored)
+    assert render_text(stored) == render_text(fresh | {"pvalue": stored["pvalue"]})
+    assert json.dumps(stored) == before
+    opened = open_result(stored)
+    assert opened.keys() == fresh.keys()
+    for key, value in stored.items():
+        kept = (
+            {name: opened[key][name] for name in value} if isinstance(value, dict) else opened[key]
+        )
+        assert kept == value or key == "format_version"
+    with pytest.raises(ValueError, match="format_version 3"):
+        render_text(stored | {"format_version": 3})
+
+
+def weighted_sample():
+    return audit(
+        Y,
+        SCORE,
+        np.array(["a", "b", "c", "few"])[np.where(np.arange(900) < 5, 3, GROUP)],
+        criterion="predictive_parity",
+        min_ratio=0.8,
+        survey_weight=1 + np.arange(900) % 3,
+        clusters=np.arange(900) // 3,
+        min_group_size=10,
+    )
+
+
+def test_the_current_format_has_not_drifted():
+    stored = json.loads(STORED.with_name("summary_v2.json").read_text(encoding="utf-8"))
+    fresh = weighted_sample().to_dict()
+    assert render_text(stored) == render_text(fresh)
+    assert "effective rows" in render_html(stored)
     assert fresh.keys() == stored.keys()
-    for key in ("format_version", "options", "verdict", "n_samples"):
-        assert fresh[key] == stored[key]
-    for table in ("by_group", "pairwise", "moments", "histogram"):
-        assert fresh[table].keys() == stored[table].keys()
-    with pytest.raises(ValueError, match="format_version 2"):
-        render_text(stored | {"format_version": 2})
+    for key, value in stored.items():
+        assert not isinstance(value, dict) or fresh[key].keys() == value.keys()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_damaged_result_is_refused_by_name(version):
+    stored = json.loads(STORED.with_name(f"summary_v{version}.json").read_text(encoding="utf-8"))
+    damaged = [{k: v for k, v in stored.items() if k != key} for key in list(stored)[1:]]
+    damaged += [stored | {key: "x"} for key in list(stored)[1:]]
+    damaged += [stored | {"by_group": stored["by_group"] | {"rate": [0.5]}}]
+    damaged += [stored | {"verdict": "satisfied", "reject": False, "equivalence_pvalue": 0.9}]
+    for summary in damaged:
+        for show in (render_text, render_html, lambda s: FairnessTestDisplay(s).plot()):
+            with pytest.raises(ValueError, match="damaged"):
+                show(summary)
+
+
+def test_pages_leave_matplotlibs_settings_alone_even_while_they_are_drawn(monkeypatch):
+    result, seen = audit(Y, SCORE, GROUP), []
+    before, draw = dict(matplotlib.rcParams), Figure.draw
+    monkeypatch.setattr(
+        Figure, "draw", lambda *args: seen.append(dict(matplotlib.rcParams)) or draw(*args)
+    )
+    with ThreadPoolExecutor(3) as threads:
+        pages = list(threads.map(lambda _: result.to_html(), range(3)))
+    assert seen == [before] * 18
+    assert len(set(pages)) == 1
+
+
+def test_control_characters_leave_every_image_well_formed():
+    names = np.array(["a\x01", "b\x0b\uffff", "c"])
+    html = audit(Y, SCORE, names[GROUP], control_features={"s\x02": names[GROUP[::-1]]}).to_html()
+    assert not re.search("[\x00-\x08\x0b\uffff]", html)
+    for link in Page(html).links:
+        assert ElementTree.fromstring(base64.b64decode(link.split(",")[1])).tag.endswith("svg")
+
+
+def test_a_violation_leads_with_the_groups_and_is_marked_without_colour():
+    result = audit_counts([500, 400], [250, 68], names=["men", "women"], min_ratio=0.8)
+    assert " ".join(result.summary().split()).startswith(
+        "Wasserstein fairness test of demographic parity Compared: each group's selection rate for "
+        "the decision 1. Verdict: violated. The selection rate of women is 0.170, against 0.500 "
+        "for men: 0.34 times as high, below the required 0.8."
+    )
+    assert "✗ violated" in result.to_html()
+    limits = next(c for c in result.plot("rates").ax_.collections if "0.8" in c.get_label())
+    assert [segment[0, 0] for segment in limits.get_segments()] == pytest.approx([0.4, 0.4])
+
+
+def test_a_ratio_of_other_rates_is_not_called_the_four_fifths_rule():
+    assert "not the four-fifths rule" in " ".join(
+        audit(Y, SCORE, GROUP, min_ratio=0.8).summary().split()[:30]
+    )
 
 
 def test_the_page_is_self_contained_and_names_stay_text(tmp_path):
