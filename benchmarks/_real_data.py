@@ -14,9 +14,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import Bunch
 
-from benchmarks._cases import Case, Sample
 from sklearn_wfair import datasets
 from sklearn_wfair.distance import measure
+from tests.simulation.cases import Case, Sample
 
 FETCHERS: dict[str, Callable[[], Bunch]] = {
     "COMPAS": datasets.fetch_compas,

@@ -7,7 +7,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 from scipy import stats
 
-from benchmarks import _cases, _harness, _peers
+from benchmarks import _harness
+from tests.simulation import cases, peers
 
 LEVELS = (0.10, 0.05, 0.01)
 PUBLISHED = {
@@ -24,7 +25,7 @@ CRITICAL_Z = stats.norm.isf(0.025 / 15)
 
 
 def once(n: int, rng: np.random.Generator) -> tuple[float, float]:
-    result = _peers.run(_cases.mixture(n).draw(rng), calibration="asymptotic", bandwidth="paper")
+    result = peers.run(cases.mixture(n).draw(rng), calibration="asymptotic", bandwidth="paper")
     return result.pvalue, result.statistic
 
 

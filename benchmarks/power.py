@@ -4,8 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks import _cases, _harness, _peers
-from benchmarks._cases import SIX, Case, groups_at
+from benchmarks import _harness
+from tests.simulation import cases, peers
+from tests.simulation.cases import SIX, Case, groups_at
 
 
 def both_ways(
@@ -27,20 +28,20 @@ SMALL = (
 CASES = (
     SMALL
     | both_ways("Smooth, 700 and 300 rows", [700, 300], 0.4, 0.08)
-    | both_ways("Spreads 1 and 5", [700, 300], 0.4, 0.08, shape=_cases.unequal_spreads)
-    | both_ways("Piled under the threshold", [500, 500], 0.4, 0.07, shape=_cases.piled)
-    | both_ways("5 distinct scores", [700, 300], 0.4, 0.08, shape=_cases.distinct(5))
-    | both_ways("Heavy tails", [700, 300], 0.4, 0.08, shape=_cases.heavy_tails)
+    | both_ways("Spreads 1 and 5", [700, 300], 0.4, 0.08, shape=cases.unequal_spreads)
+    | both_ways("Piled under the threshold", [500, 500], 0.4, 0.07, shape=cases.piled)
+    | both_ways("5 distinct scores", [700, 300], 0.4, 0.08, shape=cases.distinct(5))
+    | both_ways("Heavy tails", [700, 300], 0.4, 0.08, shape=cases.heavy_tails)
     | both_ways("A 3% group", [970, 30], 0.75, 0.18)
-    | both_ways("6 groups, the odd one dear to move", SIX, 0.4, 0.16, shape=_cases.unequal_spreads)
-    | both_ways("5 groups, the odd one cheap", SIX[:5], 0.4, 0.13, shape=_cases.unequal_spreads)
-    | both_ways("Equalized odds, piled", [500, 300], 0.5, 0.06, shape=_cases.piled, **_cases.ODDS)
+    | both_ways("6 groups, the odd one costly to move", SIX, 0.4, 0.16, shape=cases.unequal_spreads)
+    | both_ways("5 groups, the odd one cheap", SIX[:5], 0.4, 0.13, shape=cases.unequal_spreads)
+    | both_ways("Equalized odds, piled", [500, 300], 0.5, 0.06, shape=cases.piled, **cases.ODDS)
 )
 
 
 def once(case: Case, rng: np.random.Generator) -> tuple[float, ...]:
-    result = _peers.run(case.draw(rng), random_state=rng)
-    return result.pvalue, *_peers.classical(result, rng)
+    result = peers.run(case.draw(rng), random_state=rng)
+    return result.pvalue, *peers.classical(result, rng)
 
 
 def main() -> None:

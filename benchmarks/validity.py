@@ -4,20 +4,21 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks import _harness, _peers
-from benchmarks._cases import BOUNDARIES, EQUAL_RATES, Case
-from benchmarks._feature_space import FEATURE_SPACE
+from benchmarks import _harness
 from benchmarks._harness import met, rejected
 from benchmarks._real_data import SHUFFLED
+from tests.simulation import peers
+from tests.simulation.cases import BOUNDARIES, EQUAL_RATES, Case
+from tests.simulation.feature_space import FEATURE_SPACE
 
 
 def once(case: Case, rng: np.random.Generator) -> tuple[float, ...]:
     """The default p-value, the paper's, the equivalence test's, Pearson's and Fisher's."""
     sample = case.draw(rng)
-    result = _peers.run(sample, random_state=rng)
-    paper = _peers.run(sample, calibration="asymptotic", bandwidth="paper")
+    result = peers.run(sample, random_state=rng)
+    paper = peers.run(sample, calibration="asymptotic", bandwidth="paper")
     has_window = "tolerance" in sample or "min_ratio" in sample
-    classical = (np.nan, np.nan) if has_window else _peers.classical(result, rng)
+    classical = (np.nan, np.nan) if has_window else peers.classical(result, rng)
     return result.pvalue, paper.pvalue, result.equivalence_pvalue, *classical
 
 

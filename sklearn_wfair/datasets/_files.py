@@ -1,6 +1,7 @@
 """Finding, downloading and checking a publisher's file."""
 
 import csv
+import gzip
 import math
 import os
 import shutil
@@ -8,23 +9,30 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 from sklearn.datasets import fetch_file, get_data_home
 
 from sklearn_wfair._typing import Array, Floats
 
+UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
+
 DataHome = str | os.PathLike[str] | None
 
 
 @dataclass(frozen=True)
 class Source:
-    """A published CSV file: its columns are found by ``header`` name, or else by position."""
+    """A published CSV file: its columns are found by ``header`` name, or else by position.
+
+    A gzipped copy under ``copy_name``, with a line of column names added, is accepted too.
+    """
 
     url: str
     n_rows: int
     n_columns: int = 0
     header: tuple[str, ...] = ()
+    copy_name: str = ""
 
     @property
     def filename(self) -> str:
@@ -36,6 +44,8 @@ class Source:
         path = Path(folder or Path(get_data_home(), "sklearn_wfair")).expanduser() / self.filename
         if path.exists():
             return self._read(path, str(path))
+        if self.copy_name and (copy := path.with_name(self.copy_name)).exists():
+            return self._read(copy, str(copy), is_copy=True)
         if not download_if_missing:
             raise FileNotFoundError(
                 f"{path} does not exist and download_if_missing is False. It is published at "
@@ -54,14 +64,15 @@ class Source:
             shutil.move(download, path)
         return fields
 
-    def _read(self, path: Path, origin: str) -> Array:
+    def _read(self, path: Path, origin: str, *, is_copy: bool = False) -> Array:
         def wrong(problem: str) -> ValueError:
             return ValueError(f"{origin} is not the published {self.filename}: {problem}.")
 
         try:
-            with path.open(encoding="utf-8-sig", newline="") as file:
-                rows = [row for row in csv.reader(file) if any(map(str.strip, row))]
-        except (UnicodeDecodeError, csv.Error) as error:
+            open_file: Any = gzip.open if is_copy else open
+            with open_file(path, "rt", encoding="utf-8-sig", newline="") as file:
+                rows = [row for row in csv.reader(file) if any(map(str.strip, row))][is_copy:]
+        except (UnicodeDecodeError, csv.Error, gzip.BadGzipFile, EOFError) as error:
             raise wrong(f"it is not UTF-8 CSV text ({error})") from error
         width, wanted = self.n_columns, list(range(self.n_columns))
         if self.header:

@@ -3,9 +3,8 @@
 import numpy as np
 from sklearn.utils import Bunch
 
-from sklearn_wfair.datasets._files import DataHome, Source, as_numbers, one_of
+from sklearn_wfair.datasets._files import UCI, DataHome, Source, as_numbers, one_of
 
-_UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
 _COMPAS_COUNTS = ("age", "priors_count", "juv_fel_count", "juv_misd_count", "juv_other_count")
 _COMPAS_SAMPLE = 5278
 _COMPAS_RACES = ["African-American", "Caucasian", "Asian", "Hispanic", "Native American", "Other"]
@@ -29,8 +28,8 @@ COMPAS = Source(
         *("score_text", "decile_score", "two_year_recid"),
     ),
 )
-DRUG = Source(f"{_UCI}/00373/drug_consumption.data", n_rows=1885, n_columns=32)
-ARRHYTHMIA = Source(f"{_UCI}/arrhythmia/arrhythmia.data", n_rows=452, n_columns=280)
+DRUG = Source(f"{UCI}/00373/drug_consumption.data", n_rows=1885, n_columns=32)
+ARRHYTHMIA = Source(f"{UCI}/arrhythmia/arrhythmia.data", n_rows=452, n_columns=280)
 
 
 def fetch_compas(data_home: DataHome = None, download_if_missing: bool = True) -> Bunch:

@@ -6,8 +6,8 @@ from scipy import stats
 from statsmodels.stats import proportion
 from statsmodels.stats.multitest import multipletests
 
-from benchmarks.coverage import worst_coverage
 from sklearn_wfair import FairnessWarning
+from tests.oracles.coverage import worst_coverage
 from tests.samples import audit, audit_counts, scored
 
 SIZES, SELECTED = [900, 400, 650, 300], [450, 160, 300, 165]

@@ -20,9 +20,9 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from benchmarks._cases import Case, Sample
-from benchmarks._harness import generator
 from sklearn_wfair import FeatureCost, boundary_distance
+from tests.simulation.cases import Case, Sample
+from tests.simulation.replication import generator
 
 MODELS: dict[str, Callable[[], Any]] = {
     "linear": LogisticRegression,

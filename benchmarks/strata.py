@@ -1,0 +1,71 @@
+"""Power over control strata, beside the Mantel-Haenszel test and the test without direction."""
+
+from functools import partial
+
+import numpy as np
+from scipy.special import ndtri
+
+from benchmarks import _harness
+from benchmarks._harness import met, rejected
+from sklearn_wfair._audit import Options, count_rows
+from sklearn_wfair._inputs import read_prediction_inputs
+from sklearn_wfair.calibration import rate_pvalue
+from tests.simulation import peers
+
+# The number of strata, their two groups' sizes, the gap, and whether its sign alternates.
+CASES = {
+    "40 strata of 25 rows, no gap": (40, (13, 12), 0.0, False),
+    "300 matched pairs, no gap": (300, (1, 1), 0.0, False),
+    "40 strata of 25 rows, a gap of 0.08": (40, (13, 12), 0.08, False),
+    "40 strata of 25 rows, a gap of 0.065": (40, (13, 12), 0.065, False),
+    "300 matched pairs, a gap of 0.09": (300, (1, 1), 0.09, False),
+    "4 strata of 300 rows, a gap of 0.065": (4, (200, 100), 0.065, False),
+    "40 strata of 25 rows, gaps of 0.13 both ways": (40, (13, 12), 0.13, True),
+    "40 strata of 25 rows, gaps of 0.16 both ways": (40, (13, 12), 0.16, True),
+    "4 strata of 300 rows, gaps of 0.08 both ways": (4, (200, 100), 0.08, True),
+}
+
+
+def once(
+    n_strata: int, sizes: tuple[int, int], gap: float, alternates: bool, rng: np.random.Generator
+) -> tuple[float, ...]:
+    group = np.tile(np.repeat([0, 1], sizes), n_strata)
+    stratum = np.repeat(np.arange(n_strata), sum(sizes))
+    sign = np.where(alternates & (stratum % 2 == 1), -1, 1)
+    score = rng.normal(ndtri(np.linspace(0.3, 0.6, n_strata)[stratum] + sign * gap * (group - 0.5)))
+    rows = {"sensitive_features": group, "control_features": stratum}
+    sample = rows | {"y_score": score, "criterion": "demographic_parity"}
+
+    options = Options.check(criterion="demographic_parity")
+    inputs, predictions = read_prediction_inputs(None, None, score, needs_labels=False, **rows)
+    counted = count_rows(predictions.outputs(0, None), options.prepare(inputs), options)
+    undirected = rate_pvalue(
+        counted.subgroups.people, options.window, peers.N_RESAMPLES, rng, counted.curves
+    )
+    ours = peers.run_without_repair(sample, rng).pvalue
+    return ours, peers.mantel_haenszel(sample), undirected.value
+
+
+def main() -> None:
+    args = _harness.arguments(__doc__, 2000)
+
+    def row(name: str) -> list[object]:
+        pvalues = _harness.replicate(
+            name, partial(once, *CASES[name]), args.replications, args.jobs
+        )
+        ours, *others = (rejected(each, 0.05) for each in pvalues.T)
+        return [
+            name,
+            ours,
+            *others,
+            met(ours >= max(others) - 0.1 if CASES[name][2] else ours <= 0.065),
+        ]
+
+    rows = (row(name) for name in CASES if args.only in name)
+    _harness.print_table(
+        ["Case", "Default", "Mantel-Haenszel", "Without direction", "Target"], rows
+    )
+
+
+if __name__ == "__main__":
+    main()
