@@ -14,10 +14,12 @@ from sklearn_wfair.exceptions import (
 )
 from sklearn_wfair.explain import Projection
 from sklearn_wfair.model_selection import FairSearchCV, make_fairness_scorer
+from sklearn_wfair.repair import FairThresholdClassifier, rows_needed
 
 __all__ = [
     "BoundaryDistance",
     "FairSearchCV",
+    "FairThresholdClassifier",
     "FairnessTestResult",
     "FairnessWarning",
     "FeatureCost",
@@ -34,5 +36,6 @@ __all__ = [
     "exceptions",
     "make_fairness_scorer",
     "report",
+    "rows_needed",
     "wasserstein_fairness_test",
 ]

@@ -26,4 +26,4 @@ class SolverError(RuntimeError):
 
 
 class NoFairModelError(ValueError):
-    """No candidate in a ``FairSearchCV`` passed the test."""
+    """No candidate of a search passed the test, or no repair could be certified."""

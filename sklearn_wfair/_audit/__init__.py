@@ -7,21 +7,26 @@ from sklearn_wfair._audit._checks import (
     plan_checks,
     requirement_options,
 )
+from sklearn_wfair._audit._coverage import obstacles_to_certifying, omission_caveats
 from sklearn_wfair._audit._group_tables import plausible_extremes
 from sklearn_wfair._audit._options import Options
 from sklearn_wfair._audit._rates import count_rows
 from sklearn_wfair._audit._result import FairnessTestResult
 from sklearn_wfair._audit._run import audit, complete_rows, undefined_result
+from sklearn_wfair._audit._subgroups import Subgroups
 
 __all__ = [
     "Check",
     "FairnessTestResult",
     "JointVerdict",
     "Options",
+    "Subgroups",
     "audit",
     "complete_rows",
     "count_rows",
     "joint_verdict",
+    "obstacles_to_certifying",
+    "omission_caveats",
     "plan_checks",
     "plausible_extremes",
     "requirement_options",

@@ -23,6 +23,7 @@ class Check:
     options: Options
     pos_label: Any
     data: AuditData
+    by: tuple[int, ...] | None = None  # Positions among the sensitive columns; None for all.
 
     def take(self, rows: Any) -> "Check":
         return replace(self, data=self.data.take(rows))
@@ -45,7 +46,7 @@ def plan_checks(
             key = by, type(options.criterion), options.criterion.needs_labels
             if key not in prepared:
                 prepared[key] = options.prepare(inputs, by)
-            check = Check(options, requirement.pos_label, prepared[key])
+            check = Check(options, requirement.pos_label, prepared[key], by)
             checks[replace(requirement, by=by)] = check
     return list(checks.values())
 

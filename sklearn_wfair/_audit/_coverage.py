@@ -93,3 +93,11 @@ def obstacles_to_satisfied(subgroups: Subgroups) -> list[Caveat]:
             text = f"The gaps cannot be shown to be within tolerance {reason.format(names)}."
             caveats.append(Caveat(text))
     return caveats
+
+
+def obstacles_to_certifying(subgroups: Subgroups) -> list[Caveat]:
+    """Why no decision rule could be shown to be within a tolerance on these rows."""
+    obstacles = cluster_caveats(subgroups) + obstacles_to_satisfied(subgroups)
+    if not len(subgroups.compared):
+        obstacles.append(Caveat("Fewer than two groups are large enough to be compared."))
+    return obstacles

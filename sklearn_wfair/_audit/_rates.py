@@ -13,7 +13,6 @@ from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._inputs import AuditData, Grouping, ModelOutputs
 from sklearn_wfair.criteria import RateCriterion
 from sklearn_wfair.exceptions import UndefinedFairnessWarning
-from sklearn_wfair.projection import Counts
 
 
 def count_rows(outputs: ModelOutputs, data: AuditData, options: Options) -> RateRows:
@@ -60,7 +59,7 @@ def audit_rates(outputs: ModelOutputs, data: AuditData, options: Options) -> Fin
         doubts += _coverage.obstacles_to_satisfied(subgroups)
         counts = subgroups.effective.take(compared)
         equivalence = 1.0 if doubts else calibration.equivalence_pvalue(counts, window)
-    gap, ratio = _widest_gap(subgroups.mass.take(compared))
+    gap, ratio = subgroups.widest_gap()
     return Findings(
         repair=repair,
         caveats=(*omissions, *doubts),
@@ -97,10 +96,3 @@ def _pvalue(
     return calibration.asymptotic_pvalue(
         repair.cost, limits, kernel, one_sided=False, n_resamples=options.n_resamples, rng=rng
     )
-
-
-def _widest_gap(counts: Counts) -> tuple[float, float]:
-    """The largest difference and the smallest ratio of two rates of a stratum."""
-    highest, lowest = counts.stratum_max(counts.rate), counts.stratum_min(counts.rate)
-    ratio = (lowest[highest > 0] / highest[highest > 0]).min() if highest.any() else np.nan
-    return float((highest - lowest).max()), float(ratio)

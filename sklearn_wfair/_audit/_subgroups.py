@@ -101,6 +101,15 @@ class Subgroups:
     def excluded_groups(self) -> list[Any]:
         return [self.groups.names[group] for group in np.flatnonzero(~self.is_large_enough)]
 
+    def widest_gap(self) -> tuple[float, float]:
+        """The largest difference and the smallest ratio of two compared rates of a stratum."""
+        if not len(self.compared):
+            return np.nan, np.nan
+        counts = self.mass.take(self.compared)
+        highest, lowest = counts.stratum_max(counts.rate), counts.stratum_min(counts.rate)
+        ratio = (lowest[highest > 0] / highest[highest > 0]).min() if highest.any() else np.nan
+        return float((highest - lowest).max()), float(ratio)
+
     def stratum_name(self, control: int, condition: int) -> str:
         parts = self.condition_names[condition], self.control_names[control]
         return ", ".join(filter(None, parts)) or "all"

@@ -8,7 +8,6 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_wfair import _defaults, _model
 from sklearn_wfair._audit import FairnessTestResult, Options, audit, undefined_result
 from sklearn_wfair._caveats import Caveat, warn_about
-from sklearn_wfair._inputs import positive_class, take_rows
 from sklearn_wfair._typing import Ints
 from sklearn_wfair._validation import check_count_or_share
 from sklearn_wfair._wrappers import given
@@ -203,43 +202,22 @@ class WassersteinFairnessTest(_model.DelegatingClassifier):
         metadata = dict(zip(_model.ROW_METADATA, values, strict=True))
         inputs = _model.read_model_inputs(X, y, self.sensitive_columns, metadata)
         data = options.prepare(inputs.rows) if inputs else None
-        fit_params, caveats = given(**fit_params), []
-        estimator, held_out = self.estimator, None
-        if _model.is_prefit(estimator, self.prefit):
-            _model.refuse_fit_params(fit_params)
-            if inputs is None:
-                raise _model.missing_groups_error("pass sensitive_features to fit")
-        else:
-            y, labels = _model.training_labels(y, options.nan_policy)
-            if len(labels.classes) > 2:
-                positive_class(labels.classes, self.pos_label)
-            train: Ints = np.flatnonzero(~labels.missing)
-            fit_params = _model.route_fit_params(self, metadata, fit_params)
-            if inputs is not None:
-                clusters = inputs.rows.design.clusters
-                train, held_out = _model.hold_out(labels, clusters, self.test_size, options.seed)
-                text = (
-                    f"The classifier was trained on {len(train):,} rows that the audit leaves out."
-                )
-                caveats = [Caveat(text), *_model.weight_caveats(metadata, fit_params)]
-            estimator = _model.train_on(estimator, X, y, fit_params, train)
-
-        projector = None
+        trained = _model.use_or_train(
+            self, X, y, inputs, metadata, given(**fit_params), options.seed
+        )
+        estimator, partition, projector = trained.estimator, trained.partition, None
         audited: Ints = np.arange(0)
         if inputs is None or data is None:
             label = estimator.classes_[-1] if self.pos_label is None else self.pos_label
             result = undefined_result(options, label, _NO_GROUPS)
         else:
-            rows = X
-            if held_out is not None:
-                rows, inputs, data = (
-                    take_rows(X, held_out),
-                    inputs.take(held_out),
-                    data.take(held_out),
-                )
+            rows, held_out = X, None
+            if partition is not None:
+                rows, held_out = partition.held_out_of(X), partition.held_out
+                inputs, data = inputs.take(held_out), partition.held_out_data(data)
             runner = _model.ModelRunner(self.cost, self.n_jobs, self.verbose, options.seed)
             (outputs,) = runner.run(estimator, rows, inputs, [self.pos_label])
-            result = audit(outputs, data, options, caveats)
+            result = audit(outputs, data, options, trained.caveats)
             audited = np.flatnonzero(data.complete) if held_out is None else held_out[data.complete]
             if outputs.in_feature_space:
                 projector = Projector.remember(X, self.cost, held_out, inputs, data, outputs)

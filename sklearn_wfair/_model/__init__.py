@@ -15,8 +15,9 @@ from sklearn_wfair._model._inputs import (
     read_model_inputs,
     read_sensitive,
 )
-from sklearn_wfair._model._one_vs_rest import as_binary
+from sklearn_wfair._model._one_vs_rest import as_binary, has_scores
 from sklearn_wfair._model._outputs import ModelRunner, model_classes
+from sklearn_wfair._model._partition import Partition, in_order_of_appearance, people_rows
 from sklearn_wfair._model._prefit import (
     check_classifier,
     check_fitted,
@@ -26,15 +27,13 @@ from sklearn_wfair._model._prefit import (
 )
 from sklearn_wfair._model._training import (
     estimator_router,
-    hold_out,
-    in_order_of_appearance,
     is_pairwise,
     kernel_columns,
     metadata_wanted_by,
-    refuse_fit_params,
-    route_fit_params,
+    take_params,
     train_on,
     training_labels,
+    use_or_train,
     weight_caveats,
 )
 
@@ -46,6 +45,7 @@ __all__ = [
     "MetaClassifier",
     "ModelInputs",
     "ModelRunner",
+    "Partition",
     "as_binary",
     "check_classifier",
     "check_fitted",
@@ -53,7 +53,7 @@ __all__ = [
     "check_sensitive_columns",
     "clone_keeping_fitted",
     "estimator_router",
-    "hold_out",
+    "has_scores",
     "in_order_of_appearance",
     "is_pairwise",
     "is_prefit",
@@ -61,12 +61,13 @@ __all__ = [
     "metadata_wanted_by",
     "missing_groups_error",
     "model_classes",
+    "people_rows",
     "read_model_inputs",
     "read_sensitive",
-    "refuse_fit_params",
-    "route_fit_params",
+    "take_params",
     "train_on",
     "training_labels",
+    "use_or_train",
     "weight_caveats",
     "with_groups",
 ]

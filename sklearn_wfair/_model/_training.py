@@ -1,12 +1,12 @@
 """Training a classifier on some rows, so that it can be audited on the others."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn import get_config
 from sklearn.base import clone
-from sklearn.model_selection import train_test_split
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import column_or_1d, get_tags
@@ -14,12 +14,21 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.validation import has_fit_parameter
 
 from sklearn_wfair._caveats import Caveat
-from sklearn_wfair._inputs import OMIT_ADVICE, Labels, is_mapping, n_rows, read_labels, take_rows
+from sklearn_wfair._inputs import (
+    OMIT_ADVICE,
+    Labels,
+    is_mapping,
+    n_rows,
+    positive_class,
+    read_labels,
+    take_rows,
+)
+from sklearn_wfair._model._inputs import ModelInputs, missing_groups_error
+from sklearn_wfair._model._partition import Partition
+from sklearn_wfair._model._prefit import is_prefit
 from sklearn_wfair._typing import Ints
 from sklearn_wfair._wrappers import given
 from sklearn_wfair.exceptions import FairnessWarning
-
-_FEWEST_TO_STRATIFY = 4
 
 
 def training_labels(y: Any, nan_policy: str) -> tuple[Any, Labels]:
@@ -36,41 +45,51 @@ def training_labels(y: Any, nan_policy: str) -> tuple[Any, Labels]:
     return (y if len(getattr(y, "shape", ())) == 1 else column_or_1d(y, warn=True)), labels
 
 
-def hold_out(
-    labels: Labels, clusters: Ints | None, test_size: float, seed: int
-) -> tuple[Ints, Ints]:
-    """The rows to train on, which all have labels, and the rows to hold out."""
-    if clusters is None:
-        is_common = np.unique(labels.codes, return_counts=True)[1].min() >= _FEWEST_TO_STRATIFY
-        parts = train_test_split(
-            np.arange(len(labels.codes)),
-            test_size=test_size,
-            stratify=labels.codes if is_common else None,
-            random_state=seed,
-        )
-        train, held_out = map(np.sort, parts)
-    else:
-        train, held_out = _split_by_cluster(clusters, test_size, seed)
-    return train[~labels.missing[train]], held_out
+@dataclass(frozen=True)
+class Trained:
+    """A fitted classifier. If it was trained here on some of the rows, ``partition`` says which."""
+
+    estimator: Any
+    partition: Partition | None = None
+    caveats: tuple[Caveat, ...] = ()
 
 
-def in_order_of_appearance(clusters: Ints) -> Ints:
-    """Cluster codes that do not depend on how the ids were spelled or stored."""
-    _, first, codes = np.unique(clusters, return_index=True, return_inverse=True)
-    return np.asarray(np.argsort(np.argsort(first))[codes])
+def use_or_train(
+    owner: Any,
+    X: Any,
+    y: Any,
+    inputs: ModelInputs | None,
+    metadata: dict[str, Any],
+    params: dict[str, Any],
+    seed: int,
+) -> Trained:
+    """The owner's classifier if it is fitted, or else a clone trained on some of the rows.
 
+    Without groups there is nothing to hold rows out for, and all of them train it.
+    """
+    if is_prefit(owner.estimator, owner.prefit):
+        _refuse_fit_params(params)
+        if inputs is None:
+            raise missing_groups_error("pass sensitive_features to fit")
+        return Trained(owner.estimator)
+    y, labels = training_labels(y, owner.nan_policy)
+    if len(labels.classes) > 2:
+        positive_class(labels.classes, getattr(owner, "pos_label", None))
+    params = _route_fit_params(owner, metadata, params)
+    if inputs is None:
+        return Trained(train_on(owner.estimator, X, y, params, np.flatnonzero(~labels.missing)))
 
-def _split_by_cluster(clusters: Ints, test_size: float, seed: int) -> tuple[Ints, Ints]:
-    """Hold out whole clusters, in random order, until they have about ``test_size`` of the rows."""
-    clusters = in_order_of_appearance(clusters)
-    sizes = np.bincount(clusters)
-    if len(sizes) < 2:
-        raise ValueError("All rows are in one cluster, so none can be held out from training.")
-    order = np.random.default_rng(seed).permutation(len(sizes))
-    wanted = test_size * len(clusters) if test_size < 1 else test_size
-    n_held_out = 1 + np.abs(np.cumsum(sizes[order])[:-1] - wanted).argmin()
-    is_held_out = np.isin(clusters, order[:n_held_out])
-    return np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
+    partition = Partition.for_training(labels, inputs.rows.design, owner.test_size, seed)
+    rows = partition.train
+    if partition.train_counts is not None and "counts" in params:
+        params = params | {
+            "counts": np.bincount(rows, partition.train_counts, n_rows(X)).astype(int)
+        }
+    elif partition.train_counts is not None:
+        rows = np.repeat(rows, partition.train_counts)
+    text = f"The classifier was trained on {partition.n_trained:,} rows that the audit leaves out."
+    caveats = Caveat(text), *weight_caveats(metadata, params)
+    return Trained(train_on(owner.estimator, X, y, params, rows), partition, caveats)
 
 
 def is_pairwise(estimator: Any) -> bool:
@@ -81,12 +100,9 @@ def is_pairwise(estimator: Any) -> bool:
 def train_on(estimator: Any, X: Any, y: Any, params: dict[str, Any], rows: Ints) -> Any:
     """A clone trained on these rows. With a precomputed kernel, it still takes all columns."""
     total = n_rows(X)
-    if len(rows) == total:
+    if np.array_equal(rows, np.arange(total)):
         return clone(estimator).fit(X, y, **params)
-    params = {
-        name: take_rows(value, rows) if _is_per_row(value, total) else value
-        for name, value in params.items()
-    }
+    params = take_params(params, rows, total)
     X, y = take_rows(X, rows), take_rows(y, rows)
     if not is_pairwise(estimator):
         trained = clone(estimator)
@@ -103,6 +119,14 @@ def kernel_columns(X: Any, columns: Ints) -> Any:
     return X if X.shape[1] == len(columns) else X[:, columns]
 
 
+def take_params(params: dict[str, Any], rows: Ints, total: int) -> dict[str, Any]:
+    """Fit parameters for some rows: those with a value for every row are cut to match."""
+    return {
+        name: take_rows(value, rows) if _is_per_row(value, total) else value
+        for name, value in params.items()
+    }
+
+
 def _is_per_row(value: Any, total: int) -> bool:
     if is_mapping(value):
         return bool(value) and all(_is_per_row(part, total) for part in value.values())
@@ -117,7 +141,7 @@ def estimator_router(owner: Any) -> Any:
     return router.add(estimator=owner.estimator, method_mapping=mapping)
 
 
-def route_fit_params(
+def _route_fit_params(
     owner: Any, metadata: dict[str, Any], params: dict[str, Any]
 ) -> dict[str, Any]:
     """The fit parameters for ``owner.estimator``, with the row metadata that it asks for."""
@@ -137,7 +161,7 @@ def metadata_wanted_by(estimator: Any, metadata: dict[str, Any]) -> dict[str, An
     }
 
 
-def refuse_fit_params(params: dict[str, Any]) -> None:
+def _refuse_fit_params(params: dict[str, Any]) -> None:
     """For a classifier that is already fitted."""
     if params:
         raise ValueError(
@@ -149,8 +173,8 @@ def refuse_fit_params(params: dict[str, Any]) -> None:
 
 def weight_caveats(metadata: dict[str, Any], params: dict[str, Any]) -> list[Caveat]:
     """Warn if only one of training and the test is weighted. ``params`` are those of training."""
-    in_test = [name for name in ("counts", "survey_weight") if metadata.get(name) is not None]
-    in_training = any(name.endswith(("sample_weight", *in_test)) for name in given(**params))
+    in_test = metadata.get("survey_weight") is not None
+    in_training = any(name.endswith(("sample_weight", "survey_weight")) for name in given(**params))
     if in_training and not in_test:
         text = (
             "sample_weight was not used in the fairness test, which counts every row once. To "
@@ -159,8 +183,8 @@ def weight_caveats(metadata: dict[str, Any], params: dict[str, Any]) -> list[Cav
         return [Caveat(text, FairnessWarning)]
     if in_test and not in_training:
         text = (
-            f"{' and '.join(in_test)} weighted the fairness test only: training counted every row "
-            "once. To weight training too, pass sample_weight."
+            "survey_weight weighted the fairness figures only, not training or cross-validated "
+            "scores. To weight training too, pass sample_weight."
         )
         return [Caveat(text)]
     return []

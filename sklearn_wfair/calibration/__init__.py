@@ -1,9 +1,11 @@
 """Internal: p-values and intervals. Works on plain arrays only."""
 
 from sklearn_wfair.calibration._asymptotic import asymptotic_pvalue
+from sklearn_wfair.calibration._certificate import Certifier, RateEstimates, RatePairs
 from sklearn_wfair.calibration._effective_counts import (
     EffectiveCounts,
     cluster_dependence,
+    df_discount,
     effective_counts,
 )
 from sklearn_wfair.calibration._equivalence import equivalence_pvalue
@@ -19,16 +21,22 @@ from sklearn_wfair.calibration._pairwise import (
 )
 from sklearn_wfair.calibration._pvalue import PValue
 from sklearn_wfair.calibration._rate_test import rate_pvalue
+from sklearn_wfair.calibration._sample_size import chance_of_right_verdict
 from sklearn_wfair.calibration._studentized import MomentEstimate, studentized_pvalue
 
 __all__ = [
     "BoundaryKernel",
+    "Certifier",
     "EffectiveCounts",
     "MomentEstimate",
     "PValue",
+    "RateEstimates",
+    "RatePairs",
     "asymptotic_pvalue",
+    "chance_of_right_verdict",
     "cluster_dependence",
     "compare_pairs",
+    "df_discount",
     "effective_counts",
     "equivalence_pvalue",
     "growth_to_settle",

@@ -26,8 +26,8 @@ from sklearn_wfair.calibration._null_tables import boundary_rates
 from sklearn_wfair.calibration._pvalue import SMALLEST_PVALUE, PValue
 from sklearn_wfair.calibration._score_test import (
     TO_SHOW_BEYOND,
-    excess_standard_error,
     excess_z_score,
+    slack_z_score,
 )
 from sklearn_wfair.projection import Counts, Window
 
@@ -138,17 +138,13 @@ def _pvalue_among_integer_tables(
 
 
 def _largest_excess_pvalue(counts: Counts, window: Window) -> float:
-    """Bonferroni's bound on the chance of so large a score statistic, at the boundary rates.
-
-    A pair that lies inside the window at those rates adds less than one on its edge.
-    """
+    """Bonferroni's bound on the chance of so large a score statistic, at the boundary rates."""
     ordered = [pair for left, right in counts.pairs() for pair in ((left, right), (right, left))]
     if max(window.excess(counts.rate[a], counts.rate[b]).max() for a, b in ordered) <= 1e-12:
         return 1.0
     largest = max(excess_z_score(counts, window, *pair, TO_SHOW_BEYOND).max() for pair in ordered)
-    rate, total = boundary_rates(counts, window), 0.0
-    for high, low in ordered:
-        error = excess_standard_error(counts, window, high, low, rate[high], rate[low])
-        slack = np.maximum(-window.excess(rate[high], rate[low]), 0)
-        total += ndtr(-largest - slack / np.maximum(error, 1e-150)).sum()
+    rate = boundary_rates(counts, window)
+    total = sum(
+        ndtr(-largest - slack_z_score(counts, window, *pair, rate)).sum() for pair in ordered
+    )
     return float(np.clip(total, SMALLEST_PVALUE, 1))

@@ -15,7 +15,7 @@ from sklearn_wfair.calibration._intervals import is_sparse
 from sklearn_wfair.projection import Counts, Window
 
 # Which way the continuity correction goes: always against the claim that is to be shown.
-TO_SHOW_WITHIN, TO_SHOW_BEYOND = 1, -1
+TO_SHOW_WITHIN, TO_SHOW_BEYOND, UNCORRECTED = 1, -1, 0
 
 
 def excess_z_score(counts: Counts, window: Window, high: Ints, low: Ints, aim: int) -> Floats:
@@ -32,8 +32,16 @@ def excess_z_score(counts: Counts, window: Window, high: Ints, low: Ints, aim: i
     excess = window.excess(counts.rate[high], counts.rate[low]) + aim * correction
     error = excess_standard_error(counts, window, high, low, null_high, null_low)
     # With no event in either group there is no ratio, and so no evidence either way.
-    z = np.divide(excess, error, out=np.full_like(excess, aim * np.inf), where=error > 0)
+    z = np.divide(
+        excess, error, out=np.full_like(excess, np.inf if aim > 0 else -np.inf), where=error > 0
+    )
     return t_to_normal(z, pair_df(counts, high, low))
+
+
+def slack_z_score(counts: Counts, window: Window, high: Ints, low: Ints, rate: Floats) -> Floats:
+    """By how many standard errors a pair lies inside the window, if the true rates are ``rate``."""
+    error = excess_standard_error(counts, window, high, low, rate[high], rate[low])
+    return np.maximum(-window.excess(rate[high], rate[low]), 0) / np.maximum(error, 1e-150)
 
 
 def excess_standard_error(

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_wfair import _defaults, _model
 from sklearn_wfair._audit import Check, Options, plan_checks, requirement_options
 from sklearn_wfair._caveats import Caveat, warn_about
-from sklearn_wfair._inputs import positive_class
+from sklearn_wfair._inputs import n_rows, positive_class, take_rows
 from sklearn_wfair._validation import check_choice, check_flag
 from sklearn_wfair.criteria import MomentCriterion, read_requirements
 from sklearn_wfair.distance import Cost, check_cost
@@ -190,6 +190,18 @@ class FairSearchCV(_model.DelegatingClassifier):
         values = sensitive_features, control_features, counts, survey_weight, clusters
         metadata = dict(zip(_model.ROW_METADATA, values, strict=True))
         inputs = _model.read_model_inputs(X, y, self.sensitive_columns, metadata)
+        folds = self._folds()
+        if (
+            inputs
+            and counts is not None
+            and not _model.metadata_wanted_by(self.search.estimator, {"counts": counts})
+        ):
+            # A row's people must be free to fall in different folds, so each gets a row.
+            total, rows = n_rows(X), _model.people_rows(n_rows(X), inputs.rows.design.counts)
+            X, y, folds = take_rows(X, rows), take_rows(y, rows), _splits.for_people(folds, rows)
+            metadata = _model.take_params(metadata | {"counts": None}, rows, total)
+            params = _model.take_params(params, rows, total)
+            inputs = _model.read_model_inputs(X, y, self.sensitive_columns, metadata)
         if inputs is None and self.on_failure == "raise":
             raise _model.missing_groups_error("pass sensitive_features to fit")
         checks = self._plan(inputs, all_options[0]) if inputs else []
@@ -200,7 +212,7 @@ class FairSearchCV(_model.DelegatingClassifier):
         X, y = indexable(X, y)
         routed = route(self, metadata, params)
         cluster_codes = inputs.rows.design.clusters if inputs else None
-        splits = _splits.make_splits(self._folds(), X, y, labels, cluster_codes, routed.split)
+        splits = _splits.make_splits(folds, X, y, labels, cluster_codes, routed.split)
         labelled = np.flatnonzero(~labels.missing)
         candidates = _candidates.list_candidates(self.search, X, y, routed.search, labelled)
         runner = _model.ModelRunner(self.cost, seed=all_options[0].seed)

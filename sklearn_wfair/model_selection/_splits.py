@@ -34,6 +34,13 @@ def make_splits(
     return splits
 
 
+def for_people(cv: Any, rows: Ints) -> Any:
+    """``cv`` for a table in which ``rows`` lists each person's row of the original."""
+    if cv is None or isinstance(cv, Integral) or hasattr(cv, "split"):
+        return cv
+    return [tuple(np.flatnonzero(np.isin(rows, part)) for part in split) for split in cv]
+
+
 def _uses_groups(splitter: Any) -> bool:
     routing = getattr(splitter, "get_metadata_routing", None)
     return routing is not None and bool(routing().consumes("split", ["groups"]))

@@ -3,6 +3,7 @@
 from sklearn_wfair.projection._bisection import bisect
 from sklearn_wfair.projection._cost_curves import CostCurves
 from sklearn_wfair.projection._counts import Counts, Window
+from sklearn_wfair.projection._decision_rules import RateLimits, best_thresholds, dual_rule
 from sklearn_wfair.projection._linear_constraints import project_moments
 from sklearn_wfair.projection._predictive_values import LabelledGroups, project_predictive_values
 from sklearn_wfair.projection._rates import Flips, project_rates
@@ -14,9 +15,12 @@ __all__ = [
     "Counts",
     "Flips",
     "LabelledGroups",
+    "RateLimits",
     "RepairCost",
     "Window",
+    "best_thresholds",
     "bisect",
+    "dual_rule",
     "least_cost",
     "project_moments",
     "project_predictive_values",

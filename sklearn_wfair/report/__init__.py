@@ -5,9 +5,12 @@ names in ``__all__`` are public.
 """
 
 from sklearn_wfair.report._display import FairnessTestDisplay
+from sklearn_wfair.report._formatting import roughly as roughly
 from sklearn_wfair.report._html import render_html
 from sklearn_wfair.report._html import render_notebook as render_notebook
 from sklearn_wfair.report._html import save_page as save_page
+from sklearn_wfair.report._repair_display import RepairDisplay
+from sklearn_wfair.report._repair_text import render_repair as render_repair
 from sklearn_wfair.report._result_format import store_result as store_result
 from sklearn_wfair.report._shift_display import FeatureShiftDisplay
 from sklearn_wfair.report._text import render_text
@@ -16,6 +19,7 @@ from sklearn_wfair.report._trade_off_display import TradeOffDisplay
 __all__ = [
     "FairnessTestDisplay",
     "FeatureShiftDisplay",
+    "RepairDisplay",
     "TradeOffDisplay",
     "render_html",
     "render_text",

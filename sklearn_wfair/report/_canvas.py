@@ -55,6 +55,16 @@ def given_axes(ax: Any, needed: int) -> list[Any]:
     return axes
 
 
+def draw_panels(panels: dict[str, Panel], ax: Any) -> dict[str, Any]:
+    """Draw on a new figure, on axes for each panel, or only the first panel on a single one."""
+    names = list(panels)[:1] if ax is not None and np.size(ax) == 1 else list(panels)
+    heights = [panels[name].height for name in names]
+    axes = new_axes(heights) if ax is None else given_axes(ax, len(names))
+    for name, panel_axes in zip(names, axes, strict=True):
+        panels[name].draw(panel_axes)
+    return dict(zip(names, axes, strict=True))
+
+
 def wrap_label(name: str) -> str:
     """Wrap a long name. If it must be cut, keep its end too: that is often what tells it apart."""
     name = printable(name)

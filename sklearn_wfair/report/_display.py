@@ -2,8 +2,6 @@
 
 from typing import Any, Self
 
-import numpy as np
-
 from sklearn_wfair.report import _canvas
 from sklearn_wfair.report._panels import panels
 from sklearn_wfair.report._result_format import open_result
@@ -41,14 +39,7 @@ class FairnessTestDisplay:
             raise ValueError(
                 f"This result has nothing to plot for kind={kind!r}; it has {list(available)}."
             )
-        if ax is None:
-            axes = _canvas.new_axes([available[name].height for name in kinds])
-        else:
-            kinds = kinds[:1] if np.size(ax) == 1 else kinds
-            axes = _canvas.given_axes(ax, len(kinds))
-        self.axes_ = dict(zip(kinds, axes, strict=True))
-        for name, panel_axes in self.axes_.items():
-            available[name].draw(panel_axes)
-        self.ax_ = axes[0]
+        self.axes_ = _canvas.draw_panels({name: available[name] for name in kinds}, ax)
+        self.ax_ = self.axes_[kinds[0]]
         self.figure_ = self.ax_.figure
         return self

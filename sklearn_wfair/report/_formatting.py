@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from sklearn_wfair.report._stored import number
+from sklearn_wfair.report._stored import Summary, number
 
 
 def printable(text: str) -> str:
@@ -40,6 +40,13 @@ def beside_limit(value: float, limit: float, digits: int = 3, kind: str = "g") -
     texts = (f"{value:.{count}{kind}}" for count in range(digits, 18))
     side = (value > limit) - (value < limit)
     return next((t for t in texts if (float(t) > limit) - (float(t) < limit) == side), repr(value))
+
+
+def limit_in_words(options: Summary) -> str:
+    """A requirement's tolerance, from its stored options."""
+    if options["min_ratio"]:
+        return f"ratio at least {options['min_ratio']:g}"
+    return f"gap at most {options['tolerance']:g}" if options["tolerance"] else "equal rates"
 
 
 def roughly(count: float) -> str:
