@@ -26,13 +26,7 @@ def null_run(design: Design, rng: np.random.Generator) -> list[float]:
             (pairs[f"{name}_low"], pairs[f"{name}_high"]) for name in ("difference", "ratio")
         ]
         covered = [np.all((a <= t) & (t <= b)) for t, (a, b) in zip(truths, limits, strict=True)]
-    plain = {name: sample[name] for name in sample if name not in ("clusters", "survey_weight")}
-    is_equality = not {"tolerance", "min_ratio"} & sample.keys()
-    ignoring = (
-        peers.run_without_repair(plain | {"n_resamples": 199}, rng).pvalue
-        if is_equality
-        else np.nan
-    )
+    ignoring = peers.classical(result, rng, with_fisher=False)[0] if design.strata == 1 else np.nan
     return [result.pvalue, result.equivalence_pvalue, *covered, ignoring]
 
 
@@ -63,7 +57,7 @@ def main() -> None:
         target = met(ours >= wald - 0.1) if wald_level <= _VALID else "Wald is not valid"
         return [name, ours, wald, wald_level, target]
 
-    for cases, other in ((EQUAL_RATES, "Ignoring the design"), (BOUNDARIES, "Satisfied")):
+    for cases, other in ((EQUAL_RATES, "Pearson, ignoring the design"), (BOUNDARIES, "Satisfied")):
         rows = (null_row(name, design) for name, design in cases.items() if args.only in name)
         _harness.print_table(["Case", "At 0.05", "At 0.01", other, "Coverage", "Target"], rows)
     rows = (power_row(name) for name in GAPS if args.only in name)

@@ -42,7 +42,7 @@ class RateEstimates:
 
 @dataclass(frozen=True)
 class RatePairs:
-    """C ordered pairs of rates, each of which must meet ``low >= (high - tolerance) * min_ratio``."""
+    """C ordered pairs of rates, each required to meet ``low >= (high - tolerance) * min_ratio``."""
 
     high: Ints
     low: Ints
@@ -51,10 +51,9 @@ class RatePairs:
 
     def contrasts(self, n_rates: int) -> Any:
         """The matrix for which ``contrasts @ rates <= tolerance * min_ratio``."""
-        pair = np.tile(np.arange(len(self.high)), 2)
+        at = np.tile(np.arange(len(self.high)), 2), np.concatenate([self.high, self.low])
         values = np.concatenate([self.min_ratio, -np.ones(len(self.low))])
-        rates = np.concatenate([self.high, self.low])
-        return sparse.csr_array((values, (pair, rates)), (len(self.high), n_rates))
+        return sparse.csr_array((values, at), (len(self.high), n_rates))
 
     def standard_errors(self, estimates: RateEstimates) -> Floats:
         error = np.sqrt(smoothed_variance(estimates.rate, estimates.size))
@@ -64,7 +63,7 @@ class RatePairs:
 
 
 class Certifier:
-    """Judges many rules by the same quasi-random draws, so that a search sees no noise from them."""
+    """Judges all rules by the same quasi-random draws, so that a search sees no noise."""
 
     def __init__(self, pairs: RatePairs, n_rates: int, alpha: float, seed: int) -> None:
         self.pairs, self.alpha = pairs, alpha

@@ -29,8 +29,6 @@ from sklearn_wfair.projection import CostCurves, Counts, RepairCost, Window, lea
 # Ranks by cost are multiplied by this. On equal terms, a gap that is cheap to repair is found
 # clearly less often than by Pearson's test.
 _COST_FACTOR = 3.0
-# Pearson's statistic finds some gaps in one direction by itself, so it is favoured a little.
-_DIRECTION_FACTOR = 1.25
 # A mid-p can be half the exact p-value when few tables are possible. This bounds the discount.
 _LARGEST_DISCOUNT = 1.3
 # Statistics this close are tied, so that rounding (float32 scores too) cannot reorder tables.
@@ -69,7 +67,7 @@ def conditional_pvalue(
     if curves is not None and _costs_are_reliable(counts):
         rankings["cost"] = partial(_repair_costs, counts, curves.take(order), window), _COST_FACTOR
     if series is not None and window.is_point and np.bincount(series[order]).max() > 1:
-        rankings["direction"] = mantel_haenszel(counts, series[order]), _DIRECTION_FACTOR
+        rankings["direction"] = mantel_haenszel(counts, series[order]), 1.0
     by_batch = [[rank(tables) for rank, _ in rankings.values()] for tables in null.batches]
     values = dict(zip(rankings, np.hstack(by_batch), strict=True))
 

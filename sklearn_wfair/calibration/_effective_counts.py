@@ -7,7 +7,9 @@ event. Without clusters, every person is one.
 2. The effective size is the number of independent people with that variance,
    ``r (1 - r) / V + 1``. It is capped at Kish's ``(sum w)^2 / sum w^2``, because V is often too
    small in a rare group. Where V is zero it is the effective number of clusters, ``1 / sum B^2``.
-3. That number of clusters, less one, is the degrees of freedom of the estimate.
+3. With clusters, a size is lowered toward what the subgroups' mean intracluster correlation
+   implies, since one estimated from few clusters may be too large by chance.
+4. The effective number of clusters, less one, is the degrees of freedom of the estimate.
 
 References
 ----------
@@ -23,13 +25,15 @@ from scipy import sparse
 from scipy.special import ndtri, stdtr, stdtrit
 
 from sklearn_wfair._design import SampleDesign
-from sklearn_wfair._typing import Array, Floats, Ints
+from sklearn_wfair._typing import Array, Bools, Floats, Ints
 from sklearn_wfair.projection import Counts
 
 # Dependence is held in matrices with a row and a column for every subgroup.
 MAX_CLUSTERED_SUBGROUPS = 2_000
 # Student's t needs positive degrees of freedom. With this few, it gives next to no evidence.
 _LEAST_DF = 0.25
+# The weight, in degrees of freedom, of the correlation that all subgroups share.
+_PRIOR_DF = 30
 
 
 @dataclass(frozen=True)
@@ -116,7 +120,25 @@ def effective_counts(weighted: Counts, cell: Ints, design: SampleDesign) -> Effe
     varies = (binomial > 0) & (n_units > 1 + 1e-9)
     from_variance = 1 + binomial / np.maximum(variance, 1e-300)
     size = np.minimum(np.where(varies, from_variance, n_units), kish)
+    if clusters is not None:
+        size = np.minimum(size, _moderated_size(size, kish, clusters, varies))
     return EffectiveCounts(weighted.stratum, size, size * rate, total, kish, clusters)
+
+
+def _moderated_size(
+    size: Floats, kish: Floats, clusters: ClusterDependence, varies: Bools
+) -> Floats:
+    """The sizes, drawn toward those that one intracluster correlation for all would give."""
+    # A rate's variance runs from 1 / kish to 1 / clusters as that correlation runs from 0 to 1.
+    span = 1 / clusters.effective_clusters - 1 / kish
+    weight = clusters.df * varies * (span * kish > 1e-9)
+    if not weight.any():
+        return size
+    correlation = (
+        weight @ ((1 / size - 1 / kish) / np.maximum(span, 1e-300)).clip(0, 1) / weight.sum()
+    )
+    common = 1 / kish + correlation * span
+    return np.asarray((clusters.df + _PRIOR_DF) / (clusters.df / size + _PRIOR_DF * common))
 
 
 def _sum_by_cell(cell: Ints, values: Floats | None, n_subgroups: int) -> Array:

@@ -13,7 +13,7 @@ from sklearn_wfair.calibration._pvalue import PValue
 from sklearn_wfair.projection import CostCurves, Counts, Window
 
 # The share of the level that goes to the directional test, for equal rates and for a tolerance.
-_DIRECTIONAL_SHARE = {True: 0.5, False: 0.2}
+_DIRECTIONAL_SHARE = {True: 0.7, False: 0.2}
 
 
 def rate_pvalue(

@@ -43,16 +43,16 @@ def dual_rule(
     kind: Ints,
     previous: Floats,
 ) -> tuple[Floats, Floats]:
-    """Solve the projection LP, and return its dual values and the rates that it reaches.
+    """Solve the projection LP, and return each limit's dual value and the rates that it reaches.
 
     Selecting row i adds ``mass[i] * effect[i]`` to the K rates, which are ``start`` if nobody is
     selected. By complementary slackness, the optimum selects exactly the rows with
-    ``margin - effect @ duals > 0``. That is a rule which applies to new rows too.
+    ``margin - effect @ contrasts.T @ duals > 0``. That is a rule which applies to new rows too.
 
     Rows of one ``kind`` are merged into blocks. These are single rows near the boundary of the
     ``previous`` dual values and grow away from it, so repeated calls converge to the exact LP.
     """
-    block = _blocks(margin - effect @ previous, kind)
+    block = _blocks(margin - effect @ (limits.contrasts.T @ previous), kind)
     sizes = np.bincount(block, mass)
     average = sparse.csc_array((mass / sizes[block], block, np.arange(len(block) + 1)))
     columns = (average @ effect).T / _MASS_SCALE
@@ -69,7 +69,7 @@ def dual_rule(
 
 
 def _blocks(distance: Floats, kind: Ints) -> Ints:
-    """Number the rows by kind, side of the boundary, and the logarithm of their distance from it."""
+    """Number the rows by kind, side of the boundary, and rank of their distance from it."""
     if len(distance) <= _BLOCKS:
         return np.arange(len(distance))
     size = np.abs(distance)

@@ -47,7 +47,7 @@ def solve_rate_program(
 
     Exceeding the limits by s costs ``penalty * s``, so there always is a solution. Either
     ``0 <= x <= upper``, or x is binary with ``choose_one @ x == 1``. Returns x and, if it is
-    continuous, each rate's dual value, for which the reduced costs are ``cost + duals @ effect``.
+    continuous, each limit's dual value.
     """
     import cvxpy as cp
 
@@ -62,7 +62,7 @@ def solve_rate_program(
         constraints.append(choose_one @ x == 1)
     problem = cp.Problem(cp.Minimize(cost @ x + penalty * slack), constraints)
     _solve_to_optimum(problem, **({} if upper is not None else {"mip_rel_gap": _INTEGER_GAP}))
-    return x.value, np.empty(0) if upper is None else contrasts.T @ within.dual_value
+    return x.value, np.empty(0) if upper is None else within.dual_value
 
 
 def _solve_to_optimum(problem: Any, **options: float) -> None:

@@ -28,7 +28,7 @@ _REPAIRABLE = [
     if not criterion.event.depends_on_label and not criterion.conditions_on_decision
 ]
 # With a fitted classifier, this share of the rows certifies a rule that needs a second model.
-_CERTIFYING_SHARE = 0.7
+_CERTIFYING_SHARE = 0.8
 _NO_GROUPS = Caveat(
     "No groups were given, so the classifier was trained but not repaired. Pass "
     "sensitive_features to fit, or set sensitive_columns.",

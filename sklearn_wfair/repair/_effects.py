@@ -19,7 +19,7 @@ _WATCHED = ("demographic_parity", "equal_opportunity", "predictive_equality", "p
 # A gap is clearly worse if it grows by this much, and by two standard errors.
 _CLEARLY_WIDER = 0.05
 # The trade-off is traced by scaling the rule's adjustments by these factors.
-_STRENGTHS = (0.0, 0.25, 0.5, 0.75, 1.0, 1.15)
+_STRENGTHS = (0.0, 0.3, 0.55, 0.75, 0.9, 1.0)
 
 
 def describe_repair(search: RuleSearch, chosen: Candidate) -> tuple[dict[str, Any], list[Caveat]]:
@@ -45,8 +45,8 @@ def describe_repair(search: RuleSearch, chosen: Candidate) -> tuple[dict[str, An
         caveats += _side_effects(rates, before, chosen.selected)
     if accuracy["after"] <= accuracy["constant"]:
         text = (
-            f"The result is no better than a constant: its accuracy is {accuracy['after']:.3f}, and "
-            f"giving everyone the same decision scores {accuracy['constant']:.3f}."
+            f"The result is no better than a constant: its accuracy is {accuracy['after']:.3f}, "
+            f"and giving everyone the same decision scores {accuracy['constant']:.3f}."
         )
         caveats.append(Caveat(text, FairnessWarning))
     return figures, caveats
@@ -92,7 +92,7 @@ def _requirement(rates: RequiredRates, number: int, before: Bools, after: Bools)
 
 
 def _trade_off(search: RuleSearch, chosen: Candidate) -> list[dict[str, Any]]:
-    """For weaker and stronger versions of the rule: the accuracy, and what could be certified."""
+    """For weaker versions of the rule: the accuracy, and what could be certified."""
     rates, before = search.rates, search.evidence.scores.margin > 0
     of_pair = rates.check[rates.pairs.high]
     members = [np.flatnonzero(of_pair == number) for number in range(len(rates.checks))]

@@ -23,7 +23,7 @@ def missing_evidence(rates: RequiredRates) -> str:
 
 
 def growth_needed(search: RuleSearch, unchanged: Candidate) -> float:
-    """By what factor the rows must grow before equal rates, at their pooled level, are certified."""
+    """The factor by which the rows must grow for equal, pooled rates to be certified."""
     equal = replace(unchanged.estimates, rate=search.pooled(unchanged.estimates))
     growth = 1.0
     while growth < 1e7 and search.certifier.shortfall(replace(equal, size=equal.size * growth)) > 0:
@@ -48,7 +48,9 @@ def explain_failure(search: RuleSearch, unchanged: Candidate) -> str:
             f"{roughly(_ROOM * growth * n_rows)} calibration rows in all. Otherwise widen the "
             "tolerance, merge groups, or leave small ones out with min_group_size."
         )
-    advice = "" if search.knows_groups else "Try use_groups=True, or a better group_estimator. "
+    advice = (
+        "" if search.evidence.knows_groups else "Try use_groups=True, or a better group_estimator. "
+    )
     return (
         "There are enough rows to certify equal rates, but no rule on this model's scores brings "
         f"them close enough. {advice}A wider tolerance or fewer requirements may help, as may more "

@@ -109,7 +109,7 @@ class RepairProblem:
     seed: int
 
     def solve(self) -> Attempt:
-        """Try the simplest rule first, and one with a second model of the label if that may help."""
+        """Try the simplest rule first, then one with a second model of the label if useful."""
         trains_group_model = not self.use_groups and not (
             self.group_estimator is not None and is_prefit(self.group_estimator, "auto")
         )
@@ -204,6 +204,6 @@ def _best_rule(search: RuleSearch, unchanged: Candidate) -> tuple[Candidate, boo
     def is_good(candidate: Candidate) -> bool:
         return candidate.is_certified and candidate.cost <= least_cost + _COST_OF_TIES
 
-    if not is_good(best) and search.knows_groups and len(evidence.groups) == 1:
+    if not is_good(best) and evidence.knows_groups and len(evidence.groups) == 1:
         best = best_of([best, search.by_thresholds(unchanged)])
-    return best, not is_good(best) and (search.knows_groups or search.rates.needs_labels)
+    return best, not is_good(best) and (evidence.knows_groups or search.rates.needs_labels)

@@ -18,7 +18,6 @@ from sklearn_wfair.calibration import (
     df_discount,
 )
 from sklearn_wfair.criteria import RateCriterion
-from sklearn_wfair.repair._rule import Evidence, Rule
 
 MAX_RATES = 100
 # Two rates of the same clusters are never taken to move exactly together.
@@ -139,7 +138,7 @@ class RequiredRates:
         return f"{name} ({by}), with {self.n_people[rate]:,} calibration rows{counted}"
 
     def estimate(self, selected: Bools, alpha: float) -> RateEstimates:
-        """The rates under these decisions. With few clusters, sizes are discounted for ``alpha``."""
+        """The rates under these decisions. With few clusters, sizes are discounted."""
         selection_rate = selected @ self.share
         size = self.n_people.astype(np.float64)
         if not self.design.is_simple:
@@ -175,24 +174,3 @@ class RequiredRates:
         correlation: Floats = _LARGEST_CORRELATION * covariance / np.outer(error, error)
         np.fill_diagonal(correlation, 1)
         return correlation
-
-    def expected_effect(self, evidence: Evidence) -> Floats:
-        """What selecting a unit of each row's mass is expected to add to each rate: (rows, K)."""
-        effect = np.empty(self.share.shape)
-        positive = evidence.label_probability[:, None]
-        for check, grouping in enumerate(self.grouping_of_check):
-            own = np.flatnonzero(self.check == check)
-            member = evidence.groups[grouping][:, self.group[own]]
-            effect[:, own] = member.toarray() if sparse.issparse(member) else member
-        if self.needs_labels:
-            effect *= self.counts_label[:, 0] * (1 - positive) + self.counts_label[:, 1] * positive
-        effect *= self.sign / self.total
-        return effect
-
-    def rule_from_duals(self, duals: Floats, unchanged: Rule) -> Rule:
-        """The rule ``margin - expected_effect @ duals > 0``."""
-        adjustments = [np.zeros_like(each) for each in unchanged.adjustments]
-        amounts = (duals * self.sign / self.total)[:, None] * self.counts_label
-        for check, group, amount in zip(self.check, self.group, amounts, strict=True):
-            adjustments[self.grouping_of_check[check]][group] += amount
-        return replace(unchanged, adjustments=adjustments)

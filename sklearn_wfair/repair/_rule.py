@@ -9,8 +9,8 @@ from scipy import sparse
 from sklearn_wfair._typing import Floats, Ints
 from sklearn_wfair.repair._scores import Scores
 
-# The second model's share in the margin: enough to order tied scores, and little else.
-_TIE_BREAK = 1e-3
+# The second model's share in the margin: enough to spread tied scores well apart.
+_TIE_BREAK = 0.15
 # The LP's boundary passes through a row, which rounding must not decide.
 _CLEARANCE = 1e-10
 
@@ -27,6 +27,10 @@ class Evidence:
     scores: Scores
     groups: list[Any]
     second_opinion: Floats | None = None
+
+    @property
+    def knows_groups(self) -> bool:
+        return any(map(sparse.issparse, self.groups))
 
     @property
     def label_probability(self) -> Floats:

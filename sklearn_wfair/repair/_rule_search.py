@@ -16,6 +16,7 @@ from scipy.special import ndtri
 from sklearn_wfair._typing import Bools, Floats, Ints
 from sklearn_wfair.calibration import Certifier, RateEstimates
 from sklearn_wfair.projection import RateLimits, best_thresholds, dual_rule
+from sklearn_wfair.repair._expected_effects import ExpectedEffects
 from sklearn_wfair.repair._required_rates import RequiredRates
 from sklearn_wfair.repair._rule import Evidence, Rule
 
@@ -24,6 +25,7 @@ _MOST_DUAL_ROUNDS, _MOST_THRESHOLD_ROUNDS = 14, 6
 _CLOSE_ENOUGH = 0.2
 # A rule counts as constant if its rarer decision is under this share of the model's rarer one.
 _NEARLY_CONSTANT = 0.05
+_MOST_EXTRA = 0.7
 _CANDIDATES = 24
 
 
@@ -41,6 +43,15 @@ class Candidate:
     @property
     def is_certified(self) -> bool:
         return self.is_usable and self.shortfall <= 0
+
+
+@dataclass(frozen=True)
+class _Solution:
+    """A program's rule, the rates that it plans, and the dual values of its limits, if any."""
+
+    rule: Rule
+    rates: Floats
+    duals: Floats | None = None
 
 
 def best_of(candidates: list[Candidate]) -> Candidate:
@@ -61,10 +72,6 @@ class RuleSearch:
     def unchanged(self) -> Rule:
         return Rule([np.zeros((groups.shape[1], 2)) for groups in self.evidence.groups])
 
-    @property
-    def knows_groups(self) -> bool:
-        return any(map(sparse.issparse, self.evidence.groups))
-
     def judge(self, rule: Rule) -> Candidate:
         mass, margin = self.rates.mass, self.evidence.scores.margin
         selected = rule.decision_function(self.evidence) > 0
@@ -72,7 +79,7 @@ class RuleSearch:
         cost = float((mass * np.abs(margin)) @ (selected != (margin > 0)))
         before, after = (min(mass @ each, mass @ ~each) for each in (margin > 0, selected))
         is_usable = after > _NEARLY_CONSTANT * before
-        if self.knows_groups and self.evidence.second_opinion is None:
+        if self.evidence.knows_groups and self.evidence.second_opinion is None:
             # The adjustment must not grow faster than the score, or low scores would be selected.
             is_usable &= np.diff(rule.by_label(self.evidence)).max() < 1
         shortfall = self.certifier.shortfall(estimates)
@@ -85,24 +92,26 @@ class RuleSearch:
         its rates by the difference between the real and the expected rates of the last rule.
         """
         rates, margin = self.rates, self.evidence.margin
-        effect, kind = rates.expected_effect(self.evidence), self._kinds()
-        duals, shift = np.zeros(len(rates.sign)), np.zeros(len(rates.sign))
-        last_step = np.zeros(len(rates.sign))
+        effects = ExpectedEffects.estimate(rates, self.evidence)
+        effect, kind = effects.effect, self._kinds()
+        duals, rate_duals = np.zeros(len(rates.pairs.high)), np.zeros(len(rates.sign))
+        shift, last_step = np.zeros((2, len(rates.sign)))
 
-        def solve(limits: RateLimits, last: Candidate) -> tuple[Rule, Floats]:
-            nonlocal duals, shift, last_step
+        def solve(limits: RateLimits, last: Candidate) -> _Solution:
+            nonlocal duals, rate_duals, shift, last_step
             step = last.estimates.rate - rates.start - (rates.mass * last.selected) @ effect - shift
             # Where the shifts overshoot and swing back, half a step lands between them.
             shift, last_step = shift + np.where(step * last_step < 0, 0.5, 1.0) * step, step
             duals, planned = dual_rule(
                 margin, rates.mass, effect, rates.start + shift, limits, kind, duals
             )
-            return rates.rule_from_duals(duals, self.unchanged), planned
+            rate_duals = limits.contrasts.T @ duals
+            return _Solution(effects.rule(rate_duals, self.unchanged), planned, duals)
 
         best, planned = self._tighten(solve, unchanged, _MOST_DUAL_ROUNDS)
         # By strong duality, the LP's cost follows from its dual values.
-        gained = rates.mass @ (np.maximum(margin, 0) - np.maximum(margin - effect @ duals, 0))
-        return best, float(gained - duals @ (planned - rates.start - shift))
+        lost = rates.mass @ (np.maximum(margin, 0) - np.maximum(margin - effect @ rate_duals, 0))
+        return best, float(lost - rate_duals @ (planned - rates.start - shift))
 
     def by_thresholds(self, unchanged: Candidate) -> Candidate:
         """For one known grouping: a threshold for each group, chosen among its distinct scores."""
@@ -116,7 +125,7 @@ class RuleSearch:
             for g in groups
         ]
 
-        def solve(limits: RateLimits, last: Candidate) -> tuple[Rule, Floats]:
+        def solve(limits: RateLimits, last: Candidate) -> _Solution:
             offers = [menu.candidates() for menu in menus]
             owner = np.repeat(np.arange(len(menus)), [len(each) for each in offers])
             cost = np.concatenate([menu.cost[at] for menu, at in zip(menus, offers, strict=True)])
@@ -125,13 +134,13 @@ class RuleSearch:
             rule = self.unchanged
             for group, menu, at in zip(groups, menus, np.concatenate(offers)[chosen], strict=True):
                 rule.adjustments[0][group] = menu.choose(at)
-            return rule, rates.start + effect[chosen].sum(axis=0)
+            return _Solution(rule, rates.start + effect[chosen].sum(axis=0))
 
         return self._tighten(solve, unchanged, _MOST_THRESHOLD_ROUNDS)[0]
 
     def _tighten(
         self,
-        solve: Callable[[RateLimits, Candidate], tuple[Rule, Floats]],
+        solve: Callable[[RateLimits, Candidate], _Solution],
         unchanged: Candidate,
         most_rounds: int,
     ) -> tuple[Candidate, Floats]:
@@ -143,27 +152,31 @@ class RuleSearch:
         z, allowed = -float(ndtri(self.certifier.alpha)), pairs.tolerance * pairs.min_ratio
         # Equal rates leave no more room than this, so a wider margin could never be met.
         widest = 0.999 * pairs.tolerance + 0.9 * (1 - pairs.min_ratio)
-        n_failed = 0
+        importance, extra = np.zeros((2, len(allowed)))
+        n_failed = n_repeats = 0
         for number in range(most_rounds):
-            margins = z * pairs.standard_errors(planned)
-            limits = allowed - np.minimum(margins, widest)
-            rule, rate = solve(RateLimits(contrasts, limits), tried[-1])
-            last = self.judge(rule)
+            margins = (z + extra) * pairs.standard_errors(planned)
+            solution = solve(
+                RateLimits(contrasts, allowed - np.minimum(margins, widest)), tried[-1]
+            )
+            last = self.judge(solution.rule)
+            n_repeats = n_repeats + 1 if np.array_equal(last.selected, tried[-1].selected) else 0
             tried.append(last)
-            repeats = np.array_equal(last.selected, tried[-2].selected)
-            is_close = last.shortfall > -_CLOSE_ENOUGH - 0.03 * number or repeats
-            if number and last.is_certified and is_close:
+            is_close = last.shortfall > -_CLOSE_ENOUGH - 0.03 * number or n_repeats
+            if (number and last.is_certified and is_close) or n_repeats == 2:
                 break
-            planned = replace(last.estimates, rate=np.clip(rate, 0, 1))
-            shortfall = self.certifier.shortfall(planned)
+            planned = replace(last.estimates, rate=np.clip(solution.rates, 0, 1))
+            shortfall, errors = self.certifier.shortfall(planned), pairs.standard_errors(planned)
             if number >= 3 and shortfall > 0 and (margins >= widest).all():
                 break
             # Each failure asks for a little more, which outgrows the noise from single rows.
             n_failed += number > 0 and last.shortfall > 0
-            errors = pairs.standard_errors(planned)
-            reached = float(((allowed - contrasts @ rate) / errors).min())
+            reached = float(((allowed - contrasts @ solution.rates) / errors - extra).min())
             z = max(reached + shortfall, 0) + 0.05 + 0.02 * n_failed**2
-        return best_of(tried), rate
+            if number < 2 and solution.duals is not None and solution.duals.max() > 0:
+                importance += solution.duals * errors / (solution.duals * errors).max()
+                extra = _extra_margins(importance, z)
+        return best_of(tried), solution.rates
 
     def pooled(self, estimates: RateEstimates) -> Floats:
         """For each rate, the mean of those that it is compared with and itself."""
@@ -174,7 +187,7 @@ class RuleSearch:
 
     def _kinds(self) -> Ints:
         """Rows that move the rates alike: those of the same groups, or with similar chances."""
-        if self.knows_groups:
+        if self.evidence.knows_groups:
             kind = np.zeros(len(self.rates.mass), dtype=np.intp)
             for groups in self.evidence.groups:
                 code = (groups @ np.arange(1, groups.shape[1] + 1)).astype(np.intp)
@@ -190,6 +203,16 @@ class RuleSearch:
             edges = np.linspace(values.min(), values.max(), n_bins + 1)[1:-1]
             kind = kind * n_bins + edges.searchsorted(values)
         return _renumbered(kind)
+
+
+def _extra_margins(importance: Floats, z: float) -> Floats:
+    """Standard errors to add where tightening is cheap, to leave the risk to the costly limits.
+
+    ``importance`` is the cost of one standard error. The total cost is least where the normal
+    density at each limit's margin is proportional to it.
+    """
+    relative = np.maximum(importance / importance.max(), 1e-9)
+    return np.asarray(np.minimum(np.sqrt(z**2 - 2 * np.log(relative)) - z, _MOST_EXTRA))
 
 
 def _renumbered(codes: Ints) -> Ints:

@@ -110,7 +110,7 @@ def _trade_off(repair: Summary) -> Panel:
         height = [point[key] for point in points]
         for number, each in enumerate(requirements):
             limit = [point[measure_of(each)][number] for point in points]
-            name = f"{number + 1}" if len(requirements) > 1 else "weaker and stronger rules"
+            name = f"{number + 1}" if len(requirements) > 1 else "weaker rules"
             style = {"marker": "osD^v<>"[number % 7], "ms": 4, "color": ACCENT, "linewidth": 1}
             ax.plot(limit, height, label=_canvas.wrap_label(name), **style)
             required = each["min_ratio"] or each["tolerance"]

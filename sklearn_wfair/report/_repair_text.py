@@ -95,7 +95,7 @@ def _trade_off(repair: Summary) -> list[list[str]]:
         for point in repair["trade_off"]
     ]
     heading = (
-        "Trade-off: weaker and stronger versions of this rule, and the tolerance that each could "
+        "Trade-off: weaker versions of this rule, and the tolerance that each could "
         f"be certified for{', one requirement at a time in the order above' * numbered}."
     )
     return [[wrap(heading)], align(TextTable(header, entries, 0))]

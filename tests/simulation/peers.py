@@ -60,7 +60,9 @@ def mantel_haenszel(sample: Sample) -> float:
     return float(StratifiedTable(tables).test_null_odds().pvalue)
 
 
-def classical(result: FairnessTestResult, rng: np.random.Generator) -> tuple[float, float]:
+def classical(
+    result: FairnessTestResult, rng: np.random.Generator, *, with_fisher: bool = True
+) -> tuple[float, float]:
     """Pearson's chi-square, summed over strata, and Fisher's test if there is one stratum."""
     if result.verdict == "undefined":
         return np.nan, np.nan
@@ -76,7 +78,7 @@ def classical(result: FairnessTestResult, rng: np.random.Generator) -> tuple[flo
     if not freedom:
         return 1.0, 1.0
     fisher = np.nan
-    if len(strata) == 1 and len(counts) <= 12:
+    if with_fisher and len(strata) == 1 and len(counts) <= 12:
         method = stats.MonteCarloMethod(N_RESAMPLES, rng=rng) if len(counts) > 2 else None
         fisher = stats.fisher_exact(counts, method=method).pvalue
     return stats.chi2.sf(statistic, freedom), fisher
