@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_wfair._typing import Bools, Floats, Ints
-from sklearn_wfair.distance._methods._kernels._compile import compiled
+from sklearn_wfair.distance._methods._kernels._compile import compiled, entry_point, inner_loop
 from sklearn_wfair.distance._methods._kernels._layout import MISSING, Axes, Forest, Row
 from sklearn_wfair.distance._methods._kernels._prune import prune
 from sklearn_wfair.distance._methods._kernels._scan import scan_axes
@@ -68,7 +68,7 @@ def new_beam(forest: Forest, axes: Axes) -> Beam:
     )
 
 
-@compiled
+@entry_point
 def search_row(
     forest: Forest, axes: Axes, row: Row, starts: Ints, limit: float, beam: Beam, found: Ints
 ) -> tuple[bool, bool]:
@@ -79,8 +79,8 @@ def search_row(
     """
     beam.cost[_BEST], beam.gain[_BEST] = limit, -np.inf
     budget = _largest_cost(axes, row)
-    for start in starts:
-        _offer_point(forest, axes, row, start, budget, axes.delta, beam)
+    for i in range(len(starts)):
+        _offer_point(forest, axes, row, starts[i], budget, axes.delta, beam)
 
     while beam.cost[_BEST] > 0:
         budget = min(budget, _OVERSHOOT * beam.cost[_BEST])
@@ -95,8 +95,8 @@ def search_row(
         for slot in range(_BEST):
             beam.gain[slot], beam.is_new[slot] = -np.inf, False
         beam.is_new[_BEST] = beam.gain[_BEST] > -np.inf
-        for start in starts:
-            _offer_point(beam.pruned, axes, row, start, budget, delta, beam)
+        for i in range(len(starts)):
+            _offer_point(beam.pruned, axes, row, starts[i], budget, delta, beam)
         for i in range(len(beam.merit)):
             if beam.merit[i] > 0:
                 _offer_point(beam.pruned, axes, row, beam.leaf_starts[i], budget, delta, beam)
@@ -204,7 +204,7 @@ def _expand(
             changes[interval] = 0.0
 
 
-@compiled
+@inner_loop
 def _offer_point(
     forest: Forest, axes: Axes, row: Row, point: Ints, budget: float, delta: float, beam: Beam
 ) -> None:
@@ -215,7 +215,7 @@ def _offer_point(
         _offer(point, cost, gain, changes_level, row.needed, budget, beam)
 
 
-@compiled
+@inner_loop
 def _offer(
     point: Ints,
     cost: float,
@@ -241,7 +241,7 @@ def _offer(
     beam.cost[slot], beam.gain[slot], beam.is_new[slot] = cost, gain, True
 
 
-@compiled
+@inner_loop
 def _largest_cost(axes: Axes, row: Row) -> float:
     """A little more than the cost of the row's furthest allowed point."""
     total = 0.0

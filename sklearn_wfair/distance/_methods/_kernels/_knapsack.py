@@ -3,7 +3,7 @@
 import numpy as np
 
 from sklearn_wfair._typing import Bools, Floats, Ints
-from sklearn_wfair.distance._methods._kernels._compile import compiled
+from sklearn_wfair.distance._methods._kernels._compile import compiled, entry_point, inner_loop
 
 # A branch is dropped unless it could beat the best answer by this share.
 _RELATIVE_GAP = 1e-7
@@ -40,7 +40,7 @@ def cheapest_sizes(
     return size, is_proven
 
 
-@compiled
+@entry_point
 def _solve_rows(
     rate: Floats,
     room: Floats,
@@ -128,7 +128,7 @@ def _branch_and_bound(
     return False
 
 
-@compiled
+@inner_loop
 def _relax(
     rate: Floats,
     room: Floats,

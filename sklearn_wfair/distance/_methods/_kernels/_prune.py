@@ -3,7 +3,7 @@
 import numpy as np
 
 from sklearn_wfair._typing import Floats, Ints
-from sklearn_wfair.distance._methods._kernels._compile import compiled
+from sklearn_wfair.distance._methods._kernels._compile import compiled, inner_loop
 from sklearn_wfair.distance._methods._kernels._layout import (
     AXIS,
     CUT,
@@ -164,7 +164,7 @@ def prune(
     return upper_bound
 
 
-@compiled
+@inner_loop
 def _nearest(length: Floats, origin: int, low: int, high: int, zero: int) -> int:
     """The allowed interval from ``low`` to ``high`` that is nearest ``origin``, except ``zero``."""
     above, below = max(low, origin), min(high, origin)

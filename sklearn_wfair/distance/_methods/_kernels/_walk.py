@@ -3,7 +3,7 @@
 import numpy as np
 
 from sklearn_wfair._typing import Bools, Floats, Ints
-from sklearn_wfair.distance._methods._kernels._compile import compiled
+from sklearn_wfair.distance._methods._kernels._compile import entry_point, inner_loop
 from sklearn_wfair.distance._methods._kernels._layout import (
     AXIS,
     BY_LEVEL,
@@ -19,7 +19,7 @@ from sklearn_wfair.distance._methods._kernels._layout import (
 )
 
 
-@compiled
+@inner_loop
 def side_of(nodes: Ints, level_goes_right: Bools, node: int, interval: int) -> int:
     """0 if the split sends this interval left, and 1 if right."""
     if interval == MISSING:
@@ -31,7 +31,7 @@ def side_of(nodes: Ints, level_goes_right: Bools, node: int, interval: int) -> i
     return 1 if interval > nodes[node, CUT] else 0
 
 
-@compiled
+@inner_loop
 def leaf_of(nodes: Ints, level_goes_right: Bools, node: int, point: Ints) -> int:
     """The leaf under ``node`` that holds the point."""
     while nodes[node, AXIS] >= 0:
@@ -39,7 +39,7 @@ def leaf_of(nodes: Ints, level_goes_right: Bools, node: int, point: Ints) -> int
     return node
 
 
-@compiled
+@inner_loop
 def leaf_sum(forest: Forest, point: Ints) -> float:
     total = 0.0
     for root in forest.roots:
@@ -47,7 +47,7 @@ def leaf_sum(forest: Forest, point: Ints) -> float:
     return total
 
 
-@compiled
+@entry_point
 def leaf_sums(forest: Forest, points: Ints) -> Floats:
     sums = np.zeros(len(points))
     for i in range(len(points)):
@@ -55,18 +55,18 @@ def leaf_sums(forest: Forest, points: Ints) -> Floats:
     return sums
 
 
-@compiled
+@inner_loop
 def join(first: float, second: float, norm: float) -> float:
     """The length of two moves on different axes."""
     return max(first, second) if norm == np.inf else first + second
 
 
-@compiled
+@inner_loop
 def as_cost(length: float, norm: float) -> float:
     return float(np.sqrt(length)) if norm == 2 else length
 
 
-@compiled
+@inner_loop
 def price(axes: Axes, row: Row, point: Ints) -> tuple[float, bool]:
     """The cost of the point's numbers, and whether it also changes a category."""
     length, changes_level = 0.0, False
@@ -77,7 +77,7 @@ def price(axes: Axes, row: Row, point: Ints) -> tuple[float, bool]:
     return as_cost(length, axes.norm), changes_level
 
 
-@compiled
+@inner_loop
 def reach(length: Floats, origin: int, end: int, most: float) -> int:
     """The furthest interval from ``origin`` towards ``end`` whose length is at most ``most``."""
     furthest, way = origin, 1 if end > origin else -1
@@ -89,7 +89,7 @@ def reach(length: Floats, origin: int, end: int, most: float) -> int:
     return furthest
 
 
-@compiled
+@inner_loop
 def copy_into(target: Ints, source: Ints) -> None:
     """``target[:] = source``, which Numba takes seconds to compile."""
     for i in range(len(source)):
