@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from sklearn_wfair._typing import Floats
 
 
-def _tree_values(model: Any) -> Iterator[tuple[Any, Floats]]:
+def tree_values(model: Any) -> Iterator[tuple[Any, Floats]]:
     """Each tree, and values on its nodes whose sum over trees is the score up to a constant."""
     members = np.ravel(getattr(model, "estimators_", [model]))
     for member in members:
@@ -23,11 +23,11 @@ def _tree_values(model: Any) -> Iterator[tuple[Any, Floats]]:
             yield tree, (tree.value[:, 0, 1] - 0.5) / len(members)
 
 
-def _leaves_under(tree: Any, node: int) -> list[int]:
+def leaves_under(tree: Any, node: int) -> list[int]:
     if tree.children_left[node] < 0:
         return [node]
     children = (tree.children_left[node], tree.children_right[node])
-    return [leaf for child in children for leaf in _leaves_under(tree, child)]
+    return [leaf for child in children for leaf in leaves_under(tree, child)]
 
 
 class TreeProgram:
@@ -39,7 +39,7 @@ class TreeProgram:
 
     def __init__(self, model: Any) -> None:
         self.model = model
-        trees = list(_tree_values(model))
+        trees = list(tree_values(model))
         self.cuts = sorted(
             {
                 (int(feature), float(threshold))
@@ -56,13 +56,13 @@ class TreeProgram:
         ]
         score = [0.0] * len(self.cuts)
         for tree, values in trees:
-            weight = {leaf: len(score) + i for i, leaf in enumerate(_leaves_under(tree, 0))}
+            weight = {leaf: len(score) + i for i, leaf in enumerate(leaves_under(tree, 0))}
             score += [values[leaf] for leaf in weight]
             rows.append((dict.fromkeys(weight.values(), 1), 1, 1))
             for node in np.flatnonzero(tree.children_left >= 0):
                 cut = above[tree.feature[node], tree.threshold[node]]
-                left = {weight[leaf]: 1.0 for leaf in _leaves_under(tree, tree.children_left[node])}
-                right = {weight[i]: 1.0 for i in _leaves_under(tree, tree.children_right[node])}
+                left = {weight[leaf]: 1.0 for leaf in leaves_under(tree, tree.children_left[node])}
+                right = {weight[i]: 1.0 for i in leaves_under(tree, tree.children_right[node])}
                 rows += [({**left, cut: 1}, 0, 1), ({**right, cut: -1}, -1, 0)]
         # The last variable is the radius, for linf.
         self.score = np.array([*score, 0.0])

@@ -1,0 +1,52 @@
+"""Searching some rows up to a limit, and announcing a long search."""
+
+import itertools
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from sklearn_wfair.distance import _solver, feature_search, measure
+from sklearn_wfair.exceptions import SlowSearchWarning
+from tests.distance._support import make_numbers
+
+X, y = make_numbers(n_rows=600)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LogisticRegression(),
+        DecisionTreeClassifier(max_depth=5, random_state=0),
+        GradientBoostingClassifier(n_estimators=20, random_state=0),
+        SVC(),
+    ],
+)
+def test_a_limit_keeps_the_near_rows_only(model):
+    search = feature_search(model.fit(X[:100], y[:100]), X[:60], cost="l2")
+    rows = np.arange(60)[::-2]
+    full = search.moves(rows).distance
+    limit = full * np.resize([0.8, 1.2], len(rows))
+    found = search.distances_below(rows, limit)
+    np.testing.assert_allclose(found, np.where(full < limit, full, np.inf), rtol=0.02)
+    near = rows[np.isfinite(found)]
+    assert np.all(model.predict(search.found_moves(near).points) != model.predict(X[near]))
+
+
+def test_a_long_search_is_announced_once_after_its_first_rows(monkeypatch):
+    model = GradientBoostingClassifier(n_estimators=5, learning_rate=1, random_state=0).fit(X, y)
+
+    def with_seconds_per_chunk(seconds):
+        clock = SimpleNamespace(perf_counter=itertools.count(step=seconds).__next__)
+        monkeypatch.setattr(_solver, "time", clock)
+        measure(model, X, cost="l2")
+
+    with_seconds_per_chunk(5)
+    # 256 of the 600 rows take 20 seconds.
+    with pytest.warns(SlowSearchWarning, match="600 rows will take about 47 seconds. Set") as seen:
+        with_seconds_per_chunk(20)
+    assert len(seen) == 1
