@@ -3,10 +3,11 @@
 from numbers import Integral
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 
 from sklearn_wfair._caveats import listing
-from sklearn_wfair._inputs._columns import Column
+from sklearn_wfair._inputs._columns import Column, as_narwhals, series_column
 from sklearn_wfair._inputs._containers import read_features
 from sklearn_wfair._inputs._features import Features
 
@@ -46,4 +47,7 @@ def select_columns(X: Any, which: Any) -> list[Column]:
     features = read_features(X)
     keys = which if np.ndim(which) else [which]
     positions = [column_position(features, key, "sensitive_columns") for key in keys]
+    frame = as_narwhals(X)
+    if isinstance(frame, nw.DataFrame):
+        return [series_column(frame.get_column(frame.columns[at]), "X") for at in positions]
     return [Column("X", features.name(column), features.values(column)) for column in positions]

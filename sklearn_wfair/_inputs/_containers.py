@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from sklearn_wfair._inputs._columns import as_narwhals, series_values
+from sklearn_wfair._inputs._columns import as_narwhals, refuse_lazy_frame, series_values
 from sklearn_wfair._inputs._features import Changes, Features
 from sklearn_wfair._inputs._levels import is_missing, is_number
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
@@ -35,12 +35,6 @@ def read_features(X: Any) -> Features:
         return SparseFeatures(X)
     frame = as_narwhals(X)
     return FrameFeatures(frame) if isinstance(frame, nw.DataFrame) else ArrayFeatures(X)
-
-
-def refuse_lazy_frame(X: Any) -> None:
-    """Raise if X is a query whose rows have not been computed."""
-    if nw.dependencies.is_polars_lazyframe(X) or isinstance(X, nw.LazyFrame):
-        raise TypeError("X is a LazyFrame, whose rows are not computed yet. Pass X.collect().")
 
 
 class ArrayFeatures(Features):

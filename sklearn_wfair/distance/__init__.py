@@ -10,7 +10,7 @@ rest of this package.
 from sklearn_wfair.distance._boundary_distance import BoundaryDistance, boundary_distance
 from sklearn_wfair.distance._feature_search import FeatureSearch, Moves
 from sklearn_wfair.distance._measure import Measurement, feature_search, measure, move
-from sklearn_wfair.distance._models._decision_rule import model_scores
+from sklearn_wfair.distance._models._decision_rule import model_scores, protective_copy
 from sklearn_wfair.distance._space._cost import Cost, FeatureCost, check_cost
 
 __all__ = [
@@ -26,4 +26,5 @@ __all__ = [
     "measure",
     "model_scores",
     "move",
+    "protective_copy",
 ]
