@@ -12,7 +12,7 @@ from sklearn_wfair.exceptions import (
     SolverError,
     UndefinedFairnessWarning,
 )
-from sklearn_wfair.explain import Projection
+from sklearn_wfair.explain import GapExplanation, Projection, explain_gap
 from sklearn_wfair.model_selection import FairSearchCV, make_fairness_scorer
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "FairnessTestResult",
     "FairnessWarning",
     "FeatureCost",
+    "GapExplanation",
     "MomentCriterion",
     "NoFairModelError",
     "Projection",
@@ -32,6 +33,7 @@ __all__ = [
     "boundary_distance",
     "datasets",
     "exceptions",
+    "explain_gap",
     "make_fairness_scorer",
     "report",
     "wasserstein_fairness_test",

@@ -7,8 +7,12 @@ from sklearn_wfair._audit._checks import (
     plan_checks,
     requirement_options,
 )
+from sklearn_wfair._audit._coverage import omission_caveats
+from sklearn_wfair._audit._findings import Repair
 from sklearn_wfair._audit._group_tables import plausible_extremes
+from sklearn_wfair._audit._moments import audit_moments
 from sklearn_wfair._audit._options import Options
+from sklearn_wfair._audit._rate_repair import RateRows
 from sklearn_wfair._audit._rates import count_rows
 from sklearn_wfair._audit._result import FairnessTestResult
 from sklearn_wfair._audit._run import audit, complete_rows, undefined_result
@@ -18,10 +22,14 @@ __all__ = [
     "FairnessTestResult",
     "JointVerdict",
     "Options",
+    "RateRows",
+    "Repair",
     "audit",
+    "audit_moments",
     "complete_rows",
     "count_rows",
     "joint_verdict",
+    "omission_caveats",
     "plan_checks",
     "plausible_extremes",
     "requirement_options",

@@ -93,6 +93,10 @@ class ArrayFeatures(Features):
             copy[:, column] = np.array(levels, dtype=copy.dtype)[codes]
         return copy.tolist() if self._is_list else copy
 
+    def mix(self, first: Ints, second: Ints, from_second: Any) -> Any:
+        mixed = np.where(from_second.toarray(), self._given[second], self._given[first])
+        return mixed.tolist() if self._is_list else mixed
+
 
 class SparseFeatures(Features):
     """A SciPy sparse matrix or array, in any format."""
@@ -166,10 +170,25 @@ class SparseFeatures(Features):
 
         data = np.concatenate([old.data[kept], new.data])
         data = data.astype(_type_for(self._X.dtype, data, changes.keep_integers.all()))
+        row, column = np.r_[old.row[kept], new.row], np.r_[old.col[kept], columns[new.col]]
+        return self._from_entries(data, row, column, len(rows))
+
+    def differing(self, first: Ints, second: Ints) -> Any:
+        return self._matrix[first] != self._matrix[second]
+
+    def mix(self, first: Ints, second: Ints, from_second: Any) -> Any:
+        parts, mask = [], from_second.sorted_indices()
+        for rows, is_second in ((first, False), (second, True)):
+            entries = self._matrix[rows].tocoo()
+            kept = mask[entries.row, entries.col] == is_second if entries.nnz else slice(0)
+            parts.append((entries.data[kept], entries.row[kept], entries.col[kept]))
+        data, row, column = map(np.concatenate, zip(*parts, strict=True))
+        return self._from_entries(data.astype(self._X.dtype), row, column, len(first))
+
+    def _from_entries(self, data: Array, row: Ints, column: Ints, n_rows: int) -> Any:
         # scikit-learn's trees and libsvm take only 32-bit indices.
-        row = np.concatenate([old.row[kept], new.row]).astype(np.int32)
-        column = np.concatenate([old.col[kept], columns[new.col]]).astype(np.int32)
-        return type(self._X)(sparse.coo_array((data, (row, column)), shape=old.shape))
+        where = row.astype(np.int32), column.astype(np.int32)
+        return type(self._X)(sparse.coo_array((data, where), shape=(n_rows, self.n_columns)))
 
 
 class FrameFeatures(Features):
@@ -238,6 +257,17 @@ class FrameFeatures(Features):
             replaced[column] = self._series_like(column, levels)[codes]
         named = [series.alias(self.labels[column]) for column, series in replaced.items()]
         return self._frame[rows, :].with_columns(named).to_native()
+
+    def mix(self, first: Ints, second: Ints, from_second: Any) -> Any:
+        source = np.where(from_second.toarray(), second[:, None], first[:, None])
+        if self._is_pandas:
+            # Rows with a repeated index label would be multiplied by a step that joins on it.
+            native = self._frame.to_native()
+            columns = {j: native.iloc[:, j].array.take(rows) for j, rows in enumerate(source.T)}
+            mixed = type(native)(columns).astype(dict(enumerate(native.dtypes)))
+            return mixed.set_axis(native.columns, axis=1)
+        series = [self._series(column)[rows] for column, rows in enumerate(source.T)]
+        return self._frame[first, :].with_columns(series).to_native()
 
     def _numeric_series(self, column: int, values: Floats, keep_integers: bool) -> Any:
         stored = self.number_type(column)

@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from sklearn_wfair._inputs._levels import factorize
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
@@ -46,6 +48,13 @@ class Features(ABC):
     @abstractmethod
     def replace(self, rows: Ints, changes: Changes) -> Any:
         """A changed copy of these rows, in the same kind of container as X."""
+
+    @abstractmethod
+    def mix(self, first: Ints, second: Ints, from_second: Any) -> Any:
+        """The rows ``first``, with the values of the rows ``second`` where a mask says so.
+
+        ``from_second`` is a sparse boolean matrix of shape (len(first), n_columns).
+        """
 
     @abstractmethod
     def number_type(self, column: int) -> np.dtype[Any]:
@@ -115,6 +124,15 @@ class Features(ABC):
             codes[missing] = len(levels) + kind
             levels += values[missing[np.unique(kind, return_index=True)[1]]].tolist()
         return levels, codes
+
+    def differing(self, first: Ints, second: Ints) -> Any:
+        """A sparse boolean matrix that marks where the rows ``first`` and ``second`` may differ."""
+        differs = np.ones((len(first), self.n_columns), dtype=bool)
+        for column in range(self.n_columns):
+            with suppress(TypeError):  # values such as lists have no hash
+                codes = self.levels(column)[1]
+                differs[:, column] = codes[first] != codes[second]
+        return sparse.csr_array(differs)
 
     def declared_levels(self, column: int) -> list[Any] | None:
         """The only values that the column can hold, if its type is categorical."""

@@ -5,6 +5,8 @@ names in ``__all__`` are public.
 """
 
 from sklearn_wfair.report._display import FairnessTestDisplay
+from sklearn_wfair.report._gap_display import GapExplanationDisplay
+from sklearn_wfair.report._gap_text import render_gap_explanation as render_gap_explanation
 from sklearn_wfair.report._html import render_html
 from sklearn_wfair.report._html import render_notebook as render_notebook
 from sklearn_wfair.report._html import save_page as save_page
@@ -16,6 +18,7 @@ from sklearn_wfair.report._trade_off_display import TradeOffDisplay
 __all__ = [
     "FairnessTestDisplay",
     "FeatureShiftDisplay",
+    "GapExplanationDisplay",
     "TradeOffDisplay",
     "render_html",
     "render_text",
