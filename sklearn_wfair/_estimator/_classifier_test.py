@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_wfair import _defaults, _model
 from sklearn_wfair._audit import FairnessTestResult, Options, audit, undefined_result
 from sklearn_wfair._caveats import Caveat, warn_about
-from sklearn_wfair._inputs import positive_class, take_rows
+from sklearn_wfair._inputs import fingerprint, positive_class, take_rows
 from sklearn_wfair._typing import Ints
 from sklearn_wfair._validation import check_count_or_share
 from sklearn_wfair._wrappers import given
@@ -241,8 +241,9 @@ class WassersteinFairnessTest(_model.DelegatingClassifier):
             (outputs,) = runner.run(estimator, rows, inputs, [self.pos_label])
             result = audit(outputs, data, options, caveats)
             audited = np.flatnonzero(data.complete) if held_out is None else held_out[data.complete]
-            if outputs.in_feature_space:
-                projector = Projector.remember(X, self.cost, held_out, inputs, data, outputs)
+            projector = Projector(
+                fingerprint(X), self.cost, inputs.fixed_columns, held_out, outputs, data, options
+            )
         warn_about(result._caveats)
         self._keep(estimator, result, audited, projector)
         return self
@@ -254,25 +255,34 @@ class WassersteinFairnessTest(_model.DelegatingClassifier):
         self.pvalue_, self.statistic_, self.reject_ = result.pvalue, result.statistic, result.reject
         self.estimator_ = estimator
 
-    def project(self, X: Any) -> Projection:
+    def project(self, X: Any, cost: Cost | None = None) -> Projection:
         """Find the fair data nearest to the audited rows.
 
         Parameters
         ----------
         X : array-like, sparse matrix or data frame
             The X that was passed to ``fit``, which is not kept. Any other X is refused.
+        cost : {"realistic", "l1", "l2", "linf"} or FeatureCost, optional
+            The cost of a move. The default is the audit's own, which must then be a cost on
+            features. With another, only the rows that could be part of the repair are searched,
+            and the audit's result stays as it is.
 
         Returns
         -------
         Projection
+
+        See Also
+        --------
+        explain_gap : Which features carry the gap.
         """
         check_is_fitted(self, "result_")
         if self._projector_ is None:
-            raise ValueError(
-                "project needs an audit with groups and a cost in feature space; scores and "
-                'callable costs have no points. Fit with cost="l2" or a FeatureCost.'
-            )
-        return self._projector_.project(self.estimator_, X, self.result_, self.n_jobs, self.verbose)
+            raise ValueError("project needs an audit with groups, and none were given to fit.")
+        projection, caveats = self._projector_.project(
+            self.estimator_, X, cost, self.result_, self.n_jobs, self.verbose
+        )
+        warn_about(caveats)
+        return projection
 
     def get_metadata_routing(self) -> Any:
         """Request the row metadata, and route other fit parameters to an unfitted classifier."""

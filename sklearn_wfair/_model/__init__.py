@@ -16,7 +16,7 @@ from sklearn_wfair._model._inputs import (
     read_sensitive,
 )
 from sklearn_wfair._model._one_vs_rest import as_binary
-from sklearn_wfair._model._outputs import ModelRunner, model_classes
+from sklearn_wfair._model._outputs import ModelRunner, fixed_column_caveats, model_classes
 from sklearn_wfair._model._prefit import (
     check_classifier,
     check_fitted,
@@ -53,6 +53,7 @@ __all__ = [
     "check_sensitive_columns",
     "clone_keeping_fitted",
     "estimator_router",
+    "fixed_column_caveats",
     "hold_out",
     "in_order_of_appearance",
     "is_pairwise",

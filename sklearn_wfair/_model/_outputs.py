@@ -1,6 +1,6 @@
 """Running a fitted classifier on the rows of an audit, once for all classes of interest."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,11 +67,8 @@ class ModelRunner:
             model, X, cost=self.cost, fixed=list(fixed), n_jobs=self.n_jobs, verbose=self.verbose
         )
         caveats = list(measured.caveats)
-        if measured.in_feature_space and fixed:
-            names = listing([repr(name) for name in fixed.values()])
-            caveats.append(
-                Caveat(f"Held fixed, as sensitive or control data: X's column(s) {names}.")
-            )
+        if measured.in_feature_space:
+            caveats += fixed_column_caveats(fixed)
         names_of_fields = ("distance", "cost", "exact", "in_feature_space")
         fields = {name: getattr(measured, name) for name in names_of_fields}
         return measured.predicted, fields | {"caveats": tuple(caveats)}
@@ -133,6 +130,12 @@ class ModelRunner:
             classes = shared_classes(truth, predicted)
         labels = [positive_class(classes, label) for label in pos_labels]
         return _flips(predicted.values, labels, "has no score or decision boundary to measure")
+
+
+def fixed_column_caveats(fixed: dict[int, Hashable]) -> list[Caveat]:
+    names = listing([repr(name) for name in fixed.values()])
+    text = f"Held fixed, as sensitive or control data: X's column(s) {names}."
+    return [Caveat(text)] if fixed else []
 
 
 def _flips(predicted: Array, pos_labels: list[Any], reason: str) -> list[ModelOutputs]:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from sklearn_wfair._caveats import Caveat
-from sklearn_wfair._typing import Bools, Floats, Ints
+from sklearn_wfair._typing import Array, Bools, Floats, Ints
 from sklearn_wfair.distance._caveats import RoundingMoves, distance_caveats
 from sklearn_wfair.distance._choose import choose_automatically, choose_method
 from sklearn_wfair.distance._methods._base import Method, Solutions, rows_per_chunk, slices
@@ -52,6 +52,12 @@ class FeatureSearch:
         # What `distances_below` has found, by row.
         self._found: dict[int, Solutions] = {}
 
+    @property
+    def predicted(self) -> Array:
+        """The model's decision for every row."""
+        problem = self.method.problem
+        return problem.rule.classes[[0, -1]][problem.predicts_class_1.astype(np.intp)]
+
     def distances(self) -> tuple[Floats, bool, tuple[Caveat, ...]]:
         """Every row's distance, whether all are exact, and the caveats."""
         rows = np.arange(self._space.features.n_rows)
@@ -64,14 +70,14 @@ class FeatureSearch:
                 rounding.add(rows[at], solutions)
         return distance, *self._assess(distance, is_proven, rounding)
 
-    def distances_below(self, rows: Ints, limit: Floats) -> Floats:
+    def distances_below(self, rows: Ints, limit: Floats, n_later: int = 0) -> Floats:
         """These rows' distances, with infinity for those that are not below their ``limit``.
 
         The search of a row stops early once the row is seen to be too far. The points are kept
-        for `found_moves`.
+        for `found_moves`. ``n_later`` more rows will follow, which counts towards the time.
         """
         distance = np.full(len(rows), np.inf)
-        for at, solutions in self._solver.solve(rows, limit):
+        for at, solutions in self._solver.solve(rows, limit, n_later):
             for i in np.flatnonzero(solutions.distance < limit[at]):
                 distance[at[i]] = solutions.distance[i]
                 self._found[int(rows[at[i]])] = solutions.take(np.array([i]))

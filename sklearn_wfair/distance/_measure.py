@@ -68,7 +68,7 @@ def move(
 ) -> Moves:
     """Move the rows at positions ``rows`` (all, if None) by the distances that `measure` gives."""
     search = feature_search(estimator, X, cost=cost, fixed=fixed, n_jobs=n_jobs, verbose=verbose)
-    return search.moves(_check_rows(rows, len(search.method.problem.predicts_class_1)))
+    return search.moves(_check_rows(rows, len(search.predicted)))
 
 
 def feature_search(

@@ -28,10 +28,13 @@ class Solver:
         self._representative = _representatives(method)
         self._has_warned = False
 
-    def solve(self, rows: Ints, limit: Floats | None = None) -> Iterator[tuple[Ints, Solutions]]:
+    def solve(
+        self, rows: Ints, limit: Floats | None = None, n_later: int = 0
+    ) -> Iterator[tuple[Ints, Solutions]]:
         """Yield positions in ``rows`` with their solutions, a chunk at a time.
 
         With a ``limit`` for each row, a row whose distance is not below it may be given up.
+        ``n_later`` rows will follow in other calls.
         """
         method, size = self.method, self.method.chunk_size
         wanted = self._representative[rows]
@@ -51,7 +54,10 @@ class Solver:
         tasks = (delayed(_timed_solve)(method, solved[at], limits[at]) for at in chunks)
         results = run_in_order(tasks, n_jobs)
 
-        n_total, n_done, seconds = sum(len(solved[at]) for at in chunks), 0, 0.0
+        n_total, n_done, seconds = sum(len(solved[at]) for at in chunks) + n_later, 0, 0.0
+        # The first rows of a search with limits have none yet, and are slower than the rest.
+        if limit is not None and np.isinf(limit).any():
+            n_total -= n_later
         with tqdm(total=len(rows), desc="Distances", unit="row", disable=not self._verbose) as bar:
             for at, (solutions, taken) in zip(np.split(order, starts)[1:], results, strict=True):
                 n_done, seconds = n_done + len(solutions.distance), seconds + taken

@@ -5,6 +5,7 @@
 
 from sklearn_wfair.explain._explain_gap import explain_gap
 from sklearn_wfair.explain._gap_explanation import GapExplanation
-from sklearn_wfair.explain._projection import Projection, Projector
+from sklearn_wfair.explain._projection import Projection
+from sklearn_wfair.explain._projector import Projector
 
 __all__ = ["GapExplanation", "Projection", "Projector", "explain_gap"]

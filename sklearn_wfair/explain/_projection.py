@@ -1,16 +1,9 @@
 """The nearest fair data: who moves, where to, and how each feature shifts."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
-import numpy as np
-from scipy import sparse
-
-from sklearn_wfair._audit import FairnessTestResult
-from sklearn_wfair._inputs import AuditData, Grouping, ModelOutputs, fingerprint, take_rows
-from sklearn_wfair._model import ModelInputs, as_binary
-from sklearn_wfair._typing import Array, Bools, Floats, Ints, Table
-from sklearn_wfair.distance import Cost, Moves, move
+from sklearn_wfair._typing import Floats, Ints, Table
 from sklearn_wfair.report import FeatureShiftDisplay
 
 
@@ -34,6 +27,13 @@ class Projection:
         For a ``categorical`` feature, all three are the share that changes category.
     exact : bool
         False if the points come from a search, so that nearer ones may exist.
+    distance : ndarray of shape (n_moved,)
+        The cost of each row's whole move.
+    total_cost : float
+        The cost of the repair: the sum of ``distance`` times ``mass``, times any row weights.
+        Under the audit's own cost, it is the statistic.
+    notes : tuple of str
+        Every caveat about the distances, in words.
     """
 
     indices: Ints
@@ -41,6 +41,9 @@ class Projection:
     points: Any
     feature_shift: Table
     exact: bool
+    distance: Floats
+    total_cost: float
+    notes: tuple[str, ...]
 
     def plot(self, features: Any = None, *, ax: Any = None) -> FeatureShiftDisplay:
         """Draw each feature's mean shift by group. Needs matplotlib.
@@ -57,92 +60,3 @@ class Projection:
         FeatureShiftDisplay
         """
         return FeatureShiftDisplay(self.feature_shift).plot(features, ax=ax)
-
-
-@dataclass(frozen=True)
-class Projector:
-    """What an audit must remember to find its moves again, without keeping X.
-
-    ``measured`` lists the rows of X that were measured, or is None for all. Of those, ``known``
-    marks the ones audited, and ``groups`` and ``selected`` describe the latter.
-    """
-
-    digest: str
-    cost: Cost
-    fixed: list[int]
-    measured: Ints | None
-    known: Bools
-    groups: Grouping
-    selected: Bools
-    # The decision that a row moves to, by whether it was selected.
-    targets: Array
-
-    @classmethod
-    def remember(
-        cls,
-        X: Any,
-        cost: Cost,
-        measured: Ints | None,
-        inputs: ModelInputs,
-        data: AuditData,
-        outputs: ModelOutputs,
-    ) -> Self:
-        known, groups = data.complete, data.sensitive
-        if not isinstance(groups, Grouping):
-            groups = Grouping(np.zeros(len(known), dtype=np.int8), ["all rows"])
-        return cls(
-            digest=fingerprint(X),
-            cost=cost,
-            fixed=list(inputs.fixed_columns),
-            measured=measured,
-            known=known,
-            groups=groups.take(known),
-            selected=outputs.selected[known],
-            targets=np.array([outputs.pos_label, outputs.other_label], dtype=object),
-        )
-
-    def project(
-        self, estimator: Any, X: Any, result: FairnessTestResult, n_jobs: int | None, verbose: int
-    ) -> Projection:
-        if fingerprint(X) != self.digest:
-            raise ValueError("project needs the X that was passed to fit; this X differs from it.")
-        if not np.isfinite(result.statistic):
-            raise ValueError(f"There is no nearest fair data. {' '.join(result.notes)}")
-        moving = np.flatnonzero(result.flip_mass)
-        rows = np.flatnonzero(self.known)[moving]
-        measured = X if self.measured is None else take_rows(X, self.measured)
-        moves = move(
-            as_binary(estimator, self.targets[0]),
-            measured,
-            rows,
-            cost=self.cost,
-            fixed=self.fixed,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
-        if not np.allclose(moves.distance, result.boundary_distance[moving], rtol=1e-4, atol=0):
-            raise ValueError("The model no longer gives the distances it gave in fit. Fit again.")
-        mass = result.flip_mass[moving]
-        indices = rows if self.measured is None else self.measured[rows]
-        row_mass = result._design.mass
-        shifts = self._shifts(moves, moving, mass if row_mass is None else mass * row_mass[moving])
-        return Projection(indices, mass, moves.points, shifts, result.exact)
-
-    def _shifts(self, moves: Moves, moving: Ints, mass: Floats) -> Table:
-        # Under equalized odds one group can move both ways; the two must not cancel.
-        keys = 2 * self.groups.codes[moving] + self.selected[moving]
-        kinds, kind = np.unique(keys, return_inverse=True)
-        total = np.bincount(kind, mass)
-        weights = sparse.csr_array(
-            (mass / total[kind], (kind, np.arange(len(kind)))), shape=(len(kinds), len(kind))
-        )
-        shift = sparse.csr_array(moves.shift)
-        row, feature = np.indices((len(kinds), len(moves.feature_names))).reshape(2, -1)
-        parts = {"mean_shift": shift, "mean_abs_shift": abs(shift), "share_changed": shift != 0}
-        return {
-            "group": self.groups.name_array()[kinds[row] // 2],
-            "to": self.targets[kinds[row] % 2],
-            "feature": np.array(moves.feature_names, dtype=object)[feature],
-            "categorical": moves.categorical[feature],
-            "mass": total[row],
-        } | {name: (weights @ part).toarray().ravel() for name, part in parts.items()}

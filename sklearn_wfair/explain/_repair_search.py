@@ -1,0 +1,127 @@
+"""The cheapest repair under a cost whose distances are slow to find, from few of the rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sklearn_wfair._audit import Options, Repair, audit_moments, count_rows
+from sklearn_wfair._inputs import AuditData, ModelOutputs
+from sklearn_wfair._typing import Floats, Ints
+from sklearn_wfair.criteria import RateCriterion
+from sklearn_wfair.distance import FeatureSearch
+
+# The search ends when the rows that were given up could save less than this share of the cost.
+_TOLERANCE = 1e-3
+_FEWEST_ROWS = 8
+# After this many raised limits, the cells in question are searched in full.
+_MOST_RAISES = 10
+
+
+@dataclass(frozen=True)
+class RepairProblem:
+    """An audit's complete rows, whose repair can be solved again for other distances."""
+
+    outputs: ModelOutputs
+    data: AuditData
+    options: Options
+
+    def solve(self, distance: Floats) -> Repair:
+        outputs, options = replace(self.outputs, distance=distance), self.options
+        if isinstance(options.criterion, RateCriterion):
+            return count_rows(outputs, self.data, options).repair(options.window, options.solver)
+        options = replace(options, calibration="studentized", find_repair=True)
+        return audit_moments(outputs, self.data, options).repair
+
+    def cells(self) -> Ints:
+        """Each row's cell: its control value, group, true class and decision, as far as they count.
+
+        Under a rate criterion, a repair takes the nearest rows of each cell.
+        """
+        criterion, controls = self.options.criterion, self.data.controls
+        if not isinstance(criterion, RateCriterion):
+            key: Ints = self.outputs.selected + (2 * controls.codes if controls else 0)
+        else:
+            counted = count_rows(self.outputs, self.data, self.options)
+            key, table = counted.cell, counted.table
+            if criterion.conditions_on_decision:  # rows outside the denominator can enter it
+                key = table.for_each_row(np.arange(table.mass.size).reshape(-1, 4), -1)
+        return np.asarray(np.unique(key, return_inverse=True)[1])
+
+
+def search_repair(problem: RepairProblem, search: FeatureSearch, rows: Ints) -> Floats:
+    """Distances, infinite for most rows, that give the same repair as all the distances would.
+
+    ``rows`` are the positions of the problem's rows in the search's X. The steps are:
+
+    1. Solve the repair with the audit's own distances. The cells that it uses are *active*.
+    2. Search the next rows of each active cell, the nearest by the audit's distance first.
+    3. Solve the repair with the distances found, and infinity for the rest. A row can lower its
+       cost only if it is nearer than the cell's next unused row, so that distance becomes the
+       cell's limit. Go to step 2 until every row of the active cells has been searched.
+    4. Solve the repair with each unfound row at its lower bound: the limit at which it was given
+       up, or 0 if it was never searched. If that is hardly cheaper, stop. Otherwise activate the
+       cells whose unfound rows it uses, raise their limits, and go to step 2.
+
+    Step 4 is what makes the result right for every criterion; the others only save time.
+    """
+    quick = problem
+    if isinstance(problem.options.criterion, RateCriterion):
+        quick = replace(problem, options=replace(problem.options, solver="sort"))
+    cell, guess = problem.cells(), _finite(problem.outputs.distance)
+    n_cells, order = cell.max() + 1, np.lexsort((guess, cell))
+    n_expected = np.bincount(cell, np.nan_to_num(quick.solve(guess).flip_share), n_cells)
+    is_active, least_limit = n_expected > 0, np.zeros(n_cells)
+    distance, lower_bound = np.full(len(rows), np.inf), np.zeros(len(rows))
+    is_searched = np.zeros(len(rows), dtype=bool)
+    repair, n_raises = quick.solve(distance), 0
+
+    while True:
+        limit = np.maximum(_next_unused(cell, n_cells, distance, repair), least_limit)
+        is_due = is_active[cell] & (~is_searched | (lower_bound < least_limit[cell]))
+        is_due &= np.isinf(distance)
+        if is_due.any():
+            # Without a limit a row is slow to search, so take few; with one, take ever more.
+            n_done = np.bincount(cell, is_searched, n_cells)
+            quota = np.where(
+                np.isinf(limit), np.maximum(n_expected - n_done, n_done / 4), 2 * n_done
+            )
+            chosen = _first_of_each_cell(order[is_due[order]], cell, quota + _FEWEST_ROWS)
+            lower_bound[chosen], is_searched[chosen] = limit[cell[chosen]], True
+            n_later = int(is_due.sum()) - len(chosen)
+            distance[chosen] = search.distances_below(rows[chosen], lower_bound[chosen], n_later)
+            repair = quick.solve(distance)
+            continue
+
+        hoped = quick.solve(np.where(np.isinf(distance), lower_bound, distance))
+        is_wanted = (hoped.flip_share > 0) & np.isinf(distance)
+        if not hoped.cost < (1 - _TOLERANCE) * repair.cost or not is_wanted.any():
+            return distance
+        wanted = np.flatnonzero(is_wanted & is_searched)
+        n_raises += len(wanted) > 0
+        raised = np.maximum(2 * lower_bound[wanted], np.nan_to_num(limit[cell[wanted]], posinf=0))
+        is_stuck = (raised == 0) | (n_raises > _MOST_RAISES)
+        np.maximum.at(least_limit, cell[wanted], np.where(is_stuck, np.inf, raised))
+        is_active[cell[is_wanted]] = True
+
+
+def _finite(distance: Floats) -> Floats:
+    """The distances, with infinite ones put just beyond all the others."""
+    largest = distance[np.isfinite(distance)].max(initial=0.0)
+    return np.minimum(distance, 2 * largest or 1.0)
+
+
+def _next_unused(cell: Ints, n_cells: int, distance: Floats, repair: Repair) -> Floats:
+    """In each cell, the distance of the first row that is not used up, past all that are used."""
+    limit, furthest_used = np.full(n_cells, np.inf), np.zeros(n_cells)
+    if np.isfinite(repair.cost):
+        used = repair.flip_share > 0
+        np.maximum.at(furthest_used, cell[used], distance[used])
+        spare = (repair.flip_share < 1) & (distance >= furthest_used[cell])
+        np.minimum.at(limit, cell[spare], distance[spare])
+    return limit
+
+
+def _first_of_each_cell(rows: Ints, cell: Ints, quota: Floats) -> Ints:
+    """Of ``rows``, which are sorted by cell, the first ``quota`` of each cell."""
+    own = cell[rows]
+    return np.asarray(rows[np.arange(len(rows)) - np.searchsorted(own, own) < quota[own]])
