@@ -26,7 +26,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_wfair._typing import Floats
 from sklearn_wfair.distance import FeatureCost, boundary_distance
+from sklearn_wfair.exceptions import SlowSearchWarning
 from tests.oracles.distances import TreeProgram, grid_distances, multistart_distance
+from tests.oracles.restricted import ensemble_distance, linear_distance, make_applicants
 from tests.oracles.sealed import Sealed
 
 NORMS = (1, 2, np.inf)
@@ -125,6 +127,30 @@ def print_accuracy() -> None:
             print(f"| {name} | {source} | {shown} | {verdict} | {duration:.2f} |", flush=True)
 
 
+def print_restricted_accuracy() -> None:
+    rows, labels = make_applicants(2000)
+    print("\nWith bounds, steps, directions and dummy columns: summed distance over a MILP's\n")
+    print("| Model | l1 | l2 | linf | Target |\n|---|---|---|---|---|")
+    for name, model in {
+        "Logistic regression": LogisticRegression(max_iter=2000),
+        "Tree of depth 6": DecisionTreeClassifier(max_depth=6, random_state=0),
+        "Forest, 10 trees of depth 4": RandomForestClassifier(10, max_depth=4, random_state=0),
+        "Boosting, 20 trees": GradientBoostingClassifier(n_estimators=20, random_state=0),
+        "Boosting, 100 trees": GradientBoostingClassifier(random_state=0),
+    }.items():
+        is_linear = hasattr(model.fit(rows, labels), "coef_")
+        oracle, ratios = linear_distance if is_linear else ensemble_distance, {}
+        # The linear problem in l2 is quadratic, so no MILP solves it.
+        for norm in (1, np.inf) if is_linear else NORMS:
+            cost = FeatureCost.from_data(rows, norm=norm, step={0: 5}, direction={0: 1, 3: -1})
+            found = boundary_distance(model, rows[:N_TIMED], cost=cost).distance[:N_CHECKED]
+            truth = np.array([oracle(model, row, cost) for row in rows[:N_CHECKED]])
+            ratios[norm] = found[np.isfinite(truth)].sum() / truth[np.isfinite(truth)].sum()
+        shown = " | ".join(f"{ratios[n]:.4f}" if n in ratios else "n/a" for n in NORMS)
+        verdict = "met" if max(ratios.values()) <= 1.02 else "**missed**"
+        print(f"| {name} | {shown} | 1.02, {verdict} |", flush=True)
+
+
 def veritas_distances(model: Any, rows: Floats) -> Floats:
     """Upper bounds in linf, from the package's own binary search of radii up to 4."""
     import veritas
@@ -163,5 +189,9 @@ def print_speed() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)
+    warnings.simplefilter("ignore", SlowSearchWarning)
+    # The times leave out the one compilation, which `benchmarks.explanations` measures.
+    our_distances(DecisionTreeClassifier(max_depth=1).fit(X, y), X[:2], 2)
     print_accuracy()
+    print_restricted_accuracy()
     print_speed()

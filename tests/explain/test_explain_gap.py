@@ -199,17 +199,14 @@ def test_a_model_that_decides_at_random_is_reported():
 
 
 def test_small_groups_and_missing_groups_are_left_out():
-    group = np.where(np.arange(150) < 10, None, GROUP)
+    group = np.array([None] * 10 + ["d"] * 10 + list(GROUP[20:]))
     options = {"n_pairs": 100, "reference": "lowest"}
-    smallest = min("abc", key=lambda name: np.sum(group == name))
-    fewest = np.sum(group == smallest) + 1
     explanation = explain_gap(
-        Rule(), X, sensitive_features=group, nan_policy="omit", min_group_size=fewest, **options
+        Rule(), X, sensitive_features=group, nan_policy="omit", min_group_size=11, **options
     )
-    kept = (np.arange(150) >= 10) & (smallest != GROUP)
-    expected = explain_gap(Rule(), X[kept], sensitive_features=GROUP[kept], **options)
+    expected = explain_gap(Rule(), X[20:], sensitive_features=GROUP[20:], **options)
     np.testing.assert_array_equal(explanation.table["contribution"], expected.table["contribution"])
-    assert explanation.gaps["gap"][0] < 0
+    assert np.all(explanation.gaps["gap"] < 0)
     assert len(explanation.notes) == 2
 
 
