@@ -105,6 +105,8 @@ def test_dense_points_of_a_wide_sparse_matrix_are_refused():
     model.coef_, model.n_features_in_ = np.linspace(1, 2, 200_000)[None], 200_000
     with pytest.raises(ValueError, match=r'limit of 20,000,000 values\. Use cost="l1"'):
         boundary_distance(model, wide)
+    with pytest.raises(ValueError, match="8,000 categorical columns in 8,000 rows"):
+        FeatureCost.from_data(sparse.eye_array(8000))
     result = boundary_distance(model, wide, cost="l1")
     np.testing.assert_allclose(result.distance, np.abs(model.decision_function(wide)) / 2)
     assert result.points.nnz == 1000

@@ -24,7 +24,8 @@ class EnsembleMethod(Method):
     3. Divide the budget into bands of cost, and keep the point with the best sum in each band.
        Begin with the row itself and the leaves that gain most for their cost.
     4. Move each newly kept point along every single axis, and offer the results to the bands.
-       Repeat until no band changes. If a much cheaper flip turns up, go back to step 1.
+       Repeat until no band changes. If a much cheaper flip turns up, go back to step 1. A row
+       with a limit is given up once its sum has almost stopped nearing the threshold.
     5. Undo changes that the flip does not need, and check the point with ``predict``.
 
     The compiled steps are in ``_kernels/_beam.py``. A row's answer does not depend on which other

@@ -1,10 +1,13 @@
-"""The columns that a cost's options name, as positions in X."""
+"""Fitting a cost's options to X: the positions of the columns named, and what X cannot take."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sklearn_wfair._inputs import Features, column_position, read_features
 from sklearn_wfair.distance._space._cost_options import ByLabel
+
+# Each categorical axis stores a level for every row, even if X is sparse.
+_MOST_SPARSE_CATEGORY_CODES = 50_000_000
 
 
 def features_with_columns(X: Any) -> Features:
@@ -15,6 +18,14 @@ def features_with_columns(X: Any) -> Features:
             'not two-dimensional, such as a list of texts. Use cost="score".'
         )
     return features
+
+
+def refuse_many_sparse_categories(features: Features, n_categorical: int) -> None:
+    if features.is_sparse and features.n_rows * n_categorical > _MOST_SPARSE_CATEGORY_CODES:
+        raise ValueError(
+            f"This sparse X has {n_categorical:,} categorical columns in {features.n_rows:,} rows, "
+            f'over the limit of {_MOST_SPARSE_CATEGORY_CODES:,} values. Use cost="l1" or "score".'
+        )
 
 
 def positions(features: Features, keys: Iterable[Any] | None, option: str) -> list[int]:

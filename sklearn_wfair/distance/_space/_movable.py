@@ -9,11 +9,12 @@ from sklearn_wfair._typing import Array, Bools, Floats, Ints
 from sklearn_wfair.distance._models._preprocessing import FeatureMap
 from sklearn_wfair.distance._space._categories import column_axis, dummy_axis
 from sklearn_wfair.distance._space._cost import FeatureCost
-from sklearn_wfair.distance._space._lookup import by_position, positions
+from sklearn_wfair.distance._space._lookup import (
+    by_position,
+    positions,
+    refuse_many_sparse_categories,
+)
 from sklearn_wfair.distance._space._space import NumericAxes, Space
-
-# Each categorical axis stores a level for every row, even if X is sparse.
-_MOST_SPARSE_CATEGORY_CODES = 50_000_000
 
 
 def read_space(
@@ -31,11 +32,7 @@ def read_space(
     _check_restrictions(features, cost, is_categorical & movable, is_dummy)
 
     single = np.flatnonzero(movable & is_categorical & ~is_dummy).tolist()
-    if features.is_sparse and features.n_rows * len(single) > _MOST_SPARSE_CATEGORY_CODES:
-        raise ValueError(
-            f"This sparse X has {len(single):,} categorical columns in {features.n_rows:,} rows, "
-            f'over the limit of {_MOST_SPARSE_CATEGORY_CODES:,} values. Use cost="l1" or "score".'
-        )
+    refuse_many_sparse_categories(features, len(single))
     bounds = by_position(features, cost.bounds, "bounds")
     categorical = [
         column_axis(features, feature_map, column, bounds.get(column), bool(declared[column]))

@@ -8,7 +8,12 @@ import numpy as np
 from sklearn_wfair._inputs import Features
 from sklearn_wfair.distance._space._cost_options import ByLabel
 from sklearn_wfair.distance._space._dummies import find_dummy_groups
-from sklearn_wfair.distance._space._lookup import by_position, features_with_columns, positions
+from sklearn_wfair.distance._space._lookup import (
+    by_position,
+    features_with_columns,
+    positions,
+    refuse_many_sparse_categories,
+)
 
 
 class StandardDeviations(ByLabel):
@@ -26,6 +31,7 @@ def realistic_options(X: Any, given: dict[str, Any]) -> dict[str, Any]:
             "ranges can be read from them. Build the cost from more rows, with "
             "FeatureCost.from_data(X_train)."
         )
+    refuse_many_sparse_categories(features, sum(len(values) == 2 for values in distinct.values()))
     # A column to which the user gives a direction or a step is meant as a number.
     ordered = {
         column

@@ -28,6 +28,9 @@ _MOST_ROUNDS = 30
 _OVERSHOOT = 1.15
 # The trees are pruned again once the budget could fall to this share of what it was.
 _RESTART_SHARE = 0.7
+# A row that has a limit is given up if, at its last round's progress, it would need more rounds
+# than this to reach the threshold.
+_PATIENCE = 4
 # The beam has a slot for each band without a change of category, then the same with one, and
 # last a slot for the cheapest flipping point.
 _BEST = 2 * (_N_BANDS + 1)
@@ -118,19 +121,30 @@ def search_row(
 @compiled
 def _improve(axes: Axes, row: Row, budget: float, delta: float, beam: Beam) -> bool:
     """Expand the beam's new points until there are none. True if the budget should shrink."""
+    highest = -np.inf
     for _ in range(_MOST_ROUNDS):
         points, cost, gain = beam.points.copy(), beam.cost.copy(), beam.gain.copy()
         is_new, any_new = beam.is_new.copy(), False
         for slot in range(_BEST + 1):
             beam.is_new[slot] = False
+        to_beat = -np.inf
         for slot in range(_BEST + 1):
-            if is_new[slot] and cost[slot] <= _OVERSHOOT * beam.cost[_BEST]:
+            # A point is not worth expanding if a cheaper one of its kind gains as much.
+            if slot % (_N_BANDS + 1) == 0:
+                to_beat = -np.inf
+            is_useful = gain[slot] > to_beat and cost[slot] <= _OVERSHOOT * beam.cost[_BEST]
+            to_beat = max(to_beat, gain[slot])
+            if is_new[slot] and is_useful:
                 _expand(axes, row, points[slot], gain[slot], budget, delta, beam)
                 any_new = True
         best = beam.cost[_BEST]
         if _OVERSHOOT * best < _RESTART_SHARE * budget or best <= delta < np.inf:
             return True
-        if not any_new:
+        previous = highest
+        for slot in range(_BEST):
+            highest = max(highest, beam.gain[slot])
+        is_at_limit = best < np.inf and beam.gain[_BEST] == -np.inf
+        if not any_new or (is_at_limit and row.needed - highest > _PATIENCE * (highest - previous)):
             break
     return False
 
