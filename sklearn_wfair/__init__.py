@@ -14,10 +14,12 @@ from sklearn_wfair.exceptions import (
 )
 from sklearn_wfair.explain import GapExplanation, Projection, explain_gap
 from sklearn_wfair.model_selection import FairSearchCV, make_fairness_scorer
+from sklearn_wfair.repair import FairThresholdClassifier, rows_needed
 
 __all__ = [
     "BoundaryDistance",
     "FairSearchCV",
+    "FairThresholdClassifier",
     "FairnessTestResult",
     "FairnessWarning",
     "FeatureCost",
@@ -36,5 +38,6 @@ __all__ = [
     "explain_gap",
     "make_fairness_scorer",
     "report",
+    "rows_needed",
     "wasserstein_fairness_test",
 ]

@@ -7,7 +7,7 @@ from sklearn_wfair._audit._checks import (
     plan_checks,
     requirement_options,
 )
-from sklearn_wfair._audit._coverage import omission_caveats
+from sklearn_wfair._audit._coverage import obstacles_to_certifying, omission_caveats
 from sklearn_wfair._audit._findings import Repair
 from sklearn_wfair._audit._group_tables import plausible_extremes
 from sklearn_wfair._audit._moments import audit_moments
@@ -16,6 +16,7 @@ from sklearn_wfair._audit._rate_repair import RateRows
 from sklearn_wfair._audit._rates import count_rows
 from sklearn_wfair._audit._result import FairnessTestResult
 from sklearn_wfair._audit._run import audit, complete_rows, undefined_result
+from sklearn_wfair._audit._subgroups import Subgroups
 
 __all__ = [
     "Check",
@@ -24,11 +25,13 @@ __all__ = [
     "Options",
     "RateRows",
     "Repair",
+    "Subgroups",
     "audit",
     "audit_moments",
     "complete_rows",
     "count_rows",
     "joint_verdict",
+    "obstacles_to_certifying",
     "omission_caveats",
     "plan_checks",
     "plausible_extremes",

@@ -5,11 +5,14 @@ names in ``__all__`` are public.
 """
 
 from sklearn_wfair.report._display import FairnessTestDisplay
+from sklearn_wfair.report._formatting import roughly as roughly
 from sklearn_wfair.report._gap_display import GapExplanationDisplay
 from sklearn_wfair.report._gap_text import render_gap_explanation as render_gap_explanation
 from sklearn_wfair.report._html import render_html
 from sklearn_wfair.report._html import render_notebook as render_notebook
 from sklearn_wfair.report._html import save_page as save_page
+from sklearn_wfair.report._repair_display import RepairDisplay
+from sklearn_wfair.report._repair_text import render_repair as render_repair
 from sklearn_wfair.report._result_format import store_result as store_result
 from sklearn_wfair.report._shift_display import FeatureShiftDisplay
 from sklearn_wfair.report._text import render_text
@@ -19,6 +22,7 @@ __all__ = [
     "FairnessTestDisplay",
     "FeatureShiftDisplay",
     "GapExplanationDisplay",
+    "RepairDisplay",
     "TradeOffDisplay",
     "render_html",
     "render_text",
