@@ -16,7 +16,7 @@ from sklearn_wfair._model._inputs import (
     read_sensitive,
 )
 from sklearn_wfair._model._one_vs_rest import as_binary, has_scores
-from sklearn_wfair._model._outputs import ModelRunner, model_classes
+from sklearn_wfair._model._outputs import ModelRunner, fixed_column_caveats, model_classes
 from sklearn_wfair._model._partition import Partition, in_order_of_appearance, people_rows
 from sklearn_wfair._model._prefit import (
     check_classifier,
@@ -53,6 +53,7 @@ __all__ = [
     "check_sensitive_columns",
     "clone_keeping_fitted",
     "estimator_router",
+    "fixed_column_caveats",
     "has_scores",
     "in_order_of_appearance",
     "is_pairwise",

@@ -1,5 +1,11 @@
-"""Explanations of a gap. The public names are exported at the top level."""
+"""Explanations of a gap. The public names are exported at the top level.
 
-from sklearn_wfair.explain._projection import Projection, Projector
+`explain_gap` says which features carry a gap. A `Projection` is the smallest change that closes it.
+"""
 
-__all__ = ["Projection", "Projector"]
+from sklearn_wfair.explain._explain_gap import explain_gap
+from sklearn_wfair.explain._gap_explanation import GapExplanation
+from sklearn_wfair.explain._projection import Projection
+from sklearn_wfair.explain._projector import Projector
+
+__all__ = ["GapExplanation", "Projection", "Projector", "explain_gap"]

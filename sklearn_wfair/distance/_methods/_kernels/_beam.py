@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_wfair._typing import Bools, Floats, Ints
-from sklearn_wfair.distance._methods._kernels._compile import compiled
+from sklearn_wfair.distance._methods._kernels._compile import compiled, entry_point, inner_loop
 from sklearn_wfair.distance._methods._kernels._layout import MISSING, Axes, Forest, Row
 from sklearn_wfair.distance._methods._kernels._prune import prune
 from sklearn_wfair.distance._methods._kernels._scan import scan_axes
@@ -28,6 +28,9 @@ _MOST_ROUNDS = 30
 _OVERSHOOT = 1.15
 # The trees are pruned again once the budget could fall to this share of what it was.
 _RESTART_SHARE = 0.7
+# A row that has a limit is given up if, at its last round's progress, it would need more rounds
+# than this to reach the threshold.
+_PATIENCE = 4
 # The beam has a slot for each band without a change of category, then the same with one, and
 # last a slot for the cheapest flipping point.
 _BEST = 2 * (_N_BANDS + 1)
@@ -68,7 +71,7 @@ def new_beam(forest: Forest, axes: Axes) -> Beam:
     )
 
 
-@compiled
+@entry_point
 def search_row(
     forest: Forest, axes: Axes, row: Row, starts: Ints, limit: float, beam: Beam, found: Ints
 ) -> tuple[bool, bool]:
@@ -79,8 +82,8 @@ def search_row(
     """
     beam.cost[_BEST], beam.gain[_BEST] = limit, -np.inf
     budget = _largest_cost(axes, row)
-    for start in starts:
-        _offer_point(forest, axes, row, start, budget, axes.delta, beam)
+    for i in range(len(starts)):
+        _offer_point(forest, axes, row, starts[i], budget, axes.delta, beam)
 
     while beam.cost[_BEST] > 0:
         budget = min(budget, _OVERSHOOT * beam.cost[_BEST])
@@ -95,8 +98,8 @@ def search_row(
         for slot in range(_BEST):
             beam.gain[slot], beam.is_new[slot] = -np.inf, False
         beam.is_new[_BEST] = beam.gain[_BEST] > -np.inf
-        for start in starts:
-            _offer_point(beam.pruned, axes, row, start, budget, delta, beam)
+        for i in range(len(starts)):
+            _offer_point(beam.pruned, axes, row, starts[i], budget, delta, beam)
         for i in range(len(beam.merit)):
             if beam.merit[i] > 0:
                 _offer_point(beam.pruned, axes, row, beam.leaf_starts[i], budget, delta, beam)
@@ -118,19 +121,30 @@ def search_row(
 @compiled
 def _improve(axes: Axes, row: Row, budget: float, delta: float, beam: Beam) -> bool:
     """Expand the beam's new points until there are none. True if the budget should shrink."""
+    highest = -np.inf
     for _ in range(_MOST_ROUNDS):
         points, cost, gain = beam.points.copy(), beam.cost.copy(), beam.gain.copy()
         is_new, any_new = beam.is_new.copy(), False
         for slot in range(_BEST + 1):
             beam.is_new[slot] = False
+        to_beat = -np.inf
         for slot in range(_BEST + 1):
-            if is_new[slot] and cost[slot] <= _OVERSHOOT * beam.cost[_BEST]:
+            # A point is not worth expanding if a cheaper one of its kind gains as much.
+            if slot % (_N_BANDS + 1) == 0:
+                to_beat = -np.inf
+            is_useful = gain[slot] > to_beat and cost[slot] <= _OVERSHOOT * beam.cost[_BEST]
+            to_beat = max(to_beat, gain[slot])
+            if is_new[slot] and is_useful:
                 _expand(axes, row, points[slot], gain[slot], budget, delta, beam)
                 any_new = True
         best = beam.cost[_BEST]
         if _OVERSHOOT * best < _RESTART_SHARE * budget or best <= delta < np.inf:
             return True
-        if not any_new:
+        previous = highest
+        for slot in range(_BEST):
+            highest = max(highest, beam.gain[slot])
+        is_at_limit = best < np.inf and beam.gain[_BEST] == -np.inf
+        if not any_new or (is_at_limit and row.needed - highest > _PATIENCE * (highest - previous)):
             break
     return False
 
@@ -204,7 +218,7 @@ def _expand(
             changes[interval] = 0.0
 
 
-@compiled
+@inner_loop
 def _offer_point(
     forest: Forest, axes: Axes, row: Row, point: Ints, budget: float, delta: float, beam: Beam
 ) -> None:
@@ -215,7 +229,7 @@ def _offer_point(
         _offer(point, cost, gain, changes_level, row.needed, budget, beam)
 
 
-@compiled
+@inner_loop
 def _offer(
     point: Ints,
     cost: float,
@@ -241,7 +255,7 @@ def _offer(
     beam.cost[slot], beam.gain[slot], beam.is_new[slot] = cost, gain, True
 
 
-@compiled
+@inner_loop
 def _largest_cost(axes: Axes, row: Row) -> float:
     """A little more than the cost of the row's furthest allowed point."""
     total = 0.0
