@@ -15,11 +15,13 @@ from sklearn_wfair.exceptions import (
 from sklearn_wfair.explain import GapExplanation, Projection, explain_gap
 from sklearn_wfair.model_selection import FairSearchCV, make_fairness_scorer
 from sklearn_wfair.repair import FairThresholdClassifier, rows_needed
+from sklearn_wfair.review import FairnessReview, SubgroupSearch, find_subgroups
 
 __all__ = [
     "BoundaryDistance",
     "FairSearchCV",
     "FairThresholdClassifier",
+    "FairnessReview",
     "FairnessTestResult",
     "FairnessWarning",
     "FeatureCost",
@@ -29,6 +31,7 @@ __all__ = [
     "Projection",
     "Requirement",
     "SolverError",
+    "SubgroupSearch",
     "UndefinedFairnessWarning",
     "WassersteinFairnessTest",
     "__version__",
@@ -36,6 +39,7 @@ __all__ = [
     "datasets",
     "exceptions",
     "explain_gap",
+    "find_subgroups",
     "make_fairness_scorer",
     "report",
     "rows_needed",

@@ -7,11 +7,15 @@ from sklearn_wfair._audit._checks import (
     plan_checks,
     requirement_options,
 )
-from sklearn_wfair._audit._coverage import obstacles_to_certifying, omission_caveats
+from sklearn_wfair._audit._coverage import (
+    FEWEST_CLUSTERS,
+    obstacles_to_certifying,
+    omission_caveats,
+)
 from sklearn_wfair._audit._findings import Repair
 from sklearn_wfair._audit._group_tables import plausible_extremes
 from sklearn_wfair._audit._moments import audit_moments
-from sklearn_wfair._audit._options import Options
+from sklearn_wfair._audit._options import MAX_RESAMPLES, Options
 from sklearn_wfair._audit._rate_repair import RateRows
 from sklearn_wfair._audit._rates import count_rows
 from sklearn_wfair._audit._result import FairnessTestResult
@@ -19,6 +23,8 @@ from sklearn_wfair._audit._run import audit, complete_rows, undefined_result
 from sklearn_wfair._audit._subgroups import Subgroups
 
 __all__ = [
+    "FEWEST_CLUSTERS",
+    "MAX_RESAMPLES",
     "Check",
     "FairnessTestResult",
     "JointVerdict",

@@ -20,14 +20,9 @@ def count_rows(outputs: ModelOutputs, data: AuditData, options: Options) -> Rate
     criterion = options.criterion
     assert isinstance(criterion, RateCriterion)
     assert isinstance(data.sensitive, Grouping)
-    positive = None
-    if criterion.needs_labels:
-        if data.labels is None:
-            raise ValueError(
-                f"criterion={criterion.name!r} requires y to be passed, but the target y is None. "
-                '"demographic_parity" needs no labels.'
-            )
-        positive = data.labels.equal_to(outputs.pos_label)
+    positive = criterion.positive_rows(
+        data.labels.equal_to(outputs.pos_label) if data.labels else None
+    )
     table = ConfusionTable.from_rows(
         outputs.selected, positive, data.sensitive, data.controls, data.design
     )

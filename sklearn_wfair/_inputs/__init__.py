@@ -1,6 +1,13 @@
 """Internal: users' labels, groups and frames, turned into arrays once."""
 
-from sklearn_wfair._inputs._audit_data import OMIT_ADVICE, AuditData, RowInputs, column_names
+from sklearn_wfair._inputs._audit_data import (
+    MAX_GROUPS,
+    OMIT_ADVICE,
+    AuditData,
+    RowInputs,
+    column_names,
+)
+from sklearn_wfair._inputs._bands import band_columns
 from sklearn_wfair._inputs._column_keys import column_position, select_columns
 from sklearn_wfair._inputs._columns import (
     Column,
@@ -15,15 +22,16 @@ from sklearn_wfair._inputs._containers import ArrayFeatures, read_features
 from sklearn_wfair._inputs._design import read_design
 from sklearn_wfair._inputs._features import Changes, Features
 from sklearn_wfair._inputs._fingerprint import fingerprint
-from sklearn_wfair._inputs._groups import Grouping, plain_name, read_grouping
+from sklearn_wfair._inputs._groups import Grouping, factorize_in_order, plain_name, read_grouping
 from sklearn_wfair._inputs._labels import Labels, positive_class, read_labels, shared_classes
-from sklearn_wfair._inputs._levels import is_missing, is_number
+from sklearn_wfair._inputs._levels import TooManyLevelsError, is_missing, is_number
 from sklearn_wfair._inputs._model_outputs import FLIP_COST, ModelOutputs
 from sklearn_wfair._inputs._protected import columns_holding
 from sklearn_wfair._inputs._scores import Predictions, read_prediction_inputs
 
 __all__ = [
     "FLIP_COST",
+    "MAX_GROUPS",
     "OMIT_ADVICE",
     "ArrayFeatures",
     "AuditData",
@@ -35,10 +43,13 @@ __all__ = [
     "ModelOutputs",
     "Predictions",
     "RowInputs",
+    "TooManyLevelsError",
+    "band_columns",
     "check_alignment",
     "column_names",
     "column_position",
     "columns_holding",
+    "factorize_in_order",
     "fingerprint",
     "is_mapping",
     "is_missing",

@@ -50,7 +50,7 @@ def read_grouping(
 ) -> tuple[Grouping, list[Ints], list[Caveat]]:
     """The columns' intersections, each column's own codes, and warnings about their names."""
     try:
-        factors = [_factorize_in_order(column, most) for column in columns]
+        factors = [factorize_in_order(column, most) for column in columns]
         grouping = Grouping(*factors[0]) if len(factors) == 1 else _intersect(factors, most)
     except TooManyLevelsError:
         raise ValueError(
@@ -73,7 +73,7 @@ def read_grouping(
     return grouping, [codes for codes, _ in factors], caveats
 
 
-def _factorize_in_order(column: Column, most: int) -> tuple[Ints, list[Any]]:
+def factorize_in_order(column: Column, most: int) -> tuple[Ints, list[Any]]:
     """Codes and names: sorted, unless the column is a categorical with an order of its own."""
     codes, names = column.factorize(most)
     if column.order is None:

@@ -59,13 +59,19 @@ class Predictions:
 
 
 def read_prediction_inputs(
-    y_true: Any, y_pred: Any, y_score: Any, *, needs_labels: bool, **metadata: Any
+    y_true: Any,
+    y_pred: Any,
+    y_score: Any,
+    *,
+    needs_labels: bool,
+    groups_argument: str = "sensitive_features",
+    **metadata: Any,
 ) -> tuple[RowInputs, Predictions]:
     """Check and read the arguments of an audit without a model."""
     if y_pred is None and y_score is None:
         raise ValueError("Pass the decisions as y_pred, or scores as y_score with a threshold.")
     check_alignment(y_true=y_true, y_score=y_score, y_pred=y_pred, **metadata)
-    sensitive = read_columns(metadata.pop("sensitive_features"), "sensitive_features")
+    sensitive = read_columns(metadata.pop(groups_argument), groups_argument)
     truth = None if y_true is None else read_labels(y_true, "y_true")
     predicted = None if y_pred is None else read_labels(y_pred, "y_pred")
     if predicted:

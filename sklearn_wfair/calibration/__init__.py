@@ -23,15 +23,18 @@ from sklearn_wfair.calibration._pvalue import PValue
 from sklearn_wfair.calibration._rate_test import rate_pvalue
 from sklearn_wfair.calibration._sample_size import chance_of_right_verdict
 from sklearn_wfair.calibration._studentized import MomentEstimate, studentized_pvalue
+from sklearn_wfair.calibration._subgroup_scan import Conjunctions, ScanRows, scan_subgroups
 
 __all__ = [
     "BoundaryKernel",
     "Certifier",
+    "Conjunctions",
     "EffectiveCounts",
     "MomentEstimate",
     "PValue",
     "RateEstimates",
     "RatePairs",
+    "ScanRows",
     "asymptotic_pvalue",
     "chance_of_right_verdict",
     "cluster_dependence",
@@ -46,6 +49,7 @@ __all__ = [
     "rate_intervals",
     "rate_limits",
     "rate_pvalue",
+    "scan_subgroups",
     "studentized_pvalue",
     "window_pvalues",
 ]

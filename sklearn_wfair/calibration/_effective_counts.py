@@ -243,3 +243,14 @@ def df_discount(df: Floats | None, alpha: float) -> Floats | float:
     with np.errstate(over="ignore"):
         discount = (ndtri(alpha / 2) / stdtrit(df, alpha / 2)) ** 2
     return np.asarray(np.fmax(discount, 1e-9))
+
+
+def intracluster_correlation(selected: Bools, people: Floats, clusters: Ints | None) -> float:
+    """The correlation of two decisions in one cluster, from the products of their residuals."""
+    if clusters is None:
+        return 0.0
+    residual = selected - np.average(selected, weights=people)
+    squares, sizes = people @ residual**2, np.bincount(clusters, people)
+    products = np.square(np.bincount(clusters, people * residual)).sum() - squares
+    scale = squares / people.sum() * (sizes @ (sizes - 1))
+    return float(np.clip(products / scale, 0, 1)) if scale > 0 else 0.0

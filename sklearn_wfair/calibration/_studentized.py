@@ -20,7 +20,7 @@ from scipy.special import ndtr
 
 from sklearn_wfair._design import SampleDesign
 from sklearn_wfair._typing import Bools, Floats, Ints
-from sklearn_wfair.calibration._effective_counts import t_to_normal
+from sklearn_wfair.calibration._effective_counts import intracluster_correlation, t_to_normal
 from sklearn_wfair.calibration._multiplicity import simes
 from sklearn_wfair.calibration._pvalue import SMALLEST_PVALUE, PValue
 
@@ -43,7 +43,7 @@ def studentized_pvalue(
 ) -> PValue:
     people = np.ones(len(selected)) if design.counts is None else design.counts.astype(np.float64)
     weight = np.ones(len(selected)) if design.weight is None else design.weight
-    correlation = _intracluster_correlation(selected, people, design.clusters)
+    correlation = intracluster_correlation(selected, people, design.clusters)
 
     def tails(rows: Ints, total: Floats, sandwich: Floats, independent: Floats) -> Floats:
         clusters = None if design.clusters is None else design.clusters[rows]
@@ -95,14 +95,3 @@ def _variance(
     total = modelled.sum(axis=0)
     df = total**2 / np.maximum(np.square(modelled).sum(axis=0), 1e-300) - 1
     return np.maximum(robust, total), np.maximum(df, 0.25)
-
-
-def _intracluster_correlation(selected: Bools, people: Floats, clusters: Ints | None) -> float:
-    """The correlation of two decisions in one cluster, from the products of their residuals."""
-    if clusters is None:
-        return 0.0
-    residual = selected - np.average(selected, weights=people)
-    squares, sizes = people @ residual**2, np.bincount(clusters, people)
-    products = np.square(np.bincount(clusters, people * residual)).sum() - squares
-    scale = squares / people.sum() * (sizes @ (sizes - 1))
-    return float(np.clip(products / scale, 0, 1)) if scale > 0 else 0.0

@@ -87,6 +87,15 @@ class RateCriterion:
         """Whether a flip moves a row into or out of the denominator, as with precision."""
         return any(rows.depends_on_decision for rows in self.conditions.values())
 
+    def positive_rows(self, positive: Bools | None) -> Bools | None:
+        """Which rows are truly positive if the criterion needs to know, and otherwise None."""
+        if self.needs_labels and positive is None:
+            raise ValueError(
+                f"criterion={self.name!r} requires y to be passed, but the target y is None. "
+                '"demographic_parity" needs no labels.'
+            )
+        return positive if self.needs_labels else None
+
     def rate_name(self, stratum: str) -> str:
         """The name of the rate that is compared in the stratum of this name."""
         return next(

@@ -1,6 +1,6 @@
 """The rates that the requirements constrain, on the calibration rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 

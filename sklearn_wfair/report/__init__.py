@@ -8,14 +8,18 @@ from sklearn_wfair.report._display import FairnessTestDisplay
 from sklearn_wfair.report._formatting import roughly as roughly
 from sklearn_wfair.report._gap_display import GapExplanationDisplay
 from sklearn_wfair.report._gap_text import render_gap_explanation as render_gap_explanation
-from sklearn_wfair.report._html import render_html
 from sklearn_wfair.report._html import render_notebook as render_notebook
 from sklearn_wfair.report._html import save_page as save_page
+from sklearn_wfair.report._render import render_html, render_text
 from sklearn_wfair.report._repair_display import RepairDisplay
 from sklearn_wfair.report._repair_text import render_repair as render_repair
 from sklearn_wfair.report._result_format import store_result as store_result
+from sklearn_wfair.report._review_display import ReviewDisplay
+from sklearn_wfair.report._review_format import store_review as store_review
+from sklearn_wfair.report._review_wording import gate_failures as gate_failures
 from sklearn_wfair.report._shift_display import FeatureShiftDisplay
-from sklearn_wfair.report._text import render_text
+from sklearn_wfair.report._subgroup_report import SubgroupDisplay
+from sklearn_wfair.report._subgroup_report import render_subgroups as render_subgroups
 from sklearn_wfair.report._trade_off_display import TradeOffDisplay
 
 __all__ = [
@@ -23,6 +27,8 @@ __all__ = [
     "FeatureShiftDisplay",
     "GapExplanationDisplay",
     "RepairDisplay",
+    "ReviewDisplay",
+    "SubgroupDisplay",
     "TradeOffDisplay",
     "render_html",
     "render_text",

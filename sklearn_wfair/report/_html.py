@@ -18,21 +18,12 @@ _NOTEBOOK_ROWS = 30
 _WIDE, _NARROW = _canvas.WIDTH, 4.6
 
 
-def render_html(summary: Summary) -> str:
-    """Write a result as one self-contained page, as ``FairnessTestResult.to_html`` does.
-
-    Parameters
-    ----------
-    summary : dict
-        From ``FairnessTestResult.to_dict``, possibly by way of a JSON file.
-
-    Returns
-    -------
-    str
-    """
+def result_html(summary: Summary, title: str | None, details: Any) -> str:
     summary = open_result(summary)
     return render_template(
         "result.html",
+        title=title or _wording.title(summary),
+        details=details,
         summary=summary,
         table=main_table(summary),
         pairwise=pairwise_table(summary),
@@ -87,5 +78,6 @@ def _templates() -> Any:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["display_name"] = _formatting.display_name
+    for name in ("beside_limit", "display_name", "in_words"):
+        environment.filters[name] = getattr(_formatting, name)
     return environment

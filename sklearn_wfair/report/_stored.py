@@ -33,7 +33,7 @@ def _versions() -> dict[str, str]:
 def to_json_types(value: Any) -> Any:
     """JSON has no NaN or infinity: they become null and "Infinity"."""
     if isinstance(value, Mapping):
-        return {key: to_json_types(item) for key, item in value.items()}
+        return {str(key): to_json_types(item) for key, item in value.items()}
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and np.isfinite(value).all():
         return value.tolist()
     if isinstance(value, np.ndarray | np.number | np.bool_ | np.str_):

@@ -14,18 +14,7 @@ _WIDTH = 80
 _MOST_ROWS = 16
 
 
-def render_text(summary: Summary) -> str:
-    """Write a result in plain words, as ``FairnessTestResult.summary`` does.
-
-    Parameters
-    ----------
-    summary : dict
-        From ``FairnessTestResult.to_dict``, possibly by way of a JSON file.
-
-    Returns
-    -------
-    str
-    """
+def result_text(summary: Summary) -> str:
     summary = open_result(summary)
     verdict = f"Verdict: {summary['verdict']}. {_wording.verdict(summary)}"
     facts = [f"{heading}: {sentence}" for heading, sentence in _wording.findings(summary)]

@@ -1,0 +1,116 @@
+"""False findings of reviews and subgroup searches, the search's power, and the time of both."""
+
+import warnings
+from functools import partial
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from benchmarks import _harness
+from benchmarks._harness import best_time, generator, met, print_table
+from sklearn_wfair import (
+    FairnessReview,
+    Requirement,
+    WassersteinFairnessTest,
+    datasets,
+    find_subgroups,
+)
+from tests.simulation import review_cases
+
+# The number of rows, the rate of selection, and how the rows are sampled.
+REVIEWS = {
+    "Review, independent rows": (2000, 0.3, {}),
+    "Review, a rate of 0.02": (2000, 0.02, {}),
+    "Review, 5 visits a patient": (2000, 0.3, {"visits": 5}),
+}
+SEARCHES = {
+    "Search, independent rows": (10_000, 0.2, {}),
+    "Search, a rate of 0.01": (10_000, 0.01, {}),
+    "Search, 5 visits a patient": (3000, 0.2, {"visits": 5}),
+    "Search, 5 visits a patient, a rate of 0.02": (3000, 0.02, {"visits": 5}),
+    "Search, 20 sites": (3000, 0.2, {"sites": 20}),
+    "Search, log-normal weights": (3000, 0.2, {"weights": 1.0}),
+}
+
+
+def review_speed() -> list[str]:
+    adult = datasets.fetch_adult()
+    model = HistGradientBoostingClassifier(random_state=0).fit(
+        adult.data[:16_000], adult.target[:16_000]
+    )
+    X, y = adult.data[16_000:], adult.target[16_000:]
+    attributes = X[["sex", "race"]].assign(age=X["age"] >= 40)
+    limits = {
+        "demographic_parity": {"min_ratio": 0.8},
+        "equal_opportunity": {"tolerance": 0.1},
+        "predictive_equality": {"tolerance": 0.1},
+    }
+    groupings = [("sex",), ("race",), ("age",), ("sex", "race")]
+    requirements = [Requirement(c, by=by, **limits[c]) for c in limits for by in groupings]
+
+    def together() -> None:
+        FairnessReview.from_estimator(
+            model, X, y, sensitive_features=attributes, requirements=requirements
+        ).to_html()
+
+    def apart() -> None:
+        for each in requirements:
+            test = WassersteinFairnessTest(
+                model, criterion=each.criterion, **limits[each.criterion]
+            )
+            test.fit(X, y, attributes[list(each.by)]).result_.to_html()
+
+    return _line("A review with its page, against 12 audits with theirs", together, apart, 1 / 3)
+
+
+def search_speed() -> list[str]:
+    def search(n_rows: int) -> partial[object]:
+        features, decisions, _ = review_cases.people(n_rows, 0.2, generator("search speed"))
+        return partial(find_subgroups, None, decisions, features=features)
+
+    return _line("A search of 1,000,000 rows, against 10,000", search(1_000_000), search(10_000), 3)
+
+
+def _line(what: str, ours: object, other: object, most: float) -> list[str]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        mine, theirs = best_time(ours, 2), best_time(other, 2)
+    return [
+        what,
+        f"{mine:.2f} s",
+        f"{theirs:.2f} s",
+        f"{mine / theirs:.2f}",
+        met(mine <= most * theirs),
+    ]
+
+
+def main() -> None:
+    args = _harness.arguments(__doc__, 1000)
+
+    def shares(name: str, once: object, *case: object) -> np.ndarray:
+        return _harness.replicate(name, partial(once, *case), args.replications, args.jobs).mean(0)
+
+    def null_row(name: str) -> list[object]:
+        if name in REVIEWS:
+            violated, found = shares(name, review_cases.review, *REVIEWS[name])
+        else:
+            violated, found = np.nan, shares(name, review_cases.search, *SEARCHES[name])[0]
+        return [name, violated, found, met(found <= 0.065 and not violated > 0.065)]
+
+    rows = (null_row(name) for name in REVIEWS | SEARCHES if args.only in name)
+    print_table(["Case", 'Any "violated"', "Any subgroup", "Target"], rows)
+    if args.only in "planted":
+        _, detected, first = shares(
+            "planted", review_cases.search, 10_000, 0.2, {"planted_rate": 0.35}
+        )
+        print_table(
+            ["Detected", "Named exactly", "Target"], [[detected, first, met(detected >= 0.6)]]
+        )
+    if args.only in "speed":
+        print_table(
+            ["Measurement", "Ours", "Other", "Ratio", "Target"], [review_speed(), search_speed()]
+        )
+
+
+if __name__ == "__main__":
+    main()
