@@ -109,7 +109,9 @@ def peer(name: str, population: Population, rng: np.random.Generator) -> tuple[f
             data = {"data": sample["X"], "target": sample["y"], "groups": group}
             fair = FairPredictor(model, data)
             fair.fit(group_metrics.accuracy, group_metrics.demographic_parity, 0.05)
-            selected = np.asarray(fair.predict({"data": population.X, "groups": everyone}))
+            selected = np.asarray(
+                fair.predict({"data": population.X, "target": population.y, "groups": everyone})
+            )
         else:
             fair = _threshold_optimizer(None if "exact" in name else 0.05)
             fair.fit(sample["X"], sample["y"], sensitive_features=group)

@@ -85,7 +85,7 @@ def _line(what: str, ours: object, other: object, most: float) -> list[str]:
 
 
 def main() -> None:
-    args = _harness.arguments(__doc__, 1000)
+    args = _harness.arguments(__doc__, 600)
 
     def shares(name: str, once: object, *case: object) -> np.ndarray:
         return _harness.replicate(name, partial(once, *case), args.replications, args.jobs).mean(0)

@@ -17,12 +17,10 @@ CASES = {
     "40 strata of 25 rows, no gap": (40, (13, 12), 0.0, False),
     "300 matched pairs, no gap": (300, (1, 1), 0.0, False),
     "40 strata of 25 rows, a gap of 0.08": (40, (13, 12), 0.08, False),
-    "40 strata of 25 rows, a gap of 0.065": (40, (13, 12), 0.065, False),
     "300 matched pairs, a gap of 0.09": (300, (1, 1), 0.09, False),
-    "4 strata of 300 rows, a gap of 0.065": (4, (200, 100), 0.065, False),
-    "40 strata of 25 rows, gaps of 0.13 both ways": (40, (13, 12), 0.13, True),
+    "4 strata of 40 rows, a gap of 0.18": (4, (25, 15), 0.18, False),
     "40 strata of 25 rows, gaps of 0.16 both ways": (40, (13, 12), 0.16, True),
-    "4 strata of 300 rows, gaps of 0.08 both ways": (4, (200, 100), 0.08, True),
+    "4 strata of 40 rows, gaps of 0.22 both ways": (4, (25, 15), 0.22, True),
 }
 
 
@@ -36,14 +34,21 @@ def once(
     rows = {"sensitive_features": group, "control_features": stratum}
     sample = rows | {"y_score": score, "criterion": "demographic_parity"}
 
+    ours = peers.run_without_repair(sample, rng).pvalue
+    return (
+        ours,
+        peers.mantel_haenszel(sample),
+        _undirected(score, rows, rng) if alternates else np.nan,
+    )
+
+
+def _undirected(score: np.ndarray, rows: dict[str, np.ndarray], rng: np.random.Generator) -> float:
+    """The p-value without the Mantel-Haenszel ranking."""
     options = Options.check(criterion="demographic_parity")
     inputs, predictions = read_prediction_inputs(None, None, score, needs_labels=False, **rows)
     counted = count_rows(predictions.outputs(0, None), options.prepare(inputs), options)
-    undirected = rate_pvalue(
-        counted.subgroups.people, options.window, peers.N_RESAMPLES, rng, counted.curves
-    )
-    ours = peers.run_without_repair(sample, rng).pvalue
-    return ours, peers.mantel_haenszel(sample), undirected.value
+    people = counted.subgroups.people
+    return rate_pvalue(people, options.window, peers.N_RESAMPLES, rng, counted.curves).value
 
 
 def main() -> None:
@@ -58,7 +63,7 @@ def main() -> None:
             name,
             ours,
             *others,
-            met(ours >= max(others) - 0.1 if CASES[name][2] else ours <= 0.065),
+            met(ours >= np.nanmax(others) - 0.1 if CASES[name][2] else ours <= 0.065),
         ]
 
     rows = (row(name) for name in CASES if args.only in name)

@@ -27,8 +27,9 @@ _REPAIRABLE = [
     for name, criterion in RATE_CRITERIA.items()
     if not criterion.event.depends_on_label and not criterion.conditions_on_decision
 ]
-# With a fitted classifier, this share of the rows certifies a rule that needs a second model.
-_CERTIFYING_SHARE = 0.8
+# With a fitted classifier, a second model trains on this share of the rows. In a small sample it
+# takes more, to reach these many rows, but never over the larger share.
+_TRAINING_SHARES, _TRAINING_ROWS = (0.15, 0.3), 600
 _NO_GROUPS = Caveat(
     "No groups were given, so the classifier was trained but not repaired. Pass "
     "sensitive_features to fit, or set sensitive_columns.",
@@ -209,9 +210,11 @@ class FairThresholdClassifier(_model.MetaClassifier):
         whole = divided = trained.partition
         if whole is None:
             whole = _model.Partition.holding_out_all(n_rows(X))
-            divided = _model.Partition.at_random(
-                n_rows(X), inputs.rows.design, _CERTIFYING_SHARE, seed
+            design = inputs.rows.design
+            share = np.clip(
+                _TRAINING_ROWS / design.n_people(whole.held_out >= 0), *_TRAINING_SHARES
             )
+            divided = _model.Partition.at_random(n_rows(X), design, 1 - share, seed)
         attempt = RepairProblem(
             estimator,
             X,

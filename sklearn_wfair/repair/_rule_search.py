@@ -22,7 +22,7 @@ from sklearn_wfair.repair._rule import Evidence, Rule
 
 _MOST_DUAL_ROUNDS, _MOST_THRESHOLD_ROUNDS = 14, 6
 # A certified rule with no more than this many standard errors to spare ends the search.
-_CLOSE_ENOUGH = 0.2
+_CLOSE_ENOUGH = 0.1
 # A rule counts as constant if its rarer decision is under this share of the model's rarer one.
 _NEARLY_CONSTANT = 0.05
 _MOST_EXTRA = 0.7
@@ -172,7 +172,7 @@ class RuleSearch:
             # Each failure asks for a little more, which outgrows the noise from single rows.
             n_failed += number > 0 and last.shortfall > 0
             reached = float(((allowed - contrasts @ solution.rates) / errors - extra).min())
-            z = max(reached + shortfall, 0) + 0.05 + 0.02 * n_failed**2
+            z = max(reached + shortfall, 0) + 0.03 + 0.02 * n_failed**2
             if number < 2 and solution.duals is not None and solution.duals.max() > 0:
                 importance += solution.duals * errors / (solution.duals * errors).max()
                 extra = _extra_margins(importance, z)

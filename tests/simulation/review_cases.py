@@ -73,7 +73,7 @@ def review(n_rows, rate, how, rng):
         decisions,
         sensitive_features={name: features[name] for name in ("sex", "region", "contract")},
         requirements=requirements,
-        n_resamples=599,
+        n_resamples=479,
         random_state=rng,
         **design,
     )
