@@ -24,10 +24,10 @@ def sample(n_rows: int, n_groups: int) -> Data:
     return y, rng.normal(y - 0.5 + 0.2 * group / n_groups), group
 
 
-def audit(data: Data, criterion: str = "equalized_odds") -> FairnessTestResult:
+def audit(data: Data, criterion: str = "equalized_odds", **rows: Any) -> FairnessTestResult:
     y, score, group = data
     return wasserstein_fairness_test(
-        y, score, sensitive_features=group, threshold=0, criterion=criterion
+        y, score, sensitive_features=group, threshold=0, criterion=criterion, **rows
     )
 
 
@@ -103,6 +103,26 @@ def measurements() -> Iterator[list[str]]:
     yield line("1,000 against 100 groups", by_groups[1000], by_groups[100], 12)
     refused = best_time(partial(refusal, sample(1_000_000, 1001)))
     yield line("Refusing 1,001 against auditing 1,000 groups", refused, by_groups[1000], None)
+    summary = best_time(audit(sample(1_000_000, 1000)).summary)
+    yield line("summary() against the audit, 1,000 groups", summary, by_groups[1000], 1)
+
+    rng = generator("speed of designs")
+    ten = sample(1_000_000, 10)
+    controlled = partial(audit, ten, control_features=rng.integers(1000, size=1_000_000))
+    yield line(
+        "10 groups in 1,000 strata against 1,000 groups",
+        best_time(controlled, 1),
+        by_groups[1000],
+        None,
+    )
+    design = {"survey_weight": rng.lognormal(size=10**7), "clusters": np.arange(10**7) // 5}
+    designed = best_time(partial(audit, large, **design), 2)
+    yield line("10,000,000 rows with weights and clusters, against none", designed, at_large, 3)
+    few, many = (
+        best_time(partial(audit, sample(1000, 3), counts=np.full(1000, count)))
+        for count in (1000, 1_000_000)
+    )
+    yield line("Counts that total a billion against a million", many, few, 2)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import warnings
 from contextlib import contextmanager
 
 import numpy as np
-from scipy.stats import binomtest
+from scipy.stats import binom, binomtest
 
 from sklearn_wfair import FairnessWarning, wasserstein_fairness_test
 
@@ -53,3 +53,9 @@ def assert_rate_between(hits, low, high):
     interval = binomtest(int(np.sum(hits)), len(hits)).proportion_ci(0.999)
     assert interval.low <= high, f"{np.mean(hits):.3f} is above {high}"
     assert interval.high >= low, f"{np.mean(hits):.3f} is below {low}"
+
+
+def assert_level_holds(rejections, level):
+    """Fail if there are more rejections than a true rate of ``level`` gives 999 times in 1,000."""
+    most = binom.ppf(0.999, len(rejections), level)
+    assert np.sum(rejections) <= most, f"{np.mean(rejections):.3f} is above {level}"

@@ -15,9 +15,28 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
-def without_numbers(text):
-    """Figures move a little between library versions; words and verdicts may not."""
-    return " ".join(re.sub(r"-?\d[\d,.e-]*", "#", text).split())
+NUMBER = re.compile(r"-?\d[\d,]*(?:\.\d+)?(?:e-?\d+)?")
+
+
+def says_the_same(printed, shown):
+    """Words must be equal. Figures move a little between library versions, and may by that much."""
+    if NUMBER.sub("#", printed).split() != NUMBER.sub("#", shown).split():
+        return False
+    return all(map(is_close, NUMBER.findall(printed), NUMBER.findall(shown)))
+
+
+def is_close(printed, shown):
+    ours, theirs = (float(text.replace(",", "")) for text in (printed, shown))
+    if "e" in shown:  # A tiny p-value, of which only the order of magnitude is stable.
+        return theirs / 10 <= ours <= theirs * 10
+    last_digit = 10.0 ** -len(shown.partition(".")[2]) if "." in shown else 0
+    return abs(ours - theirs) <= 0.03 * abs(theirs) + 1.01 * last_digit
+
+
+def test_a_wrong_figure_would_be_noticed():
+    assert says_the_same("gap 0.198, 1,146 rows", "gap  0.199, 1,146 rows")
+    assert not says_the_same("gap 0.198, 1,146 rows", "gap 0.15, 1,146 rows")
+    assert not says_the_same("2 groups", "3 groups")
 
 
 @pytest.fixture(autouse=True)
@@ -26,14 +45,18 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_a_pages_code_runs(page):
+def test_a_pages_code_runs(page, request):
+    if "fetch_" in "".join(blocks(page, "python")):
+        request.getfixturevalue("data_home")
     exec(compile("\n".join(blocks(page, "python")), str(page), "exec"), {"__name__": "example"})
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)
 def test_a_script_prints_what_the_docs_show(script, request, capsys):
-    if "compas" in script.name:
+    if "fetch_" in script.read_text(encoding="utf-8"):
         request.getfixturevalue("data_home")
     runpy.run_path(str(script))
-    shown = [without_numbers(block) for page in PAGES for block in blocks(page, "text")]
-    assert without_numbers(capsys.readouterr().out) in shown
+    printed = capsys.readouterr().out
+    assert any(says_the_same(printed, text) for page in PAGES for text in blocks(page, "text")), (
+        printed
+    )

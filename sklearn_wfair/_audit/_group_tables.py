@@ -29,7 +29,7 @@ class Evidence:
 
     window: Window
     alpha: float
-    violated: bool
+    verdict: str
     n_tests: int = 1
 
 
@@ -80,10 +80,16 @@ def _verdicts(
     window, level = evidence.window, evidence.alpha / (n_pairs * evidence.n_tests)
     beyond, within = calibration.window_pvalues(counts, window, group, base)
     # With a single pair, the whole test is the test of that pair.
-    violated = evidence.violated & ((beyond <= level) | (counts.n_pairs == 1))
+    violated = (evidence.verdict == "violated") & ((beyond <= level) | (counts.n_pairs == 1))
     few_clusters = has_too_few_clusters(subgroups)[subgroups.compared]
-    satisfied = (within <= evidence.alpha) & ~few_clusters[group] & ~few_clusters[base]
-    growth = calibration.growth_to_settle(counts, window, group, base, (level, evidence.alpha))
+    # Unless the whole test shows it, a pair is held to the level of its simultaneous interval.
+    strict = evidence.alpha / (2 * n_pairs) if n_pairs > 1 else evidence.alpha
+    satisfied = (
+        ((within <= strict) | (evidence.verdict == "satisfied"))
+        & ~few_clusters[group]
+        & ~few_clusters[base]
+    )
+    growth = calibration.growth_to_settle(counts, window, group, base, (level, strict))
     # The normal approximation can ask for fewer rows than have just failed to settle it.
     needed = np.ceil(subgroups.people.size[subgroups.compared[group]] * np.maximum(growth, 1.5))
     verdict = np.select([violated, satisfied], ["violated", "satisfied"], "inconclusive")

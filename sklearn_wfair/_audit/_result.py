@@ -174,15 +174,15 @@ class FairnessTestResult:
             tolerance; and, if that is inconclusive, about how many rows of the group would
             settle it (``rows_needed``).
         """
-        return self._pairwise(reference, violated=self.reject)
+        return self._pairwise(reference, self.verdict)
 
-    def _pairwise(self, reference: Any, *, violated: bool, n_tests: int = 1) -> Table:
+    def _pairwise(self, reference: Any, verdict: str, n_tests: int = 1) -> Table:
         """The same for a test that is one of ``n_tests``, with its corrected verdict."""
         if self._findings.subgroups is None:
             raise ValueError("pairwise() needs groups and a rate criterion; this result has none.")
         options = self._metadata.options
         window = Window.of(options["tolerance"], options["min_ratio"])
-        evidence = _group_tables.Evidence(window, self._alpha, violated, n_tests)
+        evidence = _group_tables.Evidence(window, self._alpha, verdict, n_tests)
         return _group_tables.pairwise(self._findings.subgroups, reference, evidence)
 
     def to_dict(self) -> dict[str, Any]:

@@ -70,7 +70,7 @@ def _checked(edges: Any, name: str) -> Floats:
     is_valid = values.ndim == 1 and len(values) > 0 and values.dtype.kind in "iuf"
     if not (is_valid and np.isfinite(values).all() and (np.diff(values) > 0).all()):
         raise ValueError(f"bands[{name!r}] must be increasing, finite numbers; got {edges!r}.")
-    return values.astype(np.float64)
+    return np.asarray(values, dtype=np.float64)
 
 
 def _quartiles(values: Floats, counts: Ints | None) -> Floats:

@@ -112,7 +112,8 @@ def scan_subgroups(
 
     size, events = candidates.members @ weighted.size, candidates.members @ weighted.events
     whole = scores(weighted, weighted.events[:, None], observed)[:, 0]
-    found, pvalues, remaining = [], [], np.ones(len(rows.stratum), dtype=bool)
+    found: list[int] = []
+    pvalues, remaining = [], np.ones(len(rows.stratum), dtype=bool)
     while len(found) < _MOST_FINDINGS:
         rest = Counts(rows.stratum, weighted.size * remaining, weighted.events * remaining)
         without = scores(rest, rest.events[:, None], observed)[:, 0]

@@ -55,6 +55,11 @@ class CostCurves:
         n_movable = np.array([distances.searchsorted(np.inf) for distances, _ in cells])
         farthest = max(cells[i][0][n - 1] if n else 0.0 for i, n in enumerate(n_movable.tolist()))
         unit = _safe_unit(farthest)
+        if unit > 1 and np.any((distance > 0) & (distance / unit < np.finfo(float).tiny)):
+            raise ValueError(
+                "The rows' distances span more than 450 orders of magnitude, which cannot be "
+                "added up. Rescale the scores, or pass the decisions as y_pred."
+            )
 
         start = np.cumsum(n_movable + 1) - (n_movable + 1)
         marginal = np.zeros(start[-1] + n_movable[-1] + 1)

@@ -21,7 +21,6 @@ import numpy as np
 from scipy import sparse
 
 from sklearn_wfair._typing import Bools, Floats, Ints
-from sklearn_wfair.exceptions import SolverError
 from sklearn_wfair.projection import _lp
 from sklearn_wfair.projection._bisection import bisect
 from sklearn_wfair.projection._cost_curves import CostCurves
@@ -76,12 +75,11 @@ def project_predictive_values(
     if not np.isfinite(cost).all():
         return Flips(np.full((len(counts.size), 2), np.nan), np.inf, bool(lower_bound == np.inf))
     flips = flips[:, 0]
-    if solver == "cvxpy":
-        try:
-            flips = polygons.solve_lp(flips)
-        except SolverError:
-            if not any(map(is_ill_conditioned, (groups.positive_curves, groups.negative_curves))):
-                raise
+    if solver == "cvxpy" and not any(
+        curves.unit != 1 or is_ill_conditioned(curves)
+        for curves in (groups.positive_curves, groups.negative_curves)
+    ):
+        flips = polygons.solve_lp(flips)
 
     tolerance = 100 * _RESOLUTION * (counts.size + groups.negatives.size)[:, None]
     total = 0.0

@@ -11,7 +11,7 @@ from sklearn_wfair import _defaults, _model, report
 from sklearn_wfair._audit import Options, plan_checks, requirement_options
 from sklearn_wfair._caveats import Caveat, warn_about
 from sklearn_wfair._inputs import Column, n_rows, positive_class
-from sklearn_wfair._typing import Array, Floats
+from sklearn_wfair._typing import Array, Floats, Ints
 from sklearn_wfair._validation import check_choice, check_count_or_share, check_flag
 from sklearn_wfair._wrappers import given, needs_groups
 from sklearn_wfair.criteria import RATE_CRITERIA, Requirement, read_requirements
@@ -202,7 +202,8 @@ class FairThresholdClassifier(_model.MetaClassifier):
             warn_about([_NO_GROUPS])
             unchanged = Repair(ScoreReader.choose(estimator, X)[0], Rule([]), [])
             self.certified_, self.changed_, self.thresholds_ = False, 0.0, None
-            self.calibration_indices_, self.notes_ = np.arange(0), (_NO_GROUPS.text,)
+            self.calibration_indices_: Ints = np.arange(0)
+            self.notes_: tuple[str, ...] = (_NO_GROUPS.text,)
             self._repair_, self._report_, self.estimator_ = unchanged, None, estimator
             return self
 

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn_wfair._audit import Check, Subgroups, omission_caveats
 from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._inputs import Grouping
-from sklearn_wfair._typing import Bools
+from sklearn_wfair._typing import Bools, Ints
 from sklearn_wfair.criteria import RATE_CRITERIA, RateCriterion
 from sklearn_wfair.exceptions import FairnessWarning
 from sklearn_wfair.repair._required_rates import RequiredRates, count_decisions
@@ -95,7 +95,7 @@ def _trade_off(search: RuleSearch, chosen: Candidate) -> list[dict[str, Any]]:
     """For weaker versions of the rule: the accuracy, and what could be certified."""
     rates, before = search.rates, search.evidence.scores.margin > 0
     of_pair = rates.check[rates.pairs.high]
-    members = [np.flatnonzero(of_pair == number) for number in range(len(rates.checks))]
+    members: list[Ints] = [np.flatnonzero(of_pair == number) for number in range(len(rates.checks))]
     if not all(map(len, members)):
         return []
     points = []

@@ -64,7 +64,8 @@ class RequiredRates:
         design = checks[0].data.design.normalized()
         mass = np.ones(len(selected)) if design.mass is None else design.mass
         mass = mass / mass.sum()
-        all_subgroups, columns, signs, labels, groups, pairs = [], [], [], [], [], []
+        groups: list[int] = []
+        all_subgroups, columns, signs, labels, pairs = [], [], [], [], []
         for check in checks:
             criterion, is_second = check.options.criterion, check.pos_label == classes[1]
             assert isinstance(criterion, RateCriterion)
@@ -159,7 +160,7 @@ class RequiredRates:
         design, share = self.design, self.share
         if len(self.checks) == 1 and design.clusters is None:
             return np.eye(len(self.sign))
-        row = np.repeat(np.arange(len(selected)), np.diff(share.indptr))
+        row: Ints = np.repeat(np.arange(len(selected)), np.diff(share.indptr))
         residual = share.data * (selected[row] - selection_rate[share.indices])
         residual *= self.sign[share.indices]
         if design.clusters is not None:

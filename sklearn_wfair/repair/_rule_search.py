@@ -27,6 +27,7 @@ _CLOSE_ENOUGH = 0.1
 _NEARLY_CONSTANT = 0.05
 _MOST_EXTRA = 0.7
 _CANDIDATES = 24
+_PAST_THE_TIE = 1.001
 
 
 @dataclass(frozen=True)
@@ -161,6 +162,9 @@ class RuleSearch:
             )
             last = self.judge(solution.rule)
             n_repeats = n_repeats + 1 if np.array_equal(last.selected, tried[-1].selected) else 0
+            if n_repeats and not last.is_certified and solution.duals is not None:
+                # The LP divides a set of tied rows, which the rule left out. This one takes it in.
+                tried.append(self.judge(solution.rule.scaled(_PAST_THE_TIE)))
             tried.append(last)
             is_close = last.shortfall > -_CLOSE_ENOUGH - 0.03 * number or n_repeats
             if (number and last.is_certified and is_close) or n_repeats == 2:
@@ -188,7 +192,7 @@ class RuleSearch:
     def _kinds(self) -> Ints:
         """Rows that move the rates alike: those of the same groups, or with similar chances."""
         if self.evidence.knows_groups:
-            kind = np.zeros(len(self.rates.mass), dtype=np.intp)
+            kind: Ints = np.zeros(len(self.rates.mass), dtype=np.intp)
             for groups in self.evidence.groups:
                 code = (groups @ np.arange(1, groups.shape[1] + 1)).astype(np.intp)
                 kind = _renumbered(kind * (groups.shape[1] + 1) + code)

@@ -15,7 +15,7 @@ from sklearn_wfair.report._tables import main_table, pairwise_table
 
 _NOTEBOOK_ROWS = 30
 # A page offers both widths, so that a phone's plots are redrawn and not merely shrunk.
-_WIDE, _NARROW = _canvas.WIDTH, 4.6
+_WIDE, _MEDIUM, _NARROW = _canvas.WIDTH, 5.4, 4.6
 
 
 def result_html(summary: Summary, title: str | None, details: Any) -> str:
@@ -25,7 +25,7 @@ def result_html(summary: Summary, title: str | None, details: Any) -> str:
         title=title or _wording.title(summary),
         details=details,
         summary=summary,
-        table=main_table(summary),
+        table=main_table(summary, on_page=True),
         pairwise=pairwise_table(summary),
         figures=figures(panels(summary).values()),
     )
@@ -42,17 +42,14 @@ def save_page(page: str, path: str | PathLike[str] | None) -> str:
     return page
 
 
-def figures(shown: Iterable[Panel]) -> list[tuple[str, str, str]]:
-    """Each panel's description, and its wide and narrow images."""
+def figures(shown: Iterable[Panel], *, one_width: bool = False) -> list[tuple[str, list[str]]]:
+    """Each panel's description and its images: a wide and a narrow one, or one for any screen."""
     _canvas.import_matplotlib("figure")
     from sklearn_wfair.report._svg import svg_data_url
 
+    widths = [_MEDIUM] if one_width else [_WIDE, _NARROW]
     return [
-        (
-            panel.description,
-            svg_data_url(panel.draw, _WIDE, panel.height),
-            svg_data_url(panel.draw, _NARROW, panel.height),
-        )
+        (panel.description, [svg_data_url(panel.draw, width, panel.height) for width in widths])
         for panel in shown
     ]
 

@@ -111,6 +111,7 @@ def _panel(views: list[ViewOfTest]) -> Panel:
     some = f" It shows {len(rows)} of {total:,} groups." if total > len(rows) else ""
     description = (
         f"{views[0].requirement}: each group against its reference. The bar is the range that the "
-        f"data allow, and the dashed line is the requirement.{some}"
+        "data allow, and the dashed line is the requirement. Verdicts also allow for the number "
+        f"of tests, so a bar can lie beyond the line without a failure being shown.{some}"
     )
     return Panel(description, 0.7 + _canvas.height_for(labels, 0.22), draw)

@@ -62,8 +62,8 @@ def review_html(stored: Summary, title: str | None, details: Any) -> str:
         groupings=list(dict.fromkeys(grouping for grouping, _ in grid)),
         requirements=list(dict.fromkeys(requirement for _, requirement in grid)),
         grid=grid,
-        plots=figures(review_panels(views).values()),
-        explanation=figures(panels),
+        plots=figures(review_panels(views).values(), one_width=True),
+        explanation=figures(panels, one_width=True),
         hiring=_hiring_tables(review),
         subgroups=review["subgroups"]
         and subgroup_table(review["subgroups"]["table"], _MOST_SUBGROUPS),

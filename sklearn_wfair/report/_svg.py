@@ -24,14 +24,14 @@ class _TextRenderer(RendererSVG):
     def __init__(self, figure: Any) -> None:
         self.file = io.StringIO()
         width, height = figure.get_size_inches() * _POINTS_AN_INCH
-        super().__init__(width, height, self.file, metadata={"Date": None})
+        super().__init__(width, height, self.file, metadata={"Date": None})  # type: ignore[no-untyped-call]
         self.texts: list[str] = []
 
     def get_text_width_height_descent(self, s: str, prop: Any, ismath: Any) -> Any:
         # A letter that matplotlib's font lacks is measured as a wide one, without a warning.
         font = font_manager.get_font(font_manager.findfont(prop))
         known = "".join(char if font.get_char_index(ord(char)) else "W" for char in s)
-        return super().get_text_width_height_descent(known, prop, ismath)
+        return super().get_text_width_height_descent(known, prop, ismath)  # type: ignore[no-untyped-call]
 
     def draw_text(
         self,
@@ -45,7 +45,7 @@ class _TextRenderer(RendererSVG):
         mtext: Any = None,
     ) -> None:
         if ismath:
-            super().draw_text(gc, x, y, s, prop, angle, ismath, mtext)
+            super().draw_text(gc, x, y, s, prop, angle, ismath, mtext)  # type: ignore[no-untyped-call]
             return
         # The reader's font has other widths, so keep the end that the text is aligned by.
         align = mtext.get_horizontalalignment() if mtext is not None else "left"
@@ -74,7 +74,7 @@ def svg_data_url(draw: Callable[[Any], None], width: float, height: float) -> st
     draw(figure.subplots())
     renderer = _TextRenderer(figure)
     figure.draw(renderer)
-    renderer.finalize()
+    renderer.finalize()  # type: ignore[no-untyped-call]
     # matplotlib's ids are random, and the same result should give the same page.
     ids: dict[str, str] = {}
     shapes = _ID.sub(lambda m: ids.setdefault(m[0], f"id{len(ids)}"), renderer.file.getvalue())

@@ -43,7 +43,7 @@ def group_rows(summary: Summary, most: int | None = None) -> list[dict[str, Any]
     return [rows[position] for position in sorted(kept)]
 
 
-def main_table(summary: Summary, most: int | None = None) -> TextTable:
+def main_table(summary: Summary, most: int | None = None, *, on_page: bool = False) -> TextTable:
     """Group rates or, for a moment criterion, the moments."""
     criterion = _wording.rate_criterion(summary)
     if criterion is None:
@@ -67,6 +67,8 @@ def main_table(summary: Summary, most: int | None = None) -> TextTable:
     if _wording.sample_design(summary):
         columns["effective rows"] = [decimal(row["n_effective"], ",.0f") for row in rows]
     columns["verdict"] = [row["status"] for row in rows]
+    if on_page:  # A phone shows only the first columns without scrolling.
+        columns = {name: columns[name] for name in ("group", "verdict", *columns)}
     entries = [list(line) for line in zip(*columns.values(), strict=True)]
     return _with_strata(list(columns), entries, rows, 1, len(summary["by_group"]["n"]))
 

@@ -128,10 +128,8 @@ def violation(summary: Summary, pairs: list[dict[str, Any]]) -> str:
         size = f"a gap of {beside_limit(high - low, options['tolerance'], 3, 'f')}"
         size += f", above the allowed {options['tolerance']:g}" if options["tolerance"] else ""
     where = f" (where {worst['stratum']})" if summary["control_features"] else ""
-    n_others = len({str(pair["group"]) for pair in failing}) - 1
-    others = (
-        f" {n_others} other group{'s fail' if n_others > 1 else ' fails'} too." if n_others else ""
-    )
+    named = dict.fromkeys(display_name(pair["group"]) for pair in [worst, *failing])
+    others = f" Also failing: {in_words(list(named)[1:], 4)}." if len(named) > 1 else ""
     return (
         f"The {criterion.rate_name(worst['stratum'])} of {display_name(group)} is {low:.3f}, "
         f"against {high:.3f} for {display_name(reference)}{where}: {size}.{others}"

@@ -12,7 +12,7 @@ from sklearn_wfair.explain import explain_gap
 from sklearn_wfair.review._tests import ReviewTest
 
 # Enough to rank the features. explain_gap's default gives smaller standard errors.
-_N_PAIRS = 2000
+_N_PAIRS = 1000
 
 
 def explain_largest_gap(

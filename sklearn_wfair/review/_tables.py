@@ -64,10 +64,7 @@ def group_table(
     for number, (test, result) in enumerate(zip(tests, results, strict=True)):
         if result._findings.subgroups is None:
             continue
-        violated = joint.verdicts[number] == "violated"
-        pairs = _records(
-            result._pairwise(references[number], violated=violated, n_tests=len(tests))
-        )
+        pairs = _records(result._pairwise(references[number], joint.verdicts[number], len(tests)))
         by_key = {(pair["stratum"], pair["group"]): pair for pair in pairs}
         bases = {(pair["stratum"], pair["reference"]) for pair in pairs}
         for group in _records(result.by_group):
@@ -97,7 +94,7 @@ def hiring_table(tests: list[ReviewTest], inputs: RowInputs) -> Table:
     parity = RATE_CRITERIA["demographic_parity"]
     tested = [test for test in tests if test.check.options.criterion is parity]
     positions = range(len(inputs.sensitive))
-    groupings = [(position,) for position in positions] + list(combinations(positions, 2))
+    groupings = [by for size in (1, 2) for by in combinations(positions, size)]
     groupings += [
         t.check.by for t in tested if t.check.by and tuple(sorted(t.check.by)) not in groupings
     ]

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from statsmodels.stats.contingency_tables import StratifiedTable
 
 from sklearn_wfair import FairnessWarning
 from sklearn_wfair.calibration import _null_tables
-from sklearn_wfair.calibration._count_statistics import largest_excess
+from sklearn_wfair.calibration._count_statistics import largest_excess, mantel_haenszel
 from sklearn_wfair.projection import CostCurves, Counts, RepairCost, Window, least_cost
 from tests.samples import audit, audit_counts, caveats_ignored, scored
 
@@ -124,3 +125,45 @@ def test_memory_does_not_grow_with_tables_times_strata():
     tracemalloc.stop()
     assert peak < 9999 * 600 * 8 / 10
     assert any("counts alone" in note for note in result.notes)
+
+
+def test_the_directional_statistic_is_mantel_and_haenszels():
+    tables = np.random.default_rng(0).integers(1, 30, size=(2, 2, 7))
+    counts = Counts(
+        np.repeat(np.arange(7), 2), tables.sum(axis=1).T.ravel(), tables[:, 1].T.ravel()
+    )
+    statistic = mantel_haenszel(counts, np.tile([0, 1], 7))(counts.events[:, None])
+    assert statistic == pytest.approx([StratifiedTable(tables).test_null_odds().statistic])
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"survey_weight": np.resize([1, 1, 2, 2], 400)}, {"tolerance": 0.02}]
+)
+def test_matched_pairs_show_a_gap_in_one_direction(options):
+    def pvalue(n_first, n_second):
+        pairs = np.repeat(
+            [[1, -1], [-1, 1], [1, 1]], [n_first, n_second, 200 - n_first - n_second], 0
+        )
+        rows = {"control_features": np.arange(400) // 2, "criterion": "demographic_parity"}
+        return audit(None, pairs.ravel(), [0, 1] * 200, n_resamples=999, **rows, **options).pvalue
+
+    assert pvalue(60, 20) < 0.01
+    assert pvalue(42, 38) > 0.3
+
+
+def test_recombined_tables_have_the_hypergeometric_moments():
+    counts = Counts(np.repeat(np.arange(60), 2), np.tile([12, 8], 60), np.tile([4, 3], 60))
+    tables = _null_tables.recombining_sampler(counts, np.random.default_rng(0))(4000)
+    assert (counts.stratum_sum(tables) == 7).all()
+    total, one = tables[::2].sum(axis=0), stats.hypergeom(20, 7, 12)
+    assert total.mean() == pytest.approx(60 * one.mean(), abs=1.0)
+    assert total.var() == pytest.approx(60 * one.var(), rel=0.1)
+
+
+@pytest.mark.parametrize("events", [5, 4 * 10**9, 10**10 - 5])
+def test_tables_of_billions_have_the_hypergeometric_moments(events):
+    counts = one_stratum([3 * 10**9, 7 * 10**9], [events * 3 // 10, events - events * 3 // 10])
+    tables = _null_tables.draw_with_fixed_totals(counts, 5000, np.random.default_rng(0))
+    variance = 0.21 * events * (1 - events / 1e10)
+    assert abs((tables[0] - 0.3 * events).mean()) < 4 * np.sqrt(variance / 5000)
+    assert (tables[0] - 0.3 * events).var() == pytest.approx(variance, rel=0.1)

@@ -7,7 +7,13 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
-from sklearn_wfair import FairSearchCV, WassersteinFairnessTest
+from sklearn_wfair import (
+    FairSearchCV,
+    FairThresholdClassifier,
+    Requirement,
+    WassersteinFairnessTest,
+)
+from sklearn_wfair._audit._confusion_table import ConfusionTable
 
 
 def alternate_rows(X):
@@ -15,19 +21,21 @@ def alternate_rows(X):
 
 
 GRID = GridSearchCV(LogisticRegression(), {"fit_intercept": [True, False]}, cv=2)
+GROUPS = {"sensitive_columns": alternate_rows}
+# The checks' small random samples may leave nothing that passes, which by default is an error.
+LENIENT = GROUPS | {"on_failure": "closest"}
+PARITY = Requirement("demographic_parity", tolerance=0.4)
 ESTIMATORS = {
-    "logistic": WassersteinFairnessTest(LogisticRegression()),
-    "svm": WassersteinFairnessTest(LinearSVC(random_state=0)),
-    "tree": WassersteinFairnessTest(DecisionTreeClassifier(random_state=0)),
-    "audited logistic": WassersteinFairnessTest(
-        LogisticRegression(), sensitive_columns=alternate_rows
+    "logistic": WassersteinFairnessTest(LogisticRegression(), **GROUPS),
+    "svm": WassersteinFairnessTest(LinearSVC(random_state=0), **GROUPS),
+    "tree": WassersteinFairnessTest(DecisionTreeClassifier(random_state=0), **GROUPS),
+    "search": FairSearchCV(GRID, **LENIENT),
+    "repair": FairThresholdClassifier(
+        LogisticRegression(), PARITY, group_estimator=LogisticRegression(), **LENIENT
     ),
-    "audited tree": WassersteinFairnessTest(
-        DecisionTreeClassifier(random_state=0), sensitive_columns=alternate_rows
-    ),
-    # The checks' random data may leave no candidate passing, which by default is an error.
-    "search": FairSearchCV(GRID, sensitive_columns=alternate_rows, on_failure="closest"),
+    "test without groups": WassersteinFairnessTest(LogisticRegression()),
     "search without groups": FairSearchCV(GRID, on_failure="closest"),
+    "repair without groups": FairThresholdClassifier(LogisticRegression(), PARITY),
 }
 
 
@@ -36,6 +44,9 @@ ESTIMATORS = {
 @pytest.mark.filterwarnings("ignore:The least populated class")
 @pytest.mark.filterwarnings("ignore:Can't check dok sparse matrix")
 @pytest.mark.parametrize("name", ESTIMATORS)
-def test_scikit_learn_checks(name):
+def test_scikit_learn_checks(name, monkeypatch):
+    tables, count = [], ConfusionTable.from_rows
+    monkeypatch.setattr(ConfusionTable, "from_rows", lambda *rows: tables.append(1) or count(*rows))
     checks = check_estimator(ESTIMATORS[name], on_skip=None)
     assert sum(check["status"] == "passed" for check in checks) >= 50
+    assert not tables if "without groups" in name else len(tables) >= 50

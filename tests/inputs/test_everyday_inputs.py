@@ -303,3 +303,35 @@ def test_units_and_precision(route, rescale, criterion):
     with caveats_ignored():
         pvalues = [route(Y, s, GROUP, criterion=criterion).pvalue for s in (SCORE, rescale(SCORE))]
     assert pvalues[0] == pytest.approx(pvalues[1], rel=1e-9)
+
+
+@pytest.mark.parametrize("missing", [np.nan, None])
+def test_missing_labels_are_left_out_on_request(route, missing):
+    labels = np.where(np.arange(400) < 3, missing, Y)
+    result = route(labels, SCORE, GROUP, nan_policy="omit")
+    assert result.pvalue == pytest.approx(route(Y[3:], SCORE[3:], GROUP[3:]).pvalue, rel=1e-9)
+
+
+def test_labels_that_are_not_used_may_be_missing(full):
+    labels, parity = np.where(np.arange(400) < 3, np.nan, Y), {"criterion": "demographic_parity"}
+    result = full(labels, SCORE, GROUP, **parity)
+    assert (result.n_samples, result.pvalue) == (400, full(Y, SCORE, GROUP, **parity).pvalue)
+
+
+@pytest.mark.parametrize(
+    "bands",
+    [
+        pd.Series(pd.Categorical.from_codes(np.arange(400) % 3, ["<25", "25-39", "40+"], True)),
+        pd.Categorical.from_codes(np.arange(400) % 3, ["<25", "25-39", "40+"], True),
+        pl.Series(np.resize(["<25", "25-39", "40+"], 400), dtype=pl.Enum(["<25", "25-39", "40+"])),
+    ],
+)
+def test_an_ordered_categorical_keeps_its_order(full, bands):
+    table = full(Y, SCORE, bands, criterion="demographic_parity", n_resamples=99).by_group
+    assert table["group"].tolist() == ["<25", "25-39", "40+"]
+    assert table["n_selected"].tolist() == np.bincount(np.arange(400) % 3, SCORE > 0).tolist()
+
+
+def test_a_lazy_frame_is_refused_with_a_hint(route):
+    with pytest.raises(TypeError, match=r"sensitive_features\.collect\(\)"):
+        route(Y, SCORE, pl.LazyFrame({"sex": NAMES}))
