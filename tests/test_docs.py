@@ -32,7 +32,7 @@ def test_a_pages_code_runs(page):
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)
 def test_a_script_prints_what_the_docs_show(script, request, capsys):
-    if "compas" in script.name:
+    if script.stem.endswith(("_compas", "_adult")):
         request.getfixturevalue("data_home")
     runpy.run_path(str(script))
     shown = [without_numbers(block) for page in PAGES for block in blocks(page, "text")]

@@ -15,15 +15,16 @@ X_train, X_audit, y_train, y_audit, _, sex = train_test_split(
 model = HistGradientBoostingClassifier(random_state=0).fit(X_train, y_train)
 
 explanation = explain_gap(model, X_audit, sensitive_features=sex)
-print(explanation.summary(), end="\n\n")
+print(explanation.summary())
 explanation.plot().figure_.savefig("gap_features.png")
 
 test = WassersteinFairnessTest(model, criterion="demographic_parity")
 test.fit(X_audit, y_audit, sensitive_features=sex)
-cost = FeatureCost.from_data(X_audit, direction={"age": "increase"}, immutable=["native_country"])
-projection = test.project(X_audit, cost=cost)
-
-shifts = pd.DataFrame(projection.feature_shift).query("share_changed > 0.05")
-columns = ["group", "to", "feature", "mass", "share_changed", "mean_shift"]
-print(shifts[columns].round(2).to_string(index=False))
+held = ["capital_gain", "capital_loss", "native_country"]
+chosen = FeatureCost.from_data(X_audit, immutable=held, direction={"age": "increase"})
+for name, cost in {"Realistic": "realistic", "Chosen": chosen}.items():
+    projection = test.project(X_audit, cost=cost)
+    shifts = pd.DataFrame(projection.feature_shift).query("share_changed > 0.1")
+    columns = ["group", "to", "feature", "mass", "share_changed", "mean_shift"]
+    print(f"\n{name} cost:\n{shifts[columns].round(2).to_string(index=False)}")
 projection.plot(4).figure_.savefig("feature_shift.png")

@@ -1,7 +1,6 @@
 """Internal: users' labels, groups and frames, turned into arrays once."""
 
 from sklearn_wfair._inputs._audit_data import OMIT_ADVICE, AuditData, RowInputs, column_names
-from sklearn_wfair._inputs._column_keys import column_position, select_columns
 from sklearn_wfair._inputs._columns import (
     Column,
     check_alignment,
@@ -11,7 +10,7 @@ from sklearn_wfair._inputs._columns import (
     refuse_lazy_frame,
     take_rows,
 )
-from sklearn_wfair._inputs._containers import ArrayFeatures, read_features
+from sklearn_wfair._inputs._containers import ArrayFeatures, read_features, select_columns
 from sklearn_wfair._inputs._design import read_design
 from sklearn_wfair._inputs._features import Changes, Features
 from sklearn_wfair._inputs._fingerprint import fingerprint
@@ -37,7 +36,6 @@ __all__ = [
     "RowInputs",
     "check_alignment",
     "column_names",
-    "column_position",
     "columns_holding",
     "fingerprint",
     "is_mapping",

@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklearn_wfair._caveats import Caveat, listing
+from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._design import SampleDesign
+from sklearn_wfair._inputs._column_names import ColumnNames
 from sklearn_wfair._inputs._columns import Column, read_columns
 from sklearn_wfair._inputs._design import read_design
 from sklearn_wfair._inputs._groups import Grouping, read_grouping
@@ -144,18 +145,7 @@ class RowInputs:
 
     def _position(self, key: Any) -> int:
         names = [column.name for column in self.sensitive]
-        named = [position for position, name in enumerate(names) if name == key]
-        placed = [] if isinstance(key, str) or not 0 <= key < len(names) else [int(key)]
-        if len({*named, *placed}) > 1:
-            raise ValueError(
-                f"by={key!r} fits more than one sensitive column, by name or by position. Give "
-                "the columns distinct text names."
-            )
-        if named or placed:
-            return (named or placed)[0]
-        known = listing([repr(name) for name in names if name is not None], 20)
-        has = f"are {known}" if known else "have no names (pass a data frame or a dict)"
-        raise ValueError(f"by asks for {key!r}, but the {len(names)} sensitive column(s) {has}.")
+        return ColumnNames(names, len(names), "sensitive_features").position(key, "by")
 
 
 def column_names(columns: list[Column]) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from sklearn_wfair._inputs._columns import as_narwhals, refuse_lazy_frame, series_values
+from sklearn_wfair._inputs._columns import Column, as_narwhals, refuse_lazy_frame, series_values
 from sklearn_wfair._inputs._features import Changes, Features
 from sklearn_wfair._inputs._levels import is_missing, is_number
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
@@ -35,6 +35,14 @@ def read_features(X: Any) -> Features:
         return SparseFeatures(X)
     frame = as_narwhals(X)
     return FrameFeatures(frame) if isinstance(frame, nw.DataFrame) else ArrayFeatures(X)
+
+
+def select_columns(X: Any, which: Any) -> list[Column]:
+    """The columns of X that ``sensitive_columns`` names."""
+    features = read_features(X)
+    keys = which if np.ndim(which) else [which]
+    positions = [features.names.position(key, "sensitive_columns") for key in keys]
+    return [Column("X", features.name(column), features.values(column)) for column in positions]
 
 
 class ArrayFeatures(Features):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from sklearn_wfair._inputs._column_names import ColumnNames
 from sklearn_wfair._inputs._levels import factorize
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
 
@@ -79,10 +80,8 @@ class Features(ABC):
         return bool(np.isnan(self._matrix).any())
 
     @cached_property
-    def positions_by_label(self) -> dict[Hashable, int]:
-        """Each column's position, under its label and under that label written as text."""
-        labels = list(enumerate(self.labels or ()))
-        return {str(label): j for j, label in labels} | {label: j for j, label in labels}
+    def names(self) -> ColumnNames:
+        return ColumnNames(self.labels, self.n_columns)
 
     def name(self, column: int) -> Hashable:
         """The column's label, or its position if X has no labels."""

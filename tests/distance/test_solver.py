@@ -1,6 +1,9 @@
 """Searching some rows up to a limit, and announcing a long search."""
 
 import itertools
+import subprocess
+import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -50,3 +53,17 @@ def test_a_long_search_is_announced_once_after_its_first_rows(monkeypatch):
     with pytest.warns(SlowSearchWarning, match="600 rows will take about 47 seconds. Set") as seen:
         with_seconds_per_chunk(20)
     assert len(seen) == 1
+
+
+def test_scores_and_plain_linear_distances_do_not_import_numba():
+    script = """
+import sys
+from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeClassifier
+from sklearn_wfair.distance import boundary_distance, measure
+X, y = [[0.0], [1.0]], [0, 1]
+measure(DecisionTreeClassifier().fit(X, y), X, cost="auto")
+boundary_distance(LogisticRegression().fit(X, y), X)
+sys.exit("numba" in sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=Path(__file__).parents[2])

@@ -150,3 +150,13 @@ def test_a_changed_private_attribute_falls_back_to_the_black_box(monkeypatch):
     moves = move(model, rows[:20], None, cost="realistic")
     assert any("unknown format" in note for note in moves.notes)
     np.testing.assert_allclose(moves.distance, expected)
+
+
+@pytest.mark.parametrize("cost", ["l2", FeatureCost(step={0: 1, 1: 1})])
+def test_an_infinite_value_stays(cost):
+    rows = np.array(list(itertools.product(range(10), repeat=2)), dtype=float)
+    model = HistGradientBoostingClassifier(max_iter=20, min_samples_leaf=1)
+    model.fit(rows, (rows > 4).all(axis=1))
+    moves = move(model, np.array([[np.inf, 7.0], [-np.inf, 7.0]]), None, cost=cost)
+    np.testing.assert_allclose(moves.distance, [2.5 if cost == "l2" else 3, np.inf])
+    assert moves.points[:, 0].tolist() == [np.inf, -np.inf]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sklearn_wfair._inputs import Features, column_position, read_features
+from sklearn_wfair._inputs import Features, read_features
 from sklearn_wfair.distance._space._cost_options import ByLabel
 
 # Each categorical axis stores a level for every row, even if X is sparse.
@@ -29,7 +29,7 @@ def refuse_many_sparse_categories(features: Features, n_categorical: int) -> Non
 
 
 def positions(features: Features, keys: Iterable[Any] | None, option: str) -> list[int]:
-    return [column_position(features, key, option) for key in keys or ()]
+    return [features.names.position(key, option) for key in keys or ()]
 
 
 def by_position(
@@ -37,7 +37,7 @@ def by_position(
 ) -> dict[int, Any]:
     located: dict[int, Any] = {}
     for key, value in (values or {}).items():
-        column = column_position(features, key, option, is_label=isinstance(values, ByLabel))
+        column = features.names.position(key, option, is_label=isinstance(values, ByLabel))
         if column in located:
             raise ValueError(f"{option} names the column {features.name(column)!r} twice.")
         located[column] = value

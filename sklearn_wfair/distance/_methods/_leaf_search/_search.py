@@ -6,7 +6,7 @@ import numpy as np
 
 from sklearn_wfair._typing import Bools, Floats, Ints
 from sklearn_wfair.distance._methods._base import Problem, rows_per_chunk, slices
-from sklearn_wfair.distance._methods._kernels._layout import Row
+from sklearn_wfair.distance._methods._kernels._layout import MISSING, Row
 from sklearn_wfair.distance._methods._leaf_search._intervals import IntervalTrees
 
 
@@ -51,6 +51,8 @@ class LeafSearch:
         is_found, none_exists = np.zeros((2, len(rows)), dtype=bool)
         for block in slices(len(rows), rows_per_chunk(4 * axes.first[axes.n_movable])):
             for i, length in enumerate(self._lengths(origins[block]), block.start):
+                own = located[i, 0, : axes.n_movable]
+                length[own[own != MISSING]] = 0.0  # staying is always allowed
                 row = Row(located[i, 0], length, sign[i], needed[i])
                 is_found[i], none_exists[i] = search_row(
                     forest, axes, row, located[i], limit[i], beam, chosen[i]
@@ -60,20 +62,20 @@ class LeafSearch:
         return LeafResults(points, np.where(is_found, reached, np.nan), none_exists)
 
     def _lengths(self, origins: Floats) -> Floats:
-        """`Row.length` for each of these origins; shape (n_rows, n_movable_intervals)."""
+        """`Row.length`, but for each row's own intervals; shape (n_rows, n_movable_intervals)."""
         space, intervals, first = self.problem.space, self.intervals, self.intervals.axes.first
         lengths = np.empty((len(origins), first[space.n_axes]))
         for axis in range(space.n_numeric):
             on_axis = slice(first[axis], first[axis + 1])
             low, high = intervals.low[on_axis], intervals.high[on_axis]
-            size = space.nearest_between(origins, axis, low, high) - origins[:, [axis]]
+            with np.errstate(invalid="ignore"):  # an infinite value never moves
+                size = space.nearest_between(origins, axis, low, high) - origins[:, [axis]]
             size /= space.numeric.unit[axis]
             # fmin turns NaN, which marks an interval with no allowed value, into infinity.
             np.fmin(size**2 if space.norm == 2 else np.abs(size), np.inf, out=lengths[:, on_axis])
         for axis, categorical in space.categorical_axes():
             own = origins[:, [axis]].astype(np.intp)
             allowed = categorical.is_allowed & ~categorical.is_missing[own]
-            allowed |= np.arange(categorical.n_levels) == own
             lengths[:, first[axis] : first[axis + 1]] = np.where(allowed, 0.0, np.inf)
         return lengths
 

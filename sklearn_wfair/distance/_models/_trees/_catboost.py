@@ -46,7 +46,7 @@ def read(rule: DecisionRule, model_input: Any) -> Trees:
 
     described = dump["features_info"]["float_features"]
     # CatBoost finds a frame's columns by name.
-    names = {} if sparse.issparse(model_input) else read_features(model_input).positions_by_label
+    names = {} if sparse.issparse(model_input) else read_features(model_input).names.by_label
     feature = np.array([names.get(f.get("feature_id"), f["flat_feature_index"]) for f in described])
     missing_right = np.array([f["nan_value_treatment"] == "AsTrue" for f in described])
     scale = dump["scale_and_bias"][0]
