@@ -26,7 +26,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_wfair._typing import Floats
 from sklearn_wfair.distance import FeatureCost, boundary_distance
-from sklearn_wfair.exceptions import SlowSearchWarning
+from sklearn_wfair.exceptions import FairnessWarning, SlowSearchWarning
 from tests.oracles.distances import TreeProgram, grid_distances, multistart_distance
 from tests.oracles.restricted import ensemble_distance, linear_distance, make_applicants
 from tests.oracles.sealed import Sealed
@@ -96,7 +96,7 @@ def cases_in_two_dimensions() -> Iterator[Case]:
         ("RBF SVM", SVC(gamma=3), 1.05),
         ("MLP", network(), 1.05),
         ("Nearest neighbours", KNeighborsClassifier(), 1.25),
-        ("Histogram boosting", HistGradientBoostingClassifier(), 1.25),
+        ("Histogram boosting", HistGradientBoostingClassifier(), 1.05),
     ):
         truth = grid_distances(model.fit(moons, side), moons, moons[:N_TIMED], size=1000)
         yield f"{name}, 2 features", model, moons, "grid", truth, target
@@ -190,6 +190,7 @@ def print_speed() -> None:
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)
     warnings.simplefilter("ignore", SlowSearchWarning)
+    warnings.simplefilter("ignore", FairnessWarning)
     # The times leave out the one compilation, which `benchmarks.explanations` measures.
     our_distances(DecisionTreeClassifier(max_depth=1).fit(X, y), X[:2], 2)
     print_accuracy()

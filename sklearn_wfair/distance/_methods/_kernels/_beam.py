@@ -127,14 +127,8 @@ def _improve(axes: Axes, row: Row, budget: float, delta: float, beam: Beam) -> b
         is_new, any_new = beam.is_new.copy(), False
         for slot in range(_BEST + 1):
             beam.is_new[slot] = False
-        to_beat = -np.inf
         for slot in range(_BEST + 1):
-            # A point is not worth expanding if a cheaper one of its kind gains as much.
-            if slot % (_N_BANDS + 1) == 0:
-                to_beat = -np.inf
-            is_useful = gain[slot] > to_beat and cost[slot] <= _OVERSHOOT * beam.cost[_BEST]
-            to_beat = max(to_beat, gain[slot])
-            if is_new[slot] and is_useful:
+            if is_new[slot] and cost[slot] <= _OVERSHOOT * beam.cost[_BEST]:
                 _expand(axes, row, points[slot], gain[slot], budget, delta, beam)
                 any_new = True
         best = beam.cost[_BEST]
