@@ -8,7 +8,6 @@ from sklearn_wfair._inputs._audit_data import (
     column_names,
 )
 from sklearn_wfair._inputs._bands import band_columns
-from sklearn_wfair._inputs._column_keys import column_position, select_columns
 from sklearn_wfair._inputs._columns import (
     Column,
     check_alignment,
@@ -18,7 +17,7 @@ from sklearn_wfair._inputs._columns import (
     refuse_lazy_frame,
     take_rows,
 )
-from sklearn_wfair._inputs._containers import ArrayFeatures, read_features
+from sklearn_wfair._inputs._containers import ArrayFeatures, read_features, select_columns
 from sklearn_wfair._inputs._design import read_design
 from sklearn_wfair._inputs._features import Changes, Features
 from sklearn_wfair._inputs._fingerprint import fingerprint
@@ -47,7 +46,6 @@ __all__ = [
     "band_columns",
     "check_alignment",
     "column_names",
-    "column_position",
     "columns_holding",
     "factorize_in_order",
     "fingerprint",
