@@ -44,13 +44,22 @@ def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_the_readmes_code_is_the_script_that_is_run_below():
+    (code,) = blocks(PAGES[0], "python")
+    script = (ROOT / "docs/examples/whole_job_on_adult.py").read_text(encoding="utf-8")
+    assert script.endswith(code)
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES[1:] if blocks(p, "python")], ids=lambda p: p.name
+)
 def test_a_pages_code_runs(page, request):
     if "fetch_" in "".join(blocks(page, "python")):
         request.getfixturevalue("data_home")
     exec(compile("\n".join(blocks(page, "python")), str(page), "exec"), {"__name__": "example"})
 
 
+@pytest.mark.filterwarnings("ignore:The repair made criteria")
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)
 def test_a_script_prints_what_the_docs_show(script, request, capsys):
     if "fetch_" in script.read_text(encoding="utf-8"):

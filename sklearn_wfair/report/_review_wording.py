@@ -139,16 +139,22 @@ def what_carries_the_gap(explanation: Summary, views: list[ViewOfTest]) -> str:
     contribution, criterion = numbers(table["contribution"]), _wording.rate_criterion(view.result)
     assert criterion is not None
     share = contribution / (contribution.sum() or np.inf)
+    # Where features pull in opposite directions, shares of the small remainder would mislead.
+    cancel = np.abs(share).sum() > 1.5
     main = [
-        f"{display_name(table['feature'][at])} ({share[at]:.0%})"
+        display_name(table["feature"][at]) + ("" if cancel else f" ({share[at]:.0%})")
         for at in np.argsort(-share)[:3]
         if share[at] > 0.05
     ]
-    pair = " and ".join(map(display_name, (table["group"][0], explanation["reference"])))
+    pair = " and ".join(
+        _wording.group_in_sentence(view.result, group)
+        for group in (table["group"][0], explanation["reference"])
+    )
+    against = ", while other features work against it" if cancel else ""
     return (
         f"The gap of {abs(contribution.sum()):.3f} in {criterion.rate_name(table['stratum'][0])} "
-        f"between {pair} is carried mostly by {in_words(main) or 'no one feature'}. That describes "
-        "the model, not causes."
+        f"between {pair} is carried mostly by {in_words(main) or 'no one feature'}{against}. "
+        "That describes the model, not causes."
     )
 
 

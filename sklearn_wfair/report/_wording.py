@@ -98,6 +98,14 @@ def not_covered(summary: Summary) -> str:
     return f" Not covered, for having too few rows: {names}." if names else ""
 
 
+def group_in_sentence(summary: Summary, group: Any) -> str:
+    """A group such as False or 2 means nothing without its column's name."""
+    columns = summary["sensitive_features"]
+    if isinstance(group, int | float) and len(columns) == 1:
+        return f"{display_name(columns[0])} = {group}"
+    return display_name(group)
+
+
 def violation(summary: Summary, pairs: list[dict[str, Any]]) -> str:
     """The widest of the gaps that are shown to be real, among these rows of a pairwise table."""
     options, criterion = summary["options"], rate_criterion(summary)
@@ -130,9 +138,10 @@ def violation(summary: Summary, pairs: list[dict[str, Any]]) -> str:
     where = f" (where {worst['stratum']})" if summary["control_features"] else ""
     named = dict.fromkeys(display_name(pair["group"]) for pair in [worst, *failing])
     others = f" Also failing: {in_words(list(named)[1:], 4)}." if len(named) > 1 else ""
+    group, reference = (group_in_sentence(summary, name) for name in (group, reference))
     return (
-        f"The {criterion.rate_name(worst['stratum'])} of {display_name(group)} is {low:.3f}, "
-        f"against {high:.3f} for {display_name(reference)}{where}: {size}.{others}"
+        f"The {criterion.rate_name(worst['stratum'])} of {group} is {low:.3f}, "
+        f"against {high:.3f} for {reference}{where}: {size}.{others}"
     )
 
 
