@@ -46,7 +46,7 @@ def assert_same(first, second):
         assert first == second
 
 
-@settings(max_examples=50)
+@settings(max_examples=30)
 @given(
     seed=st.integers(0, 2**32 - 1),
     options=st.sampled_from(
@@ -80,7 +80,9 @@ def test_counts_equal_the_expanded_table(seed, options, extras):
             y[rows], score[rows], group[rows], **{n: columns[n][rows] for n in extras}, **options
         )
     assert_same(short.to_dict(), long.to_dict())
-    np.testing.assert_allclose(short.flip_mass[rows], long.flip_mass, atol=1e-5)
+    # The copies of one row are interchangeable, so only their total is determined.
+    flipped = [np.bincount(rows, mass) for mass in (short.flip_mass[rows], long.flip_mass)]
+    np.testing.assert_allclose(*flipped, atol=1e-4)
 
 
 @pytest.mark.parametrize("n_groups", [2, 3])

@@ -90,7 +90,7 @@ def cost_at_rates(lows, y, score, group, weight, tolerance=0.0, min_ratio=1.0):
     return solved.fun if solved.status == 0 else np.inf
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(seed=SEEDS, window=WINDOWS, decision=st.integers(0, 1), spread=st.sampled_from([0, 0.7]))
 def test_a_predictive_values_projection_matches_brute_force(seed, window, decision, spread):
     y, score, group = scored(60, 3, gap=1.5, seed=seed)

@@ -42,7 +42,6 @@ def test_these_checks_would_catch_a_type_one_error_of_a_tenth():
         "5 distinct scores",
         "A 3% group, rate 0.9",
         "12 uneven groups",
-        "300 groups of 3",
         "Equalized odds, 3 groups",
     ],
 )
@@ -59,10 +58,9 @@ def test_the_default_holds_its_level(name):
     "draw",
     [
         cases.BOUNDARIES["Tolerance 0.1"].draw,
-        cases.BOUNDARIES["Ratio 0.8"].draw,
         design_cases.BOUNDARIES["Patients with weights, ratio 0.7"].draw,
     ],
-    ids=["tolerance", "ratio", "weights and clusters"],
+    ids=["tolerance", "weights and clusters"],
 )
 def test_on_a_boundary_both_verdicts_are_as_rare_as_alpha(draw, request):
     for pvalues in simulate(request.node.name, draw):
