@@ -1,4 +1,4 @@
-"""False alarms of the asymptotic calibration for a continuous U, Theorem 2 and tolerances."""
+"""Type I error of the asymptotic calibration for a continuous U, Theorem 2 and tolerances."""
 
 from functools import partial
 

@@ -18,7 +18,6 @@ from sklearn_wfair._inputs._columns import (
     take_rows,
 )
 from sklearn_wfair._inputs._containers import ArrayFeatures, read_features, select_columns
-from sklearn_wfair._inputs._design import read_design
 from sklearn_wfair._inputs._features import Changes, Features
 from sklearn_wfair._inputs._fingerprint import fingerprint
 from sklearn_wfair._inputs._groups import Grouping, factorize_in_order, plain_name, read_grouping
@@ -56,7 +55,6 @@ __all__ = [
     "plain_name",
     "positive_class",
     "read_columns",
-    "read_design",
     "read_features",
     "read_grouping",
     "read_labels",

@@ -3,7 +3,6 @@
 from sklearn_wfair.calibration._asymptotic import asymptotic_pvalue
 from sklearn_wfair.calibration._certificate import Certifier, RateEstimates, RatePairs
 from sklearn_wfair.calibration._effective_counts import (
-    EffectiveCounts,
     cluster_dependence,
     df_discount,
     effective_counts,
@@ -29,7 +28,6 @@ __all__ = [
     "BoundaryKernel",
     "Certifier",
     "Conjunctions",
-    "EffectiveCounts",
     "MomentEstimate",
     "PValue",
     "RateEstimates",

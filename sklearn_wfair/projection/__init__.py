@@ -6,14 +6,13 @@ from sklearn_wfair.projection._counts import Counts, Window
 from sklearn_wfair.projection._decision_rules import RateLimits, best_thresholds, dual_rule
 from sklearn_wfair.projection._linear_constraints import project_moments
 from sklearn_wfair.projection._predictive_values import LabelledGroups, project_predictive_values
-from sklearn_wfair.projection._rates import Flips, project_rates
+from sklearn_wfair.projection._rates import project_rates
 from sklearn_wfair.projection._repair_cost import RepairCost
 from sklearn_wfair.projection._sort_solver import least_cost
 
 __all__ = [
     "CostCurves",
     "Counts",
-    "Flips",
     "LabelledGroups",
     "RateLimits",
     "RepairCost",

@@ -146,14 +146,14 @@ def what_carries_the_gap(explanation: Summary, views: list[ViewOfTest]) -> str:
         for at in np.argsort(-share)[:3]
         if share[at] > 0.05
     ]
-    pair = " and ".join(
+    pair = " against ".join(
         _wording.group_in_sentence(view.result, group)
         for group in (table["group"][0], explanation["reference"])
     )
     against = ", while other features work against it" if cancel else ""
     return (
         f"The gap of {abs(contribution.sum()):.3f} in {criterion.rate_name(table['stratum'][0])} "
-        f"between {pair} is carried mostly by {in_words(main) or 'no one feature'}{against}. "
+        f"for {pair} is carried mostly by {in_words(main) or 'no one feature'}{against}. "
         "That describes the model, not causes."
     )
 

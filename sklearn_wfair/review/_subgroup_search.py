@@ -168,8 +168,8 @@ def find_subgroups(
 def band_notes(stated: dict[str, list[str]]) -> list[Caveat]:
     return [
         Caveat(
-            f"{plain_name(name)} is numeric, so it was cut into bands: {'; '.join(labels)}. Pass "
-            "bands to choose them, or text if its values are codes."
+            f"{plain_name(name)} is numeric, so it was cut into bands: {'; '.join(labels)}. The "
+            "bands argument sets them. If its values are codes, pass them as text."
         )
         for name, labels in stated.items()
     ]

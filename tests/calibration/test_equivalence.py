@@ -55,7 +55,7 @@ def test_exact_chance_of_a_wrong_pass_on_the_boundary(window, sizes):
     for low in np.linspace(0.001, window.lowest_allowed(1.0), 60):
         chances = [
             stats.binom.pmf(np.arange(n + 1), n, rate)
-            for n, rate in zip(sizes, (low, min(window.top(low), 1)), strict=True)
+            for n, rate in zip(sizes, (low, min(window.highest_allowed(low), 1)), strict=True)
         ]
         assert chances[0] @ passes @ chances[1] <= 0.065
 

@@ -43,6 +43,7 @@ def repaired(requirements=PARITY, model=MODEL, use_groups=True, **options):
     return FairThresholdClassifier(model, requirements, use_groups=use_groups, **options)
 
 
+@pytest.mark.simulation
 def test_the_guarantee_holds_and_is_not_wasteful():
     def once(rng):
         return POPULATION.repair(
@@ -319,6 +320,7 @@ def test_in_a_pipeline_and_in_searches(routing, use_groups):
 
 
 @pytest.mark.parametrize("name", ["Satisfied, tolerance 0.05", "Violated, ratio 0.8, a 5% group"])
+@pytest.mark.simulation
 def test_rows_needed_gives_its_power(name):
     limit, shares, rates, power = sample_size_cases.CASES[name]
     n_rows = rows_needed(Requirement("demographic_parity", **limit), shares=shares, rates=rates)

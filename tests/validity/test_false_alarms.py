@@ -10,6 +10,8 @@ from tests.simulation.feature_space import FEATURE_SPACE
 from tests.simulation.replication import replicate
 
 # The mid-p may run a little over alpha.
+pytestmark = pytest.mark.simulation
+
 LEVEL, REPLICATIONS = 0.055, 800
 
 
