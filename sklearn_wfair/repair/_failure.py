@@ -46,7 +46,8 @@ def explain_failure(search: RuleSearch, unchanged: Candidate) -> str:
             f"The group {rates.describe(rate)}, is too small for this tolerance. About "
             f"{roughly(_ROOM * growth * rates.n_people[rate])} would do, or about "
             f"{roughly(_ROOM * growth * n_rows)} calibration rows in all. Otherwise widen the "
-            "tolerance, merge groups, or leave small ones out with min_group_size."
+            "tolerance, merge groups (cut a numeric attribute into bands), or leave small ones "
+            "out with min_group_size."
         )
     advice = (
         "" if search.evidence.knows_groups else "Try use_groups=True, or a better group_estimator. "

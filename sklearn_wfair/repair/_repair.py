@@ -11,6 +11,7 @@ from sklearn_wfair._inputs import Column, Grouping, plain_name, read_grouping
 from sklearn_wfair._model import Partition, is_prefit
 from sklearn_wfair._typing import Ints
 from sklearn_wfair.calibration import Certifier, RateEstimates
+from sklearn_wfair.exceptions import SolverError
 from sklearn_wfair.repair import _failure
 from sklearn_wfair.repair._auxiliary import ProbabilityModel
 from sklearn_wfair.repair._required_rates import RequiredRates
@@ -197,8 +198,15 @@ class RepairProblem:
 def _best_rule(search: RuleSearch, unchanged: Candidate) -> tuple[Candidate, bool]:
     """The best rule on this evidence, and whether a second model of the label may give a better."""
     evidence = search.evidence
-    best, least_cost = search.by_duality(unchanged)
-    if evidence.second_opinion is not None or _failure.growth_needed(search, unchanged) > 1:
+    has_too_few_rows = _failure.growth_needed(search, unchanged) > 1
+    try:
+        best, least_cost = search.by_duality(unchanged)
+    except SolverError:
+        # Groups of a few rows make the LP ill-conditioned. Their size is the cause to report.
+        if has_too_few_rows:
+            return unchanged, False
+        raise
+    if evidence.second_opinion is not None or has_too_few_rows:
         return best, False
 
     def is_good(candidate: Candidate) -> bool:

@@ -22,6 +22,7 @@ from sklearn_wfair import (
     FairThresholdClassifier,
     NoFairModelError,
     Requirement,
+    SolverError,
     WassersteinFairnessTest,
     make_fairness_scorer,
     rows_needed,
@@ -341,3 +342,14 @@ def test_rows_needed_matches_the_textbook_and_refuses_the_impossible():
     ):
         with pytest.raises(ValueError, match=cause):
             rows_needed(equal, **{"shares": [0.5, 0.5], "rates": [0.5, 0.6]} | changes)
+
+
+def test_a_solver_failure_on_tiny_groups_names_the_groups(monkeypatch):
+    def fail(*_, **__):
+        raise SolverError("ill-conditioned")
+
+    monkeypatch.setattr("sklearn_wfair.projection._lp.solve_rate_program", fail)
+    with pytest.raises(NoFairModelError, match=r"too small.*into bands"):
+        repaired().fit(X, Y, np.arange(4000) % 70)
+    with pytest.raises(SolverError):
+        repaired().fit(X, Y, GROUP)
