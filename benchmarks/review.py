@@ -100,11 +100,12 @@ def main() -> None:
     rows = (null_row(name) for name in REVIEWS | SEARCHES if args.only in name)
     print_table(["Case", 'Any "violated"', "Any subgroup", "Target"], rows)
     if args.only in "planted":
-        _, detected, first = shares(
+        found, detected, first = shares(
             "planted", review_cases.search, 10_000, 0.2, {"planted_rate": 0.35}
         )
         print_table(
-            ["Detected", "Named exactly", "Target"], [[detected, first, met(detected >= 0.6)]]
+            ["Any finding", "One that overlaps it", "Named exactly", "Target"],
+            [[found, detected, first, met(detected >= 0.6)]],
         )
     if args.only in "speed":
         print_table(

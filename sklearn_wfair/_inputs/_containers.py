@@ -10,7 +10,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from sklearn_wfair._inputs._columns import Column, as_narwhals, refuse_lazy_frame, series_values
+from sklearn_wfair._inputs._columns import (
+    Column,
+    as_narwhals,
+    refuse_lazy_frame,
+    series_column,
+    series_values,
+)
 from sklearn_wfair._inputs._features import Changes, Features
 from sklearn_wfair._inputs._levels import is_missing, is_number
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
@@ -42,6 +48,8 @@ def select_columns(X: Any, which: Any) -> list[Column]:
     features = read_features(X)
     keys = which if np.ndim(which) else [which]
     positions = [features.names.position(key, "sensitive_columns") for key in keys]
+    if isinstance(frame := as_narwhals(X), nw.DataFrame):
+        return [series_column(frame.get_column(frame.columns[at]), "X") for at in positions]
     return [Column("X", features.name(column), features.values(column)) for column in positions]
 
 

@@ -44,8 +44,10 @@ def is_in(conditions, features):
 def search(n_rows, rate, how, rng):
     """Whether there is any finding, and whether one is mostly the planted rows or holds them."""
     features, decisions, design = people(n_rows, rate, rng, **how)
+    # Few null tables hold the level too, but they cost power, so that is measured at the default.
+    options = {} if "planted_rate" in how else {"n_resamples": 199}
     found = find_subgroups(
-        None, decisions, features=features, n_resamples=199, random_state=rng, **design
+        None, decisions, features=features, random_state=rng, **design, **options
     )
     planted = is_in(PLANTED, features)
     overlaps = [
