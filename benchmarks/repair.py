@@ -176,7 +176,7 @@ def main() -> None:
             len(fits),
             broken,
             1 - certified,
-            f"{accuracy:.4f}",
+            f"{accuracy:.4f}" if certified else "n/a",
             met(holds),
         ]
 
