@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.utils import Bunch
 
-from sklearn_wfair.datasets._files import UCI, DataHome, Source, as_numbers, one_of
+from sklearn_wfair.datasets._files import UCI, DataHome, Source, as_integers, one_of
 
 ADULT = Source(f"{UCI}/adult/adult.data", n_rows=32_561, n_columns=15, copy_name="adult.csv.gz")
 
@@ -45,7 +45,7 @@ def fetch_adult(data_home: DataHome = None, download_if_missing: bool = True) ->
     one_of(fields[:, _COLUMNS.index("race")], _RACES, "race")
     data = pd.DataFrame(
         {
-            name: as_numbers(values, name).astype(np.int64)
+            name: as_integers(values, name)
             if name in _NUMERIC
             else pd.Series(values).mask(np.isin(values, ["", "?"])).astype("category")
             for name, values in zip(_COLUMNS, fields.T, strict=False)

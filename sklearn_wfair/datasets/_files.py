@@ -4,6 +4,7 @@ import csv
 import gzip
 import math
 import os
+import re
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from typing import Any
 import numpy as np
 from sklearn.datasets import fetch_file, get_data_home
 
-from sklearn_wfair._typing import Array, Floats
+from sklearn_wfair._typing import Array, Floats, Ints
 
 UCI = "https://archive.ics.uci.edu/ml/machine-learning-databases"
 
@@ -107,3 +108,13 @@ def as_numbers(values: Array, column: str, missing: str | None = None) -> Floats
                     f"The {column} column holds {text!r} in row {row + 1}, not a number."
                 )
     return numbers
+
+
+def as_integers(values: Array, column: str) -> Ints:
+    """The column as whole numbers: 77.516, with a thousands separator, must not be read as 77."""
+    for row, text in enumerate(values.tolist()):
+        if not re.fullmatch(r"-?[0-9]{1,18}(\.0)?", text):
+            raise ValueError(
+                f"The {column} column holds {text!r} in row {row + 1}, not a whole number."
+            )
+    return as_numbers(values, column).astype(np.int64)

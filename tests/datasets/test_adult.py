@@ -37,3 +37,12 @@ def test_a_truncated_copy_is_refused(data_home, tmp_path):
     copy.write_bytes(copy.read_bytes()[:100_000])
     with pytest.raises(ValueError, match="is not the published"):
         fetch_adult(tmp_path, False)
+
+
+@pytest.mark.parametrize("text", ["77.516", "77.000", "7.8E+04", ""])
+def test_a_reformatted_number_is_refused(raw, tmp_path, text):
+    changed = raw.astype(object)
+    changed.loc[2, "fnlwgt"] = text
+    changed.to_csv(tmp_path / "adult.data", header=False, index=False)
+    with pytest.raises(ValueError, match=r"fnlwgt column holds .* in row 3, not a whole number"):
+        fetch_adult(tmp_path, False)
