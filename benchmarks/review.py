@@ -2,8 +2,10 @@
 
 import warnings
 from functools import partial
+from itertools import combinations
 
 import numpy as np
+import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from benchmarks import _harness
@@ -31,6 +33,32 @@ SEARCHES = {
     "Search, 20 sites": (3000, 0.2, {"sites": 20}),
     "Search, log-normal weights": (3000, 0.2, {"weights": 1.0}),
 }
+
+
+def adult_attributes() -> tuple[dict[str, np.ndarray], list[dict[str, str]]]:
+    """Six attributes of 10,000 Adult rows, and their three-condition subgroups near 150 rows."""
+    X = datasets.fetch_adult().data[:10_000]
+    frame = X[["sex", "race", "marital_status", "workclass"]].assign(
+        **{name: pd.qcut(X[name], 4) for name in ("age", "education_num")}
+    )
+    frame = frame.astype(object).fillna("unknown").astype(str)
+    subgroups = [
+        dict(zip(names, values, strict=True))
+        for names in combinations(frame, 3)
+        for values, size in frame.value_counts(list(names)).sort_index().items()
+        if 145 <= size <= 155
+    ]
+    return {name: frame[name].to_numpy(dtype=str) for name in frame}, subgroups
+
+
+def plant_one_of(
+    features: dict[str, np.ndarray], subgroups: list[dict[str, str]], rng: np.random.Generator
+) -> tuple[bool, bool, bool]:
+    conditions = subgroups[rng.integers(len(subgroups))]
+    rates = np.where(review_cases.is_in(conditions, features), 0.35, 0.2)
+    decisions = rng.random(len(rates)) < rates
+    found = find_subgroups(None, decisions, features=features, random_state=rng)
+    return review_cases.detections(found, features, conditions)
 
 
 def review_speed() -> list[str]:
@@ -100,12 +128,15 @@ def main() -> None:
     rows = (null_row(name) for name in REVIEWS | SEARCHES if args.only in name)
     print_table(["Case", 'Any "violated"', "Any subgroup", "Target"], rows)
     if args.only in "planted":
-        found, detected, first = shares(
-            "planted", review_cases.search, 10_000, 0.2, {"planted_rate": 0.35}
-        )
+        planted = {
+            "Independent": shares(
+                "planted", review_cases.search, 10_000, 0.2, {"planted_rate": 0.35}
+            ),
+            "Adult's": shares("planted in Adult", plant_one_of, *adult_attributes()),
+        }
         print_table(
-            ["Any finding", "One that overlaps it", "Named exactly", "Target"],
-            [[found, detected, first, met(detected >= 0.6)]],
+            ["Attributes", "Any finding", "One that overlaps it", "Named exactly", "Target"],
+            [[name, *found, met(found[1] >= 0.6)] for name, found in planted.items()],
         )
     if args.only in "speed":
         print_table(

@@ -42,22 +42,28 @@ def is_in(conditions, features):
 
 
 def search(n_rows, rate, how, rng):
-    """Whether there is any finding, and whether one is mostly the planted rows or holds them."""
+    """The `detections` of a search of simulated people."""
     features, decisions, design = people(n_rows, rate, rng, **how)
     # Few null tables hold the level too, but they cost power, so that is measured at the default.
     options = {} if "planted_rate" in how else {"n_resamples": 199}
     found = find_subgroups(
         None, decisions, features=features, random_state=rng, **design, **options
     )
-    planted = is_in(PLANTED, features)
-    overlaps = [
-        (rows & planted).sum() / min(rows.sum(), planted.sum())
-        for rows in (is_in(each, features) for each in found.table["conditions"])
-    ]
+    return detections(found, features, PLANTED)
+
+
+def detections(found, features, conditions):
+    """Whether anything is found, any finding overlaps the planted rows, and the first is them.
+
+    Two sets of rows overlap if they share over half of the smaller one.
+    """
+    planted = is_in(conditions, features)
+    findings = [is_in(each, features) for each in found.table["conditions"]]
+    overlaps = [(rows & planted).sum() / min(rows.sum(), planted.sum()) for rows in findings]
     return (
         len(overlaps) > 0,
         max(overlaps, default=0) > 0.5,
-        found.table["conditions"][:1].tolist() == [PLANTED],
+        len(findings) > 0 and np.array_equal(findings[0], planted),
     )
 
 
