@@ -15,7 +15,8 @@ class ModelOutputs:
     """Which rows got the decision ``pos_label``, and what it costs to change each decision.
 
     ``cost`` names the unit of ``distance``, which is an upper bound unless it is ``exact``.
-    If it is measured ``in_feature_space``, a selected row that flips gets ``other_label``.
+    ``is_binary`` says that the model is known to have two classes, so that ``selected`` gives
+    every row's decision.
     """
 
     selected: Bools
@@ -25,7 +26,7 @@ class ModelOutputs:
     exact: bool = True
     caveats: tuple[Caveat, ...] = ()
     in_feature_space: bool = False
-    other_label: Any = None
+    is_binary: bool = False
 
     def take(self, rows: Ints | Bools) -> "ModelOutputs":
         return replace(self, selected=self.selected[rows], distance=self.distance[rows])

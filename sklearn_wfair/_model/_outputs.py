@@ -51,7 +51,7 @@ class ModelRunner:
                 'in feature space. Use cost="score", or give it sensitive_columns.'
             )
         if len(classes) == 2:
-            return self._binary(model, X, inputs, classes, pos_labels)
+            return self._binary(model, X, inputs, pos_labels)
         if self._in_score:
             return self._multiclass(model, X, classes, pos_labels)
         return [self._against_rest(model, X, inputs, label) for label in pos_labels]
@@ -74,22 +74,17 @@ class ModelRunner:
         return measured.predicted, fields | {"caveats": tuple(caveats)}
 
     def _binary(
-        self, model: Any, X: Any, inputs: ModelInputs, classes: list[Any], pos_labels: list[Any]
+        self, model: Any, X: Any, inputs: ModelInputs, pos_labels: list[Any]
     ) -> list[ModelOutputs]:
         predicted, fields = self._measure(model, X, inputs)
         return [
-            ModelOutputs(
-                predicted == label,
-                pos_label=label,
-                other_label=classes[1 - classes.index(label)],
-                **fields,
-            )
+            ModelOutputs(predicted == label, pos_label=label, is_binary=True, **fields)
             for label in pos_labels
         ]
 
     def _against_rest(self, model: Any, X: Any, inputs: ModelInputs, label: Any) -> ModelOutputs:
         selected, fields = self._measure(as_binary(model, label), X, inputs)
-        return ModelOutputs(selected, pos_label=label, other_label=f"not {label}", **fields)
+        return ModelOutputs(selected, pos_label=label, **fields)
 
     def _multiclass(
         self, model: Any, X: Any, classes: list[Any], pos_labels: list[Any]

@@ -182,7 +182,7 @@ class FairnessScorer:
             )
         rows = np.flatnonzero(~labels.missing)
         weights = None if mass is None else mass[rows]
-        if self._scorer is None and outputs.other_label is not None and len(labels.classes) <= 2:
+        if self._scorer is None and outputs.is_binary and len(labels.classes) <= 2:
             # The decisions are at hand, and predicting again would double the scorer's time.
             correct = outputs.selected == labels.equal_to(outputs.pos_label)
             return float(np.average(correct[rows], weights=weights))

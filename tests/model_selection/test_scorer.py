@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
@@ -185,3 +186,15 @@ def test_the_default_score_is_accuracy_on_all_rows(pos_label):
         mode="filter", alpha=0.001, pos_label=pos_label, nan_policy="omit"
     )
     assert scorer(model, X, y, sensitive_features=[None, *GROUP[1:]]) == model.score(X, y)
+
+
+@pytest.mark.parametrize("cost", ["score", "l2"])
+def test_a_multiclass_model_gets_its_accuracy_on_a_fold_that_lacks_a_class(cost):
+    rows, classes = make_classification(600, 6, n_informative=4, n_classes=3, random_state=0)
+    model = LogisticRegression().fit(rows, classes)
+    rows, classes = rows[classes < 2], classes[classes < 2]
+    scorer = make_fairness_scorer(
+        mode="filter", criterion="demographic_parity", pos_label=1, cost=cost
+    )
+    score = scorer(model, rows, classes, sensitive_features=np.arange(len(rows)) % 2)
+    assert score == pytest.approx(model.score(rows, classes))
