@@ -12,6 +12,7 @@ from sklearn_wfair._model._inputs import (
     ModelInputs,
     check_sensitive_columns,
     missing_groups_error,
+    read_fitted_model_inputs,
     read_model_inputs,
     read_sensitive,
 )
@@ -63,6 +64,7 @@ __all__ = [
     "missing_groups_error",
     "model_classes",
     "people_rows",
+    "read_fitted_model_inputs",
     "read_model_inputs",
     "read_sensitive",
     "take_params",

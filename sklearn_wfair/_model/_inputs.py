@@ -17,6 +17,7 @@ from sklearn_wfair._inputs import (
     read_labels,
     select_columns,
 )
+from sklearn_wfair._model._prefit import check_classifier, check_fitted
 from sklearn_wfair._typing import Ints
 
 # The per-row arguments that every entry point takes, and requests under metadata routing.
@@ -46,6 +47,20 @@ def read_model_inputs(
         return None
     rows = RowInputs.read(labels, sensitive, **others)
     return ModelInputs(rows, columns_holding(X, rows.sensitive + rows.controls))
+
+
+def read_fitted_model_inputs(
+    estimator: Any, X: Any, y: Any, sensitive_columns: Any, values: tuple[Any, ...]
+) -> ModelInputs:
+    """The same for a function that needs a fitted model and groups, with `ROW_METADATA` values."""
+    check_classifier(estimator)
+    check_fitted(estimator)
+    check_sensitive_columns(sensitive_columns)
+    metadata = dict(zip(ROW_METADATA, values, strict=True))
+    inputs = read_model_inputs(X, y, sensitive_columns, metadata)
+    if inputs is None:
+        raise missing_groups_error("pass sensitive_features")
+    return inputs
 
 
 def read_sensitive(X: Any, sensitive_features: Any, sensitive_columns: Any) -> list[Column] | None:

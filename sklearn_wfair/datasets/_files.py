@@ -117,4 +117,4 @@ def as_integers(values: Array, column: str) -> Ints:
             raise ValueError(
                 f"The {column} column holds {text!r} in row {row + 1}, not a whole number."
             )
-    return as_numbers(values, column).astype(np.int64)
+    return values.astype(np.float64).astype(np.int64)

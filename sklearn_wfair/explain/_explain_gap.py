@@ -138,14 +138,8 @@ def explain_gap(
     if not isinstance(options.criterion, RateCriterion):
         raise ValueError(f"explain_gap needs a criterion that compares rates; got {criterion!r}.")
     check_integer("n_pairs", n_pairs, 1, _MOST_PAIRS)
-    _model.check_classifier(estimator)
-    _model.check_fitted(estimator)
-    _model.check_sensitive_columns(sensitive_columns)
     values = sensitive_features, control_features, counts, survey_weight, clusters
-    metadata = dict(zip(_model.ROW_METADATA, values, strict=True))
-    inputs = _model.read_model_inputs(X, y, sensitive_columns, metadata)
-    if inputs is None:
-        raise _model.missing_groups_error("pass sensitive_features")
+    inputs = _model.read_fitted_model_inputs(estimator, X, y, sensitive_columns, values)
     features = read_features(X)
     if features.n_columns == 0:
         raise ValueError(

@@ -18,6 +18,7 @@ from sklearn_wfair.report._review_display import ReviewDisplay
 from sklearn_wfair.report._review_format import store_review as store_review
 from sklearn_wfair.report._review_wording import gate_failures as gate_failures
 from sklearn_wfair.report._shift_display import FeatureShiftDisplay
+from sklearn_wfair.report._stored import records as records
 from sklearn_wfair.report._subgroup_report import SubgroupDisplay
 from sklearn_wfair.report._subgroup_report import render_subgroups as render_subgroups
 from sklearn_wfair.report._trade_off_display import TradeOffDisplay

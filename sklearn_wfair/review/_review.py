@@ -155,15 +155,9 @@ class FairnessReview:
         FairnessReview
         """
         shared = _shared_options(alpha, n_resamples, nan_policy, min_group_size, random_state)
-        _model.check_classifier(estimator)
-        _model.check_fitted(estimator)
-        _model.check_sensitive_columns(sensitive_columns)
         check_cost(cost)
         values = sensitive_features, control_features, counts, survey_weight, clusters
-        metadata = dict(zip(_model.ROW_METADATA, values, strict=True))
-        inputs = _model.read_model_inputs(X, y, sensitive_columns, metadata)
-        if inputs is None:
-            raise _model.missing_groups_error("pass sensitive_features")
+        inputs = _model.read_fitted_model_inputs(estimator, X, y, sensitive_columns, values)
         runner = _model.ModelRunner(cost, seed=shared["random_state"])
 
         def run_model(labels: list[Any]) -> list[tuple[float | None, list[ModelOutputs]]]:

@@ -11,6 +11,7 @@ from sklearn_wfair._audit import FairnessTestResult, JointVerdict, complete_rows
 from sklearn_wfair._inputs import MAX_GROUPS, RowInputs, column_names
 from sklearn_wfair._typing import Table
 from sklearn_wfair.criteria import RATE_CRITERIA
+from sklearn_wfair.report import records
 from sklearn_wfair.review._tests import ReviewTest
 
 _OF_GROUP = ("stratum", "group", "n", "n_selected", "rate", "ci_low", "ci_high", "n_effective")
@@ -82,8 +83,7 @@ def group_table(
 
 
 def _records(table: Table) -> list[dict[str, Any]]:
-    columns = (column.tolist() for column in table.values())
-    return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
+    return records({name: column.tolist() for name, column in table.items()})
 
 
 def hiring_table(tests: list[ReviewTest], inputs: RowInputs) -> Table:
