@@ -11,6 +11,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SCRIPTS = sorted((ROOT / "docs" / "examples").glob("*.py"))
 NEEDS_DATA = re.compile("fetch_|SKLEARN_WFAIR_DATA")
 
+CODE_AND_OUTPUT = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.M | re.S)
+
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
@@ -54,10 +56,14 @@ def test_the_readmes_code_is_the_script_that_is_run_below():
 @pytest.mark.parametrize(
     "page", [p for p in PAGES[1:] if blocks(p, "python")], ids=lambda p: p.name
 )
-def test_a_pages_code_runs(page, request):
+def test_a_pages_code_runs_and_prints_what_follows_it(page, request, capsys):
     if NEEDS_DATA.search("".join(blocks(page, "python"))):
         request.getfixturevalue("data_home")
-    exec(compile("\n".join(blocks(page, "python")), str(page), "exec"), {"__name__": "example"})
+    namespace = {"__name__": "example"}
+    for code, shown in CODE_AND_OUTPUT.findall(page.read_text(encoding="utf-8")):
+        exec(compile(code, str(page), "exec"), namespace)
+        printed = capsys.readouterr().out
+        assert not shown or says_the_same(printed, shown), printed
 
 
 @pytest.mark.filterwarnings("ignore:The repair made criteria")

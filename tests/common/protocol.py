@@ -59,16 +59,18 @@ class Case:
     counts: Any = None
     survey_weight: Any = None
     clusters: Any = None
+    control_features: Any = None
     nan_policy: str = "raise"
     min_group_size: Any = None
 
-    PER_ROW = ("X", "y", "y_pred", "y_score", "groups", "counts", "survey_weight", "clusters")
+    DESIGN = ("counts", "survey_weight", "clusters", "control_features")
+    PER_ROW = ("X", "y", "y_pred", "y_score", "groups", *DESIGN)
 
     @property
     def design(self):
-        """The keyword arguments for counts, weights and clusters, where they are given."""
-        names = ("counts", "survey_weight", "clusters")
-        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        """The keyword arguments for counts, weights, clusters and controls, where given."""
+        given = {name: getattr(self, name) for name in self.DESIGN}
+        return {name: values for name, values in given.items() if values is not None}
 
     @property
     def options(self):
@@ -132,9 +134,14 @@ class EntryPoint:
     """``covers`` lists the public names that ``run`` exercises.
 
     ``approves`` says whether a result reads as a pass: "satisfied", "certified", "fairer" or an
-    open gate. It is None if the entry point never passes judgement. Raising ``ValueError`` is not
-    approving. ``skips`` gives the reason for each check, by its function's name, that does not
-    apply. ``has_reports`` is False for a result that is a plain number.
+    open gate. It is None if the entry point never passes judgement. ``skips`` gives the reason for
+    each check, by its function's name, that does not apply. ``has_reports`` is False for a result
+    that is a plain number.
+
+    ``beside_plain_test`` takes a case and its result, and returns some figures of the result and
+    the plain test's own. The default takes the keys that ``answer`` shares with the plain test.
+    ``uncertainty`` is any figure that must grow when the rows are worth less. ``refuses`` lists
+    the arguments among ``Case.DESIGN`` that it does not take.
     """
 
     name: str
@@ -143,6 +150,9 @@ class EntryPoint:
     answer: Callable[[Any], Answer]
     approves: Callable[[Any], bool] | None = None
     has_reports: bool = True
+    beside_plain_test: Callable[[Case, Any], tuple[Any, Any]] | None = None
+    uncertainty: Callable[[Any], float] | None = None
+    refuses: tuple[str, ...] = ()
     skips: dict[str, str] = field(default_factory=dict)
 
 

@@ -154,20 +154,65 @@ REQUIREMENTS = [
 ]
 
 
+DESIGNS = {
+    "plain": {},
+    "weights": {"survey_weight": np.exp(RNG.normal(size=N_ROWS) - CASE.y_pred * (CODES == 1))},
+    "clusters": {"clusters": np.argsort(np.argsort(CASE.y_score + CODES)) // 5},
+    "controls": {"control_features": np.asarray(CASE.X["other"] > 1)},
+}
+
+
+def assert_agrees_with_the_plain_test(entry, case):
+    result = run(entry, case)
+    if entry.beside_plain_test is not None:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", FairnessWarning)
+            ours, theirs = entry.beside_plain_test(case, result)
+        assert np.size(ours)
+        np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=1e-9)
+        return
+    own = entry.answer(result)
+    assert {"gap", "ratio"} <= own.exact.keys()
+    assert_same(own, result_answer(on_predictions(case)), {"gap", "ratio", "verdict", "pvalue"})
+
+
 @pytest.mark.parametrize("requirement", [CASE.requirement, *REQUIREMENTS], ids=repr)
 def test_agreement_with_the_plain_test(entry, requirement):
-    keys = {"gap", "ratio", "verdict", "pvalue"}
-    own = plain_answer(entry.name)
-    if not keys & (own.exact.keys() | own.simulated.keys()):
-        pytest.skip("It reports none of the plain test's figures.")
-    case = replace(CASE, requirement=requirement)
-    expected = result_answer(on_predictions(case))
-    assert_same(entry.answer(run(entry, case)), expected, keys)
+    assert_agrees_with_the_plain_test(entry, replace(CASE, requirement=requirement))
+
+
+@pytest.mark.parametrize("design", ["weights", "clusters", "controls"])
+def test_agreement_under_a_design(entry, design):
+    case = replace(CASE, **DESIGNS[design])
+    (argument,) = DESIGNS[design]
+    if argument in entry.refuses:
+        with pytest.raises((TypeError, ValueError), match=argument):
+            run(entry, case)
+    else:
+        assert_agrees_with_the_plain_test(entry, case)
+
+
+def test_the_designs_change_the_plain_test():
+    """Without this, an entry point that ignores a design could pass the check above."""
+    plain, weighted, clustered, controlled = (
+        on_predictions(replace(CASE, **design)) for design in DESIGNS.values()
+    )
+    assert min(abs(weighted.gap - plain.gap), abs(controlled.gap - plain.gap)) > 0.01
+    assert (clustered.by_group["n_effective"] < plain.by_group["n_effective"] / 3).all()
+
+
+def test_copies_in_a_cluster_are_not_more_evidence(entry):
+    if "clusters" in entry.refuses or entry.uncertainty is None:
+        pytest.skip("It refuses clusters, or states no uncertainty.")
+    original = np.repeat(np.arange(300), 8)
+    copies = CASE.take(original)
+    as_independent = entry.uncertainty(run(entry, copies))
+    assert entry.uncertainty(run(entry, replace(copies, clusters=original))) > 2 * as_independent
 
 
 FAIR = make_case((0.5, 0.5, 0.5), 3000, Requirement("demographic_parity", tolerance=0.15))
 BY_LABEL = replace(FAIR, requirement=Requirement("equal_opportunity", tolerance=0.15))
-IS_MOST = RNG.random(3000) < 0.6
+IS_MOST = np.random.default_rng(1).random(3000) < 0.6
 
 
 def with_missing(case, **missing):
@@ -199,11 +244,7 @@ UNMEASURED = {
 def test_no_approval_of_what_was_not_measured(entry, reason):
     if entry.approves is None:
         pytest.skip("It passes no judgement.")
-    try:
-        result = run(entry, UNMEASURED[reason])
-    except ValueError:
-        return
-    assert not entry.approves(result)
+    assert not entry.approves(run(entry, UNMEASURED[reason]))
 
 
 @pytest.mark.parametrize("case", [FAIR, BY_LABEL], ids=["decisions", "labels"])

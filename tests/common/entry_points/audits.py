@@ -70,6 +70,18 @@ def review_approves(review):
     return says_so or gate_opens(review.assert_satisfied) or gate_opens(review.assert_not_violated)
 
 
+def interval_width(table):
+    return np.mean(table["ci_high"] - table["ci_low"])
+
+
+def result_uncertainty(result):
+    return interval_width(result.by_group)
+
+
+def review_uncertainty(review):
+    return interval_width(review.groups)
+
+
 ENTRY_POINTS = [
     EntryPoint(
         "test of predictions",
@@ -77,12 +89,23 @@ ENTRY_POINTS = [
         on_predictions,
         result_answer,
         is_satisfied,
+        uncertainty=result_uncertainty,
     ),
     EntryPoint(
-        "test of a model", ("WassersteinFairnessTest",), on_model, result_answer, is_satisfied
+        "test of a model",
+        ("WassersteinFairnessTest",),
+        on_model,
+        result_answer,
+        is_satisfied,
+        uncertainty=result_uncertainty,
     ),
     EntryPoint(
-        "review of a model", ("FairnessReview",), review_of_model, review_answer, review_approves
+        "review of a model",
+        ("FairnessReview",),
+        review_of_model,
+        review_answer,
+        review_approves,
+        uncertainty=review_uncertainty,
     ),
     EntryPoint(
         "review of predictions",
@@ -90,5 +113,6 @@ ENTRY_POINTS = [
         review_of_predictions,
         review_answer,
         review_approves,
+        uncertainty=review_uncertainty,
     ),
 ]

@@ -48,9 +48,25 @@ def approves(comparison):
     return says_so or gate_opens(comparison.assert_no_regression)
 
 
+def uncertainty(comparison):
+    return np.mean(comparison.groups["change_high"] - comparison.groups["change_low"])
+
+
 ENTRY_POINTS = [
-    EntryPoint("comparison of models", ("FairnessComparison",), of_models, answer, approves),
     EntryPoint(
-        "comparison of predictions", ("FairnessComparison",), of_predictions, answer, approves
+        "comparison of models",
+        ("FairnessComparison",),
+        of_models,
+        answer,
+        approves,
+        uncertainty=uncertainty,
+    ),
+    EntryPoint(
+        "comparison of predictions",
+        ("FairnessComparison",),
+        of_predictions,
+        answer,
+        approves,
+        uncertainty=uncertainty,
     ),
 ]

@@ -1,9 +1,12 @@
 """Distances, which are about rows and take no groups or sample design."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from sklearn_wfair import boundary_distance
+from tests.common.entry_points.audits import on_model
 from tests.common.protocol import Answer, EntryPoint
 
 NO_DESIGN = "It measures each row alone, and takes no counts, weights or clusters."
@@ -14,6 +17,11 @@ def run(case):
     return boundary_distance(model, case.X)
 
 
+def beside_plain_test(case, found):
+    model = LogisticRegression(solver="newton-cholesky", tol=1e-12).fit(case.X, case.y)
+    return found.distance, on_model(replace(case, model=model)).boundary_distance
+
+
 ENTRY_POINTS = [
     EntryPoint(
         "boundary_distance",
@@ -21,6 +29,7 @@ ENTRY_POINTS = [
         run,
         lambda found: Answer({"distance": np.sort(found.distance)}),
         has_reports=False,
+        beside_plain_test=beside_plain_test,
         skips={"test_counts_equal_expanded_rows": NO_DESIGN},
     )
 ]

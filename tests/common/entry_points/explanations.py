@@ -4,6 +4,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from sklearn_wfair import WassersteinFairnessTest, explain_gap
+from tests.common.entry_points.audits import on_predictions
 from tests.common.protocol import Answer, EntryPoint
 
 
@@ -44,7 +45,26 @@ def projection_answer(projection):
     return Answer(exact | {"total_cost": projection.total_cost})
 
 
+def explained_rates(case, explanation):
+    gaps = explanation.gaps
+    rates = np.unique([*gaps["rate"], *gaps["reference_rate"]])
+    return rates, np.unique(on_predictions(case).by_group["rate"])
+
+
+def projection_cost(case, projection):
+    return projection.total_cost, on_predictions(case).statistic
+
+
 ENTRY_POINTS = [
-    EntryPoint("explain_gap", ("explain_gap", "GapExplanation"), explain, explanation_answer),
-    EntryPoint("project", ("Projection",), project, projection_answer),
+    EntryPoint(
+        "explain_gap",
+        ("explain_gap", "GapExplanation"),
+        explain,
+        explanation_answer,
+        beside_plain_test=explained_rates,
+        uncertainty=lambda explanation: explanation.table["sampling_error"].max(),
+    ),
+    EntryPoint(
+        "project", ("Projection",), project, projection_answer, beside_plain_test=projection_cost
+    ),
 ]

@@ -3,8 +3,10 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 
 from sklearn_wfair import FairnessMonitor, FairnessWarning
+from tests.common.entry_points.audits import on_predictions
 from tests.common.protocol import Answer, EntryPoint, gate_opens
 
 
@@ -33,4 +35,22 @@ REFUSED = "It refuses weights and clusters."
 SKIPS = dict.fromkeys(
     ("test_the_scale_of_weights", "test_unit_weights", "test_one_row_clusters"), REFUSED
 )
-ENTRY_POINTS = [EntryPoint("monitor", ("FairnessMonitor",), run, answer, approves, skips=SKIPS)]
+
+
+def rates_over_all_periods(case, monitor):
+    totals = pd.DataFrame(monitor.history).groupby("group")[["events", "n"]].sum()
+    return totals["events"] / totals["n"], on_predictions(case).by_group["rate"]
+
+
+ENTRY_POINTS = [
+    EntryPoint(
+        "monitor",
+        ("FairnessMonitor",),
+        run,
+        answer,
+        approves,
+        beside_plain_test=rates_over_all_periods,
+        refuses=("survey_weight", "clusters", "control_features"),
+        skips=SKIPS,
+    )
+]

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from sklearn_wfair import GroupProbabilities
-from tests.common.entry_points.audits import is_satisfied, on_predictions
+from tests.common.entry_points.audits import is_satisfied, on_predictions, result_uncertainty
 from tests.common.protocol import Answer, EntryPoint
 
 
-def run(case):
+def run(case, blur=0.1):
     codes, names = pd.factorize(pd.Series(list(case.groups), dtype=object))
-    probabilities = 0.9 * np.eye(len(names))[codes] + 0.1 / len(names)
+    probabilities = (1 - blur) * np.eye(len(names))[codes] + blur / len(names)
     probabilities[codes < 0] = np.nan
     frame = pd.DataFrame(probabilities, columns=pd.Index(list(names), dtype=object))
     return on_predictions(replace(case, groups=GroupProbabilities(frame)))
@@ -24,4 +24,20 @@ def answer(result):
     return Answer(exact | {"by both": result.verdict, "p of both": result.pvalue})
 
 
-ENTRY_POINTS = [EntryPoint("probabilities", ("GroupProbabilities",), run, answer, is_satisfied)]
+def rates_without_blur(case, _):
+    results = run(case, blur=0), on_predictions(case)
+    return tuple(np.sort(result.by_group["rate"]) for result in results)
+
+
+ENTRY_POINTS = [
+    EntryPoint(
+        "probabilities",
+        ("GroupProbabilities",),
+        run,
+        answer,
+        is_satisfied,
+        beside_plain_test=rates_without_blur,
+        uncertainty=result_uncertainty,
+        refuses=("control_features",),
+    )
+]

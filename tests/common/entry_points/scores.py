@@ -9,8 +9,10 @@ from sklearn_wfair import Requirement, wasserstein_fairness_test
 from tests.common.entry_points.audits import (
     is_satisfied,
     result_answer,
+    result_uncertainty,
     review_approves,
     review_of_model,
+    review_uncertainty,
 )
 from tests.common.protocol import Answer, EntryPoint
 
@@ -21,7 +23,6 @@ _REQUIREMENTS = [
     Requirement("calibration_parity", min_ratio=0.8),
     Requirement("auc_parity", tolerance=0.1),
 ]
-_OWN_CRITERION = {"test_agreement_with_the_plain_test": "It tests another criterion."}
 
 
 def on_scores(requirement, case):
@@ -57,6 +58,19 @@ def performance_answer(review):
     return Answer(figures | {"overall": review.verdict})
 
 
+def beside_review(requirement, case, _):
+    """These entry points are the plain test, so a review of the model is held against them."""
+    result = on_scores(requirement, replace(case, requirement=requirement))
+    review = review_of_model(replace(case, requirement=requirement))
+    return review.groups["rate"], result.by_group["rate"]
+
+
+def performance_beside_test(case, review):
+    without_controls = replace(case, control_features=None)
+    tests = [on_scores(each, without_controls).by_group["rate"] for each in _REQUIREMENTS[2:]]
+    return [review.performance[name] for name in ("observed_over_expected", "auc")], tests
+
+
 ENTRY_POINTS = [
     *(
         EntryPoint(
@@ -65,7 +79,8 @@ ENTRY_POINTS = [
             partial(on_scores, requirement),
             score_answer,
             is_satisfied,
-            skips=_OWN_CRITERION,
+            beside_plain_test=partial(beside_review, requirement),
+            uncertainty=result_uncertainty,
         )
         for requirement in _REQUIREMENTS
     ),
@@ -75,5 +90,7 @@ ENTRY_POINTS = [
         review_of_scores,
         performance_answer,
         review_approves,
+        beside_plain_test=performance_beside_test,
+        uncertainty=review_uncertainty,
     ),
 ]

@@ -1,8 +1,11 @@
 """The subgroup search."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sklearn_wfair import find_subgroups
+from tests.common.entry_points.audits import on_predictions
 from tests.common.protocol import Answer, EntryPoint
 
 
@@ -23,4 +26,23 @@ def answer(search):
     return Answer(exact, {"search_pvalue": search.pvalue}, n_draws=999)
 
 
-ENTRY_POINTS = [EntryPoint("find_subgroups", ("find_subgroups", "SubgroupSearch"), run, answer)]
+def strongest_finding(case, _):
+    """Group "b" is made to stand out, so that there is a finding under every design."""
+    selected = case.y_pred * ((case.groups != "b") | (case.y_score > 0.9))
+    case = replace(case, y_pred=selected, y_score=0.25 + selected / 2)
+    table = run(case).table
+    assert list(table["conditions"][0].values()) == ["b"]
+    return table["rate"][0], on_predictions(case).by_group["rate"][1]
+
+
+ENTRY_POINTS = [
+    EntryPoint(
+        "find_subgroups",
+        ("find_subgroups", "SubgroupSearch"),
+        run,
+        answer,
+        beside_plain_test=strongest_finding,
+        uncertainty=lambda search: search.pvalue,
+        refuses=("control_features",),
+    )
+]
