@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_wfair import FeatureCost, WassersteinFairnessTest
-from sklearn_wfair.distance import move
+from sklearn_wfair.distance._measure import move
 
 
 def project(model: Any, X: Any, y: Any, groups: Any) -> dict[str, float]:

@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import Bunch
 
 from sklearn_wfair import datasets
-from sklearn_wfair.distance import measure
+from sklearn_wfair.distance._measure import measure_distances
 from tests.simulation.cases import Case, Sample
 
 FETCHERS: dict[str, Callable[[], Bunch]] = {
@@ -40,7 +40,7 @@ def load(name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def _held_out(data: str, model: str) -> Sample:
     X, y, group = load(data)
     train, test = train_test_split(np.arange(len(y)), test_size=0.6, stratify=y, random_state=0)
-    measured = measure(MODELS[model]().fit(X[train], y[train]), X[test], cost="auto")
+    measured = measure_distances(MODELS[model]().fit(X[train], y[train]), X[test], cost="auto")
     return {
         "y_true": y[test],
         "y_score": np.where(measured.predicted, 1, -1) * measured.distance,

@@ -24,9 +24,10 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+from sklearn_wfair import FairnessWarning
 from sklearn_wfair._typing import Floats
 from sklearn_wfair.distance import FeatureCost, boundary_distance
-from sklearn_wfair.exceptions import FairnessWarning, SlowSearchWarning
+from sklearn_wfair.exceptions import SlowSearchWarning
 from tests.oracles.distances import TreeProgram, grid_distances, multistart_distance
 from tests.oracles.restricted import ensemble_distance, linear_distance, make_applicants
 from tests.oracles.sealed import Sealed

@@ -8,8 +8,8 @@ from scipy.special import ndtr
 
 from benchmarks import _harness
 from benchmarks._harness import met, rejected
-from sklearn_wfair.calibration import Claim
-from sklearn_wfair.estimates import Contrasts, Window
+from sklearn_wfair._estimates._contrasts import Contrasts, Window
+from sklearn_wfair._inference._group_estimates import Claim
 from tests.simulation.score_cases import CASES, PEERS, POWER, TOLERANCES, Case
 
 _ALPHA = 0.05

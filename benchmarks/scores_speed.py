@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks import _harness
 from benchmarks._harness import met
 from sklearn_wfair import wasserstein_fairness_test
-from sklearn_wfair.criteria import SCORE_CRITERIA
+from sklearn_wfair.criteria._scores import SCORE_CRITERIA
 
 _N_ROWS = 10**6
 

@@ -7,9 +7,10 @@ from scipy.special import ndtri
 
 from benchmarks import _harness
 from benchmarks._harness import met, rejected
-from sklearn_wfair._audit import Options, count_rows
-from sklearn_wfair._inputs import read_prediction_inputs
-from sklearn_wfair.calibration import rate_pvalue
+from sklearn_wfair._inference._rate_test import rate_pvalue
+from sklearn_wfair._inputs._scores import read_prediction_inputs
+from sklearn_wfair._measure._options import Options
+from sklearn_wfair._measure._rates import count_rows
 from tests.simulation import peers
 
 # The number of strata, their two groups' sizes, the gap, and whether its sign alternates.

@@ -1,11 +1,20 @@
 """The Wasserstein projection test of group fairness, for scikit-learn classifiers."""
 
 from sklearn_wfair import datasets, exceptions, report
-from sklearn_wfair._audit import FairnessTestResult
-from sklearn_wfair._estimator import WassersteinFairnessTest, rows_needed, wasserstein_fairness_test
+from sklearn_wfair._comparison import FairnessComparison
+from sklearn_wfair._explain import GapExplanation, Projection, explain_gap
 from sklearn_wfair._inputs import GroupProbabilities
+from sklearn_wfair._monitor import FairnessMonitor
+from sklearn_wfair._repair import FairRule, FairThresholdClassifier
+from sklearn_wfair._review import FairnessReview
+from sklearn_wfair._subgroups import SubgroupSearch, find_subgroups
+from sklearn_wfair._test import (
+    FairnessTestResult,
+    WassersteinFairnessTest,
+    rows_needed,
+    wasserstein_fairness_test,
+)
 from sklearn_wfair._version import __version__
-from sklearn_wfair.comparison import FairnessComparison
 from sklearn_wfair.criteria import MomentCriterion, Requirement
 from sklearn_wfair.distance import BoundaryDistance, FeatureCost, boundary_distance
 from sklearn_wfair.exceptions import (
@@ -14,11 +23,7 @@ from sklearn_wfair.exceptions import (
     SolverError,
     UndefinedFairnessWarning,
 )
-from sklearn_wfair.explain import GapExplanation, Projection, explain_gap
 from sklearn_wfair.model_selection import FairSearchCV, make_fairness_scorer
-from sklearn_wfair.monitor import FairnessMonitor
-from sklearn_wfair.repair import FairRule, FairThresholdClassifier
-from sklearn_wfair.review import FairnessReview, SubgroupSearch, find_subgroups
 
 __all__ = [
     "BoundaryDistance",

@@ -16,7 +16,7 @@ from sklearn_wfair import (
     WassersteinFairnessTest,
     wasserstein_fairness_test,
 )
-from sklearn_wfair._audit import Options
+from sklearn_wfair._measure._options import Options
 from tests.samples import audit, scored
 
 Y, SCORE, GROUP = scored(1200, 3)

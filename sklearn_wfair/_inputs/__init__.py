@@ -1,89 +1,49 @@
-"""Internal: users' labels, groups and frames, turned into arrays once."""
+"""Users' labels, groups and frames, turned into arrays once."""
 
-from sklearn_wfair._inputs._audit_data import (
-    MAX_GROUPS,
-    OMIT_ADVICE,
-    AuditData,
-    RowInputs,
-    RowMetadata,
-    column_names,
+from sklearn_wfair._inputs._audit_data import MAX_GROUPS as MAX_GROUPS
+from sklearn_wfair._inputs._audit_data import OMIT_ADVICE as OMIT_ADVICE
+from sklearn_wfair._inputs._audit_data import AuditData as AuditData
+from sklearn_wfair._inputs._audit_data import RowInputs as RowInputs
+from sklearn_wfair._inputs._audit_data import RowMetadata as RowMetadata
+from sklearn_wfair._inputs._audit_data import column_names as column_names
+from sklearn_wfair._inputs._bands import band_columns as band_columns
+from sklearn_wfair._inputs._columns import Column as Column
+from sklearn_wfair._inputs._columns import check_alignment as check_alignment
+from sklearn_wfair._inputs._columns import is_mapping as is_mapping
+from sklearn_wfair._inputs._columns import n_rows as n_rows
+from sklearn_wfair._inputs._columns import read_columns as read_columns
+from sklearn_wfair._inputs._columns import read_numbers as read_numbers
+from sklearn_wfair._inputs._columns import refuse_lazy_frame as refuse_lazy_frame
+from sklearn_wfair._inputs._columns import series_column as series_column
+from sklearn_wfair._inputs._columns import take_rows as take_rows
+from sklearn_wfair._inputs._containers import ArrayFeatures as ArrayFeatures
+from sklearn_wfair._inputs._containers import read_features as read_features
+from sklearn_wfair._inputs._containers import select_columns as select_columns
+from sklearn_wfair._inputs._features import Changes as Changes
+from sklearn_wfair._inputs._features import Features as Features
+from sklearn_wfair._inputs._groups import Grouping as Grouping
+from sklearn_wfair._inputs._groups import Memberships as Memberships
+from sklearn_wfair._inputs._groups import factorize_in_order as factorize_in_order
+from sklearn_wfair._inputs._groups import plain_name as plain_name
+from sklearn_wfair._inputs._groups import read_grouping as read_grouping
+from sklearn_wfair._inputs._groups import (
+    refuse_probabilities_as_groups as refuse_probabilities_as_groups,
 )
-from sklearn_wfair._inputs._bands import band_columns
-from sklearn_wfair._inputs._columns import (
-    Column,
-    check_alignment,
-    is_mapping,
-    n_rows,
-    read_columns,
-    read_numbers,
-    refuse_lazy_frame,
-    series_column,
-    take_rows,
-)
-from sklearn_wfair._inputs._containers import ArrayFeatures, read_features, select_columns
-from sklearn_wfair._inputs._features import Changes, Features
-from sklearn_wfair._inputs._fingerprint import fingerprint
-from sklearn_wfair._inputs._gain import read_gain
-from sklearn_wfair._inputs._groups import Grouping, factorize_in_order, plain_name, read_grouping
-from sklearn_wfair._inputs._labels import (
-    Labels,
-    positive_class,
-    read_labels,
-    read_outcomes,
-    shared_classes,
-)
-from sklearn_wfair._inputs._levels import TooManyLevelsError, is_missing, is_number
-from sklearn_wfair._inputs._margin import is_tie, score_margin
-from sklearn_wfair._inputs._memberships import Memberships, refuse_probabilities_as_groups
-from sklearn_wfair._inputs._model_outputs import FLIP_COST, ModelOutputs
-from sklearn_wfair._inputs._probabilities import GroupProbabilities
-from sklearn_wfair._inputs._protected import columns_holding
-from sklearn_wfair._inputs._scores import Predictions, read_prediction_inputs
-
-__all__ = [
-    "FLIP_COST",
-    "MAX_GROUPS",
-    "OMIT_ADVICE",
-    "ArrayFeatures",
-    "AuditData",
-    "Changes",
-    "Column",
-    "Features",
-    "GroupProbabilities",
-    "Grouping",
-    "Labels",
-    "Memberships",
-    "ModelOutputs",
-    "Predictions",
-    "RowInputs",
-    "RowMetadata",
-    "TooManyLevelsError",
-    "band_columns",
-    "check_alignment",
-    "column_names",
-    "columns_holding",
-    "factorize_in_order",
-    "fingerprint",
-    "is_mapping",
-    "is_missing",
-    "is_number",
-    "is_tie",
-    "n_rows",
-    "plain_name",
-    "positive_class",
-    "read_columns",
-    "read_features",
-    "read_gain",
-    "read_grouping",
-    "read_labels",
-    "read_numbers",
-    "read_outcomes",
-    "read_prediction_inputs",
-    "refuse_lazy_frame",
-    "refuse_probabilities_as_groups",
-    "score_margin",
-    "select_columns",
-    "series_column",
-    "shared_classes",
-    "take_rows",
-]
+from sklearn_wfair._inputs._labels import Labels as Labels
+from sklearn_wfair._inputs._labels import positive_class as positive_class
+from sklearn_wfair._inputs._labels import read_gain as read_gain
+from sklearn_wfair._inputs._labels import read_labels as read_labels
+from sklearn_wfair._inputs._labels import read_outcomes as read_outcomes
+from sklearn_wfair._inputs._labels import shared_classes as shared_classes
+from sklearn_wfair._inputs._levels import TooManyLevelsError as TooManyLevelsError
+from sklearn_wfair._inputs._levels import is_missing as is_missing
+from sklearn_wfair._inputs._levels import is_number as is_number
+from sklearn_wfair._inputs._margin import is_tie as is_tie
+from sklearn_wfair._inputs._margin import score_margin as score_margin
+from sklearn_wfair._inputs._model_outputs import FLIP_COST as FLIP_COST
+from sklearn_wfair._inputs._model_outputs import ModelOutputs as ModelOutputs
+from sklearn_wfair._inputs._probabilities import GroupProbabilities as GroupProbabilities
+from sklearn_wfair._inputs._protected import columns_holding as columns_holding
+from sklearn_wfair._inputs._protected import fingerprint as fingerprint
+from sklearn_wfair._inputs._scores import Predictions as Predictions
+from sklearn_wfair._inputs._scores import read_prediction_inputs as read_prediction_inputs

@@ -7,14 +7,18 @@ from typing import Any, Self, TypedDict
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat
-from sklearn_wfair._inputs._column_names import ColumnNames
+from sklearn_wfair._estimates import SampleDesign
 from sklearn_wfair._inputs._columns import Column, read_columns
 from sklearn_wfair._inputs._design import read_design
-from sklearn_wfair._inputs._groups import Grouping, read_grouping
+from sklearn_wfair._inputs._features import ColumnNames
+from sklearn_wfair._inputs._groups import (
+    Grouping,
+    Memberships,
+    read_grouping,
+    refuse_probabilities_as_groups,
+)
 from sklearn_wfair._inputs._labels import Labels
-from sklearn_wfair._inputs._memberships import Memberships, refuse_probabilities_as_groups
 from sklearn_wfair._typing import Array, Bools, Ints
-from sklearn_wfair.estimates import SampleDesign
 from sklearn_wfair.exceptions import FairnessWarning
 
 MAX_GROUPS = 1_000

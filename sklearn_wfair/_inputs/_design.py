@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from sklearn_wfair._estimates import SampleDesign
 from sklearn_wfair._inputs._columns import one_column, read_numbers
 from sklearn_wfair._inputs._levels import factorize, missing_rows
 from sklearn_wfair._typing import Floats, Ints
-from sklearn_wfair.estimates import SampleDesign
 
 # Beyond this, log-factorials lose the digits that the exact tests need.
 MAX_TOTAL_COUNT = 10**12

@@ -1,9 +1,10 @@
-"""Class labels, in any spelling."""
+"""Class labels in any spelling, and tables that are laid out by class."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 
 from sklearn_wfair._caveats import listing
@@ -152,3 +153,30 @@ def _positive_class_of_one(classes: Sequence[Any], pos_label: Any) -> Any:
 
 def _listed(classes: Sequence[Any]) -> str:
     return listing([repr(label) for label in classes], 6)
+
+
+def read_gain(gain: Any, classes: list[Any]) -> Floats:
+    """The table with a row for each true class and a column for each decision, in this order."""
+    size = len(classes)
+    problem = (
+        f"gain must be a {size} by {size} matrix of finite numbers, laid out as confusion_matrix: "
+        f"a row for each true class and a column for each decision, both in the order {classes}; "
+        f"got {gain!r}."
+    )
+    try:
+        table = np.array(gain, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(problem) from None
+    if table.shape != (size, size) or not np.isfinite(table).all():
+        raise ValueError(problem)
+    if nw.dependencies.is_pandas_like_dataframe(gain):
+        table = table[np.ix_(_order(gain.index, classes), _order(gain.columns, classes))]
+    return table
+
+
+def _order(labels: Any, classes: list[Any]) -> list[int]:
+    """Where each class lies among a frame's labels. Labels that are not the classes are ignored."""
+    listed = list(labels)
+    if set(listed) != set(classes):
+        return list(range(len(classes)))
+    return [listed.index(each) for each in classes]

@@ -196,7 +196,7 @@ def _why_not_probabilities(
     )
 
 
-def are_probabilities(columns: list[Array]) -> bool:
+def are_group_probabilities(columns: list[Array]) -> bool:
     """Whether some of these columns, taken together, look like probabilities of groups."""
     floats = [column[:_SAMPLE] for column in columns if column.dtype.kind == "f"]
     shares = [each for each in floats if not ((each < 0) | (each > 1)).any()]

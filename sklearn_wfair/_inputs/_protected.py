@@ -1,9 +1,11 @@
-"""Recognising the columns of X that hold a sensitive or control feature."""
+"""Recognising X again, and the columns of it that hold a sensitive or control feature."""
 
+import hashlib
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from sklearn_wfair._inputs._columns import Column
 from sklearn_wfair._inputs._containers import SparseFeatures, read_features
@@ -91,3 +93,23 @@ def _same(left: Array, right: Array) -> bool:
             # column of lists holds no single attribute.
             return False
     return np.array_equal(left, right, equal_nan=True)
+
+
+def fingerprint(X: Any) -> str:
+    """A digest of X's values that does not depend on their container or storage."""
+    digest = hashlib.sha256()
+    if sparse.issparse(X):
+        stored = sparse.csr_array(X, dtype=np.float64, copy=True)
+        stored.sum_duplicates()
+        stored.eliminate_zeros()
+        parts = [np.array(stored.shape), stored.indptr, stored.indices, stored.data]
+        columns = iter(parts)
+    else:
+        features = read_features(X)
+        columns = map(features.values, range(features.n_columns))
+    for values in columns:
+        try:
+            digest.update(values.astype(np.float64).tobytes())
+        except (TypeError, ValueError):
+            digest.update(repr(values.tolist()).encode())
+    return digest.hexdigest()

@@ -1,83 +1,39 @@
-"""Internal: what it takes to train, run and audit any classifier."""
+"""scikit-learn's side of a model: whether it is fitted, how to train it, and how to call it."""
 
-from sklearn_wfair._model._at_threshold import AtThreshold
-from sklearn_wfair._model._delegation import (
-    FIT_REQUESTS,
-    GROUPS_REQUEST,
-    DelegatingClassifier,
-    MetaClassifier,
-)
-from sklearn_wfair._model._group_aware import with_groups
-from sklearn_wfair._model._inputs import (
-    ROW_METADATA,
-    ModelInputs,
-    check_sensitive_columns,
-    missing_groups_error,
-    read_fitted_model_inputs,
-    read_model_inputs,
-    read_sensitive,
-)
-from sklearn_wfair._model._one_vs_rest import as_binary, has_scores
-from sklearn_wfair._model._outputs import ModelRunner, fixed_column_caveats
-from sklearn_wfair._model._partition import Partition, in_order_of_appearance, people_rows
-from sklearn_wfair._model._predictions import model_classes, read_decisions, read_scores
-from sklearn_wfair._model._prefit import (
-    check_classifier,
-    check_fitted,
-    check_prefit,
-    clone_keeping_fitted,
-    is_prefit,
-    is_regression_model,
-)
-from sklearn_wfair._model._training import (
-    estimator_router,
-    is_pairwise,
-    kernel_columns,
-    metadata_wanted_by,
-    take_params,
-    train_on,
-    training_labels,
-    use_or_train,
-    weight_caveats,
-)
-
-__all__ = [
-    "FIT_REQUESTS",
-    "GROUPS_REQUEST",
-    "ROW_METADATA",
-    "AtThreshold",
-    "DelegatingClassifier",
-    "MetaClassifier",
-    "ModelInputs",
-    "ModelRunner",
-    "Partition",
-    "as_binary",
-    "check_classifier",
-    "check_fitted",
-    "check_prefit",
-    "check_sensitive_columns",
-    "clone_keeping_fitted",
-    "estimator_router",
-    "fixed_column_caveats",
-    "has_scores",
-    "in_order_of_appearance",
-    "is_pairwise",
-    "is_prefit",
-    "is_regression_model",
-    "kernel_columns",
-    "metadata_wanted_by",
-    "missing_groups_error",
-    "model_classes",
-    "people_rows",
-    "read_decisions",
-    "read_fitted_model_inputs",
-    "read_model_inputs",
-    "read_scores",
-    "read_sensitive",
-    "take_params",
-    "train_on",
-    "training_labels",
-    "use_or_train",
-    "weight_caveats",
-    "with_groups",
-]
+from sklearn_wfair._model._at_threshold import AtThreshold as AtThreshold
+from sklearn_wfair._model._delegation import FIT_REQUESTS as FIT_REQUESTS
+from sklearn_wfair._model._delegation import GROUPS_REQUEST as GROUPS_REQUEST
+from sklearn_wfair._model._delegation import DelegatingClassifier as DelegatingClassifier
+from sklearn_wfair._model._delegation import MetaClassifier as MetaClassifier
+from sklearn_wfair._model._group_aware import with_groups as with_groups
+from sklearn_wfair._model._inputs import ROW_METADATA as ROW_METADATA
+from sklearn_wfair._model._inputs import ModelInputs as ModelInputs
+from sklearn_wfair._model._inputs import check_sensitive_columns as check_sensitive_columns
+from sklearn_wfair._model._inputs import missing_groups_error as missing_groups_error
+from sklearn_wfair._model._inputs import read_fitted_model_inputs as read_fitted_model_inputs
+from sklearn_wfair._model._inputs import read_model_inputs as read_model_inputs
+from sklearn_wfair._model._one_vs_rest import as_binary as as_binary
+from sklearn_wfair._model._one_vs_rest import has_scores as has_scores
+from sklearn_wfair._model._outputs import ModelRunner as ModelRunner
+from sklearn_wfair._model._outputs import fixed_column_caveats as fixed_column_caveats
+from sklearn_wfair._model._partition import Partition as Partition
+from sklearn_wfair._model._partition import in_order_of_appearance as in_order_of_appearance
+from sklearn_wfair._model._partition import people_rows as people_rows
+from sklearn_wfair._model._predictions import model_classes as model_classes
+from sklearn_wfair._model._predictions import read_decisions as read_decisions
+from sklearn_wfair._model._predictions import read_scores as read_scores
+from sklearn_wfair._model._prefit import check_classifier as check_classifier
+from sklearn_wfair._model._prefit import check_fitted as check_fitted
+from sklearn_wfair._model._prefit import check_prefit as check_prefit
+from sklearn_wfair._model._prefit import clone_keeping_fitted as clone_keeping_fitted
+from sklearn_wfair._model._prefit import is_prefit as is_prefit
+from sklearn_wfair._model._prefit import is_regression_model as is_regression_model
+from sklearn_wfair._model._training import estimator_router as estimator_router
+from sklearn_wfair._model._training import is_pairwise as is_pairwise
+from sklearn_wfair._model._training import kernel_columns as kernel_columns
+from sklearn_wfair._model._training import metadata_wanted_by as metadata_wanted_by
+from sklearn_wfair._model._training import take_params as take_params
+from sklearn_wfair._model._training import train_on as train_on
+from sklearn_wfair._model._training import training_labels as training_labels
+from sklearn_wfair._model._training import use_or_train as use_or_train
+from sklearn_wfair._model._training import weight_caveats as weight_caveats

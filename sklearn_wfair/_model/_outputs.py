@@ -7,13 +7,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat, listing
-from sklearn_wfair._inputs import (
-    FLIP_COST,
-    Labels,
-    ModelOutputs,
-    is_tie,
-    positive_class,
-)
+from sklearn_wfair._inputs import FLIP_COST, Labels, ModelOutputs, is_tie, positive_class
 from sklearn_wfair._model._group_aware import WithGroups, with_groups
 from sklearn_wfair._model._inputs import ModelInputs
 from sklearn_wfair._model._one_vs_rest import SCORE_METHODS, as_binary, class_margin, has_scores
@@ -22,7 +16,7 @@ from sklearn_wfair._model._prefit import check_classifier, check_fitted, is_regr
 from sklearn_wfair._options import defaults
 from sklearn_wfair._typing import Array
 from sklearn_wfair.criteria import Criterion
-from sklearn_wfair.distance import Cost, measure, protective_copy
+from sklearn_wfair.distance import Cost, measure_distances, protective_copy
 
 
 @dataclass(frozen=True)
@@ -101,7 +95,7 @@ class ModelRunner:
     def _measure(self, model: Any, X: Any, inputs: ModelInputs) -> tuple[Array, dict[str, Any]]:
         """A binary model's decisions, and the other fields of its outputs."""
         fixed = inputs.fixed_columns
-        measured = measure(
+        measured = measure_distances(
             model, X, cost=self.cost, fixed=list(fixed), n_jobs=self.n_jobs, verbose=self.verbose
         )
         caveats = list(measured.caveats)

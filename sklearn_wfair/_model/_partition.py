@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.model_selection import train_test_split
 
+from sklearn_wfair._estimates import SampleDesign
 from sklearn_wfair._inputs import AuditData, Labels, n_rows, take_rows
 from sklearn_wfair._typing import Ints
-from sklearn_wfair.estimates import SampleDesign
 
 _FEWEST_TO_STRATIFY = 4
 # Training repeats each row as often as its count.

@@ -1,25 +1,10 @@
-"""Internal: the defaults and the checks of the options that entry points share."""
+"""The defaults and the checks of single options."""
 
-from sklearn_wfair._options import defaults
-from sklearn_wfair._options._validation import (
-    check_choice,
-    check_count_or_share,
-    check_flag,
-    check_integer,
-    check_number,
-    check_probability,
-    check_tolerance,
-    read_seed,
-)
-
-__all__ = [
-    "check_choice",
-    "check_count_or_share",
-    "check_flag",
-    "check_integer",
-    "check_number",
-    "check_probability",
-    "check_tolerance",
-    "defaults",
-    "read_seed",
-]
+from sklearn_wfair._options._validation import check_choice as check_choice
+from sklearn_wfair._options._validation import check_count_or_share as check_count_or_share
+from sklearn_wfair._options._validation import check_flag as check_flag
+from sklearn_wfair._options._validation import check_integer as check_integer
+from sklearn_wfair._options._validation import check_number as check_number
+from sklearn_wfair._options._validation import check_probability as check_probability
+from sklearn_wfair._options._validation import check_tolerance as check_tolerance
+from sklearn_wfair._options._validation import read_seed as read_seed

@@ -1,10 +1,10 @@
 """What "fair" means: equal rates among some rows, equal scores, or any moment condition.
 
 Only ``MomentCriterion`` and ``Requirement`` are public. To add a criterion, list it in
-``_rates.py`` or ``_scores.py``: the tests and the reports take everything from there.
+``_rates.py`` or ``py``: the tests and the reports take everything from there.
 """
 
-from sklearn_wfair.criteria._moments import MomentCriterion as MomentCriterion
+from sklearn_wfair.criteria._moments import MomentCriterion
 from sklearn_wfair.criteria._rates import RATE_CRITERIA as RATE_CRITERIA
 from sklearn_wfair.criteria._rates import RateCriterion as RateCriterion
 from sklearn_wfair.criteria._rates import confusion_codes as confusion_codes
@@ -15,7 +15,7 @@ from sklearn_wfair.criteria._registry import GroupCriterion as GroupCriterion
 from sklearn_wfair.criteria._registry import criterion_named as criterion_named
 from sklearn_wfair.criteria._registry import rate_criterion as rate_criterion
 from sklearn_wfair.criteria._registry import read_criterion as read_criterion
-from sklearn_wfair.criteria._requirement import Requirement as Requirement
+from sklearn_wfair.criteria._requirement import Requirement
 from sklearn_wfair.criteria._requirement import check_limits as check_limits
 from sklearn_wfair.criteria._requirement import check_reference as check_reference
 from sklearn_wfair.criteria._requirement import read_requirements as read_requirements

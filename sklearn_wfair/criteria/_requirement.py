@@ -5,10 +5,10 @@ from dataclasses import KW_ONLY, dataclass, field, fields
 from numbers import Integral
 from typing import Any, Self
 
+from sklearn_wfair._estimates import SIDES
 from sklearn_wfair._options import check_choice, check_tolerance
 from sklearn_wfair.criteria._moments import MomentCriterion
 from sklearn_wfair.criteria._registry import Criterion, read_criterion
-from sklearn_wfair.estimates import SIDES
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,9 +6,19 @@ from typing import ClassVar
 
 import numpy as np
 
+from sklearn_wfair._estimates import Contrasts, ScoredRows, Window
+from sklearn_wfair._inference import (
+    GroupEstimates,
+    auc_estimates,
+    auc_influence,
+    cutoff_estimates,
+    mean_score_estimates,
+    mean_score_influence,
+    observed_over_expected_estimates,
+    observed_over_expected_influence,
+    transport_cost,
+)
 from sklearn_wfair._typing import Floats, Ints
-from sklearn_wfair.calibration import GroupEstimates, _scores
-from sklearn_wfair.estimates import Contrasts, ScoredRows, Window
 
 
 def _no_transport_cost(rows: ScoredRows, compared: Ints, contrasts: Contrasts) -> float:
@@ -66,9 +76,9 @@ _CRITERIA = (
         needs_labels=False,
         allows_ratio=False,
         is_unbounded=False,
-        estimate=_scores.cutoff_estimates,
+        estimate=cutoff_estimates,
         curve="selection rate at every cut-off",
-        transport_cost=_scores.transport_cost,
+        transport_cost=transport_cost,
     ),
     ScoreCriterion(
         name="mean_score_parity",
@@ -77,8 +87,8 @@ _CRITERIA = (
         needs_labels=False,
         allows_ratio=True,
         is_unbounded=True,
-        estimate=_scores.mean_score_estimates,
-        influence=_scores.mean_score_influence,
+        estimate=mean_score_estimates,
+        influence=mean_score_influence,
     ),
     ScoreCriterion(
         name="calibration_parity",
@@ -87,8 +97,8 @@ _CRITERIA = (
         needs_labels=True,
         allows_ratio=True,
         is_unbounded=True,
-        estimate=_scores.observed_over_expected_estimates,
-        influence=_scores.observed_over_expected_influence,
+        estimate=observed_over_expected_estimates,
+        influence=observed_over_expected_influence,
         why_undefined="every predicted probability is zero",
     ),
     ScoreCriterion(
@@ -98,8 +108,8 @@ _CRITERIA = (
         needs_labels=True,
         allows_ratio=False,
         is_unbounded=False,
-        estimate=_scores.auc_estimates,
-        influence=_scores.auc_influence,
+        estimate=auc_estimates,
+        influence=auc_influence,
         why_undefined="it has no events, or only events",
     ),
 )

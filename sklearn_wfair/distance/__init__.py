@@ -8,23 +8,13 @@ rest of this package.
 """
 
 from sklearn_wfair.distance._boundary_distance import BoundaryDistance, boundary_distance
-from sklearn_wfair.distance._feature_search import FeatureSearch, Moves
-from sklearn_wfair.distance._measure import Measurement, feature_search, measure, move
-from sklearn_wfair.distance._models._decision_rule import model_scores, protective_copy
-from sklearn_wfair.distance._space._cost import Cost, FeatureCost, check_cost
+from sklearn_wfair.distance._feature_search import FeatureSearch as FeatureSearch
+from sklearn_wfair.distance._feature_search import Moves as Moves
+from sklearn_wfair.distance._measure import feature_search as feature_search
+from sklearn_wfair.distance._measure import measure_distances as measure_distances
+from sklearn_wfair.distance._models._decision_rule import protective_copy as protective_copy
+from sklearn_wfair.distance._space._cost import Cost as Cost
+from sklearn_wfair.distance._space._cost import FeatureCost
+from sklearn_wfair.distance._space._cost import check_cost as check_cost
 
-__all__ = [
-    "BoundaryDistance",
-    "Cost",
-    "FeatureCost",
-    "FeatureSearch",
-    "Measurement",
-    "Moves",
-    "boundary_distance",
-    "check_cost",
-    "feature_search",
-    "measure",
-    "model_scores",
-    "move",
-    "protective_copy",
-]
+__all__ = ["BoundaryDistance", "FeatureCost", "boundary_distance"]

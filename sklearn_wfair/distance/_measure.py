@@ -15,7 +15,7 @@ from sklearn_wfair.distance._space._cost import Cost, check_cost
 
 
 @dataclass(frozen=True, eq=False)
-class Measurement:
+class Distances:
     """Each row's decision, and the cost of changing it. ``cost`` names the cost in words."""
 
     predicted: Array
@@ -26,7 +26,7 @@ class Measurement:
     caveats: tuple[Caveat, ...]
 
 
-def measure(
+def measure_distances(
     estimator: Any,
     X: Any,
     *,
@@ -34,18 +34,18 @@ def measure(
     fixed: Sequence[int] = (),
     n_jobs: int | None = None,
     verbose: int = 0,
-) -> Measurement:
+) -> Distances:
     """Predict, and measure each row's distance. Columns at ``fixed`` positions never move."""
     check_cost(cost)
     decisions = decide(estimator, X)
     predicted = decisions.predicted
     if callable(cost):
         distance = _check_custom(cost(estimator, protective_copy(X)), len(predicted))
-        return Measurement(predicted, distance, True, "custom", False, ())
+        return Distances(predicted, distance, True, "custom", False, ())
     search = prepare_search(decisions, X, cost, fixed, n_jobs, verbose)
     if search is not None:
         distance, exact, caveats = search.distances()
-        return Measurement(predicted, distance, exact, search.cost, True, caveats)
+        return Distances(predicted, distance, exact, search.cost, True, caveats)
 
     rule, margin = checked_margin(decisions)
     distance = np.abs(margin)
@@ -53,7 +53,7 @@ def measure(
     if rule.response != decisions.rule.response:
         text = "The score is predict_proba, since decision_function disagrees with predict here."
         notes.append(Caveat(text))
-    return Measurement(predicted, distance, True, "score", False, tuple(notes))
+    return Distances(predicted, distance, True, "score", False, tuple(notes))
 
 
 def move(
@@ -66,7 +66,7 @@ def move(
     n_jobs: int | None = None,
     verbose: int = 0,
 ) -> Moves:
-    """Move the rows at positions ``rows`` (all, if None) by the distances that `measure` gives."""
+    """Move the rows at positions ``rows`` (all, if None) by what `measure_distances` gives."""
     search = feature_search(estimator, X, cost=cost, fixed=fixed, n_jobs=n_jobs, verbose=verbose)
     return search.moves(_check_rows(rows, len(search.predicted)))
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.exceptions import FitFailedWarning
 
-from sklearn_wfair._audit import Check
 from sklearn_wfair._caveats import Caveat
+from sklearn_wfair._measure import Check
 from sklearn_wfair._typing import ROUNDING, Floats, Ints, Table
 from sklearn_wfair.exceptions import FairnessWarning, NoFairModelError
 from sklearn_wfair.model_selection._pooling import CandidateResult

@@ -15,9 +15,9 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.parallel import delayed
 from tqdm import tqdm
 
-from sklearn_wfair import _model
-from sklearn_wfair._audit import Check
 from sklearn_wfair._inputs import take_rows
+from sklearn_wfair._measure import Check
+from sklearn_wfair._model import ModelInputs, ModelRunner, is_pairwise, kernel_columns, with_groups
 from sklearn_wfair._sklearn import needs_groups, run_in_order
 from sklearn_wfair.model_selection._candidates import configure, search_scorer
 from sklearn_wfair.model_selection._pooling import CandidateResult, FoldResult, pool_folds
@@ -35,9 +35,9 @@ class CandidateEvaluator:
     y: Any
     splits: list[Split]
     routed: RoutedParams
-    inputs: _model.ModelInputs | None
+    inputs: ModelInputs | None
     checks: list[Check]
-    runner: _model.ModelRunner
+    runner: ModelRunner
 
     def results(
         self, candidates: list[dict[str, Any]], n_jobs: int | None, verbose: int
@@ -94,11 +94,11 @@ def _run_fold(
     X: Any,
     y: Any,
     split: Split,
-    inputs: _model.ModelInputs | None,
+    inputs: ModelInputs | None,
     *,
     scorer: Any,
     params: dict[str, Any],
-    runner: _model.ModelRunner,
+    runner: ModelRunner,
     pos_labels: list[Any],
     raise_errors: bool,
 ) -> FoldResult:
@@ -125,8 +125,8 @@ def _run_fold(
     outputs = []
     if inputs is not None:
         held_out = take_rows(X, split.held_out)
-        if _model.is_pairwise(estimator):
-            held_out = _model.kernel_columns(held_out, split.train)
+        if is_pairwise(estimator):
+            held_out = kernel_columns(held_out, split.train)
         outputs = runner.run(run["estimator"][0], held_out, inputs, pos_labels)
     return FoldResult(
         float(run["test_score"][0]), run["fit_time"][0], run["score_time"][0], outputs
@@ -145,12 +145,12 @@ class _ScorerWithGroups:
     """A scorer that passes the fold's groups to a model whose ``predict`` needs them."""
 
     scorer: Any
-    inputs: _model.ModelInputs
+    inputs: ModelInputs
     seed: int
 
     def __call__(self, estimator: Any, X: Any, y: Any, **params: Any) -> Any:
         if needs_groups(estimator):
-            estimator = _model.with_groups(estimator, self.inputs.rows.sensitive, self.seed)
+            estimator = with_groups(estimator, self.inputs.rows.sensitive, self.seed)
         return self.scorer(estimator, X, y, **params)
 
     def get_metadata_routing(self) -> Any:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from sklearn_wfair._audit import Audit, Check, audit, joint_verdict
 from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._inputs import ModelOutputs
+from sklearn_wfair._measure import Audit, Check, audit, joint_verdict
 from sklearn_wfair._typing import Array, Floats
 from sklearn_wfair.exceptions import FairnessWarning
 from sklearn_wfair.model_selection._selection_bias import is_in_the_running, weakest_contrast_errors
@@ -32,7 +32,7 @@ class FoldResult:
 
 
 @dataclass(frozen=True)
-class CheckResult:
+class CandidateTest:
     """One check of one candidate. ``pvalue`` is corrected for the candidate's other checks."""
 
     gap: float = np.nan
@@ -50,7 +50,7 @@ class CandidateResult:
     """
 
     folds: list[FoldResult]
-    checks: list[CheckResult]
+    checks: list[CandidateTest]
     plausible: tuple[float, float] | None = None
     sampling_errors: Array | None = None
     is_tested: bool = False
@@ -77,7 +77,7 @@ def pool_folds(
 ) -> CandidateResult:
     """``checks`` hold the folds' test rows, one fold after another."""
     without_rows = [replace(fold, outputs=[]) for fold in folds]
-    untested = CandidateResult(without_rows, [CheckResult() for _ in checks])
+    untested = CandidateResult(without_rows, [CandidateTest() for _ in checks])
     if untested.error or not checks:
         return untested
 
@@ -97,7 +97,7 @@ def pool_folds(
     return CandidateResult(
         folds=without_rows,
         checks=[
-            CheckResult(each.gap, each.ratio, float(pvalue), each.equivalence_pvalue)
+            CandidateTest(each.gap, each.ratio, float(pvalue), each.equivalence_pvalue)
             for each, pvalue in zip(audits, joint.pvalues, strict=True)
         ],
         plausible=_plausible(audits),

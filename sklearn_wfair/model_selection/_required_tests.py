@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from sklearn_wfair._audit import Check, Options, SharedOptions, plan_checks
 from sklearn_wfair._inputs import RowInputs
+from sklearn_wfair._measure import Check, Options, SharedOptions, plan_checks
 from sklearn_wfair.criteria import Criterion, Requirement, read_requirements
 
 

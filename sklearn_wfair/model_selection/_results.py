@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_wfair._audit import Check
+from sklearn_wfair._inference import overall_verdict, verdict_of
+from sklearn_wfair._measure import Check
 from sklearn_wfair._typing import Array, Floats, Ints, Table
-from sklearn_wfair.calibration import overall_verdict, verdict_of
 from sklearn_wfair.model_selection._pooling import CandidateResult
 from sklearn_wfair.model_selection._required_tests import RequiredTests
 from sklearn_wfair.model_selection._selection_bias import correct_for_candidates

@@ -9,10 +9,21 @@ from sklearn import config_context
 from sklearn.metrics import get_scorer
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from sklearn_wfair import _model
-from sklearn_wfair._audit import Options, SharedOptions, audit, joint_verdict
 from sklearn_wfair._caveats import warn_about
 from sklearn_wfair._inputs import ModelOutputs, RowMetadata, take_rows
+from sklearn_wfair._measure import Options, SharedOptions, audit, joint_verdict
+from sklearn_wfair._model import (
+    FIT_REQUESTS,
+    ROW_METADATA,
+    ModelInputs,
+    ModelRunner,
+    check_classifier,
+    check_sensitive_columns,
+    is_regression_model,
+    missing_groups_error,
+    read_model_inputs,
+    with_groups,
+)
 from sklearn_wfair._options import check_choice, check_flag, check_number, defaults, read_seed
 from sklearn_wfair._sklearn import given
 from sklearn_wfair.distance import check_cost
@@ -92,7 +103,7 @@ def make_fairness_scorer(
     check_number("penalty", penalty, "at least 0", lambda value: value >= 0)
     check_number("failure_score", failure_score, "a finite number", math.isfinite)
     check_flag("allow_constant", allow_constant)
-    _model.check_sensitive_columns(sensitive_columns)
+    check_sensitive_columns(sensitive_columns)
     if not (isinstance(scoring, str) or callable(scoring)):
         raise ValueError(f"scoring must be one scorer or its name; got {scoring!r}.")
 
@@ -115,7 +126,7 @@ def make_fairness_scorer(
         _failure_score=float(failure_score),
         _sensitive_columns=sensitive_columns,
         _required=required,
-        _runner=_model.ModelRunner(**running, seed=required.seed).for_criteria(required.criteria),
+        _runner=ModelRunner(**running, seed=required.seed).for_criteria(required.criteria),
     )
 
 
@@ -142,10 +153,10 @@ class FairnessScorer:
     _failure_score: float
     _sensitive_columns: Any
     _required: RequiredTests
-    _runner: _model.ModelRunner
+    _runner: ModelRunner
     # sample_weight is left unset, so that routing refuses it instead of dropping it in silence.
     _requests: dict[str, bool | str | None] = field(
-        default_factory=lambda: {**_model.FIT_REQUESTS, "sample_weight": None}
+        default_factory=lambda: {**FIT_REQUESTS, "sample_weight": None}
     )
 
     def __call__(
@@ -167,13 +178,13 @@ class FairnessScorer:
             survey_weight=survey_weight,
             clusters=clusters,
         )
-        _model.check_classifier(estimator, allows_regressor=not self._runner.find_decisions)
-        is_regressor = _model.is_regression_model(estimator)
-        inputs = _model.read_model_inputs(
+        check_classifier(estimator, allows_regressor=not self._runner.find_decisions)
+        is_regressor = is_regression_model(estimator)
+        inputs = read_model_inputs(
             X, y, self._sensitive_columns, metadata, are_amounts=is_regressor
         )
         if inputs is None:
-            raise _model.missing_groups_error(
+            raise missing_groups_error(
                 "call sklearn.set_config(enable_metadata_routing=True) and pass "
                 "sensitive_features to the search's fit"
             )
@@ -210,7 +221,7 @@ class FairnessScorer:
         return score if math.isfinite(score) else self._failure_score
 
     def _score(
-        self, estimator: Any, X: Any, y: Any, inputs: _model.ModelInputs, outputs: ModelOutputs
+        self, estimator: Any, X: Any, y: Any, inputs: ModelInputs, outputs: ModelOutputs
     ) -> float:
         """The ordinary score, on the rows that have labels and with their counts and weights."""
         labels = inputs.rows.labels
@@ -229,8 +240,8 @@ class FairnessScorer:
             X = take_rows(X, rows)
             y = labels.values[rows]
             inputs = inputs.take(rows)
-        model = _model.with_groups(estimator, inputs.rows.sensitive, self._required.seed)
-        default = "r2" if _model.is_regression_model(estimator) else "accuracy"
+        model = with_groups(estimator, inputs.rows.sensitive, self._required.seed)
+        default = "r2" if is_regression_model(estimator) else "accuracy"
         scorer = self._scorer or get_scorer(default)
         # Under routing, a scorer refuses weights that it has not asked for.
         with config_context(enable_metadata_routing=False if weights is not None else None):
@@ -240,7 +251,7 @@ class FairnessScorer:
         """Rename or decline routed metadata. ``sample_weight`` can only be declined."""
         if requests.keys() - self._requests.keys() or requests.get("sample_weight"):
             raise ValueError(
-                f"The fairness scorer takes {', '.join(_model.ROW_METADATA)}, and can "
+                f"The fairness scorer takes {', '.join(ROW_METADATA)}, and can "
                 f"decline weights with sample_weight=False; got {requests}."
             )
         self._requests.update(requests)

@@ -8,18 +8,46 @@ import numpy as np
 from sklearn.utils import indexable
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_wfair import _model, report
-from sklearn_wfair._audit import Options
 from sklearn_wfair._caveats import Caveat, warn_about
 from sklearn_wfair._inputs import RowMetadata, n_rows, positive_class, take_rows
+from sklearn_wfair._measure import Options
+from sklearn_wfair._model import (
+    FIT_REQUESTS,
+    DelegatingClassifier,
+    ModelInputs,
+    ModelRunner,
+    check_classifier,
+    check_sensitive_columns,
+    metadata_wanted_by,
+    missing_groups_error,
+    people_rows,
+    read_model_inputs,
+    take_params,
+    train_on,
+    training_labels,
+    weight_caveats,
+)
 from sklearn_wfair._options import check_choice, check_flag, defaults
+from sklearn_wfair._rendering import Document, ReportableEstimator
 from sklearn_wfair.criteria import MomentCriterion
 from sklearn_wfair.distance import Cost, check_cost
 from sklearn_wfair.exceptions import FairnessWarning, UndefinedFairnessWarning
-from sklearn_wfair.model_selection import _candidates, _choice, _results, _splits
+from sklearn_wfair.model_selection._candidates import check_search, configure, list_candidates
+from sklearn_wfair.model_selection._choice import (
+    gather_caveats,
+    grouping_notes,
+    judge_choice,
+    rank,
+    reservations,
+)
 from sklearn_wfair.model_selection._evaluation import CandidateEvaluator
+from sklearn_wfair.model_selection._format import store_model_search
+from sklearn_wfair.model_selection._page import model_search_document
+from sklearn_wfair.model_selection._plot import TradeOffDisplay
 from sklearn_wfair.model_selection._required_tests import RequiredTests, both_given_error
+from sklearn_wfair.model_selection._results import PASSING_VERDICTS, cv_results, tabulate
 from sklearn_wfair.model_selection._routing import route, search_router
+from sklearn_wfair.model_selection._splits import for_people, make_splits
 
 _NO_GROUPS = Caveat(
     "No groups were given, so no candidate was tested for fairness.", UndefinedFairnessWarning
@@ -40,10 +68,10 @@ class _SearchData:
     metadata: Mapping[str, Any]
     params: dict[str, Any]
     folds: Any
-    inputs: _model.ModelInputs | None = None
+    inputs: ModelInputs | None = None
 
 
-class FairSearchCV(report.ReportableEstimator, _model.DelegatingClassifier):
+class FairSearchCV(ReportableEstimator, DelegatingClassifier):
     """Choose the best-scoring candidate of a search among those that pass the fairness test.
 
     Each candidate is tested once, on the out-of-fold rows of all folds together. That is a
@@ -120,7 +148,7 @@ class FairSearchCV(report.ReportableEstimator, _model.DelegatingClassifier):
     """
 
     _fitted_name = "best_estimator_"
-    __metadata_request__fit = _model.FIT_REQUESTS
+    __metadata_request__fit = FIT_REQUESTS
 
     def __init__(
         self,
@@ -221,9 +249,9 @@ class FairSearchCV(report.ReportableEstimator, _model.DelegatingClassifier):
         data = self._read_rows(_SearchData(X, y, metadata, params, self._folds()))
         inputs = data.inputs
         if inputs is None and self.on_failure == "raise":
-            raise _model.missing_groups_error("pass sensitive_features to fit")
+            raise missing_groups_error("pass sensitive_features to fit")
         checks = required.checks(inputs.rows) if inputs else []
-        y, labels = _model.training_labels(data.y, self.nan_policy)
+        y, labels = training_labels(data.y, self.nan_policy)
         if len(labels.classes) > 2:
             # Refuse a missing pos_label before anything is trained.
             for pos_label in required.pos_labels:
@@ -233,38 +261,38 @@ class FairSearchCV(report.ReportableEstimator, _model.DelegatingClassifier):
         # Score and test every candidate on the same folds.
         routed = route(self, data.metadata, data.params)
         cluster_codes = inputs.rows.design.clusters if inputs else None
-        splits = _splits.make_splits(data.folds, X, y, labels, cluster_codes, routed.split)
+        splits = make_splits(data.folds, X, y, labels, cluster_codes, routed.split)
         labelled = np.flatnonzero(~labels.missing)
-        candidates = _candidates.list_candidates(self.search, X, y, routed.search, labelled)
-        runner = _model.ModelRunner(self.cost, seed=required.seed).for_criteria(required.criteria)
+        candidates = list_candidates(self.search, X, y, routed.search, labelled)
+        runner = ModelRunner(self.cost, seed=required.seed).for_criteria(required.criteria)
         evaluator = CandidateEvaluator(self.search, X, y, splits, routed, inputs, checks, runner)
         measured = list(evaluator.results(candidates, self.n_jobs, self.verbose))
 
-        caveats = _model.weight_caveats(data.metadata, routed.fit)
-        caveats += _choice.gather_caveats(measured)
+        caveats = weight_caveats(data.metadata, routed.fit)
+        caveats += gather_caveats(measured)
         if inputs is None:
             caveats.append(_NO_GROUPS)
         else:
-            caveats += _choice.grouping_notes(checks, len(inputs.rows.sensitive))
+            caveats += grouping_notes(checks, len(inputs.rows.sensitive))
             if params.get("groups") is not None and clusters is None:
                 caveats.append(_GROUPS_ARE_NOT_CLUSTERS)
         warn_about(caveats)
 
         # Choose one, and refit it on all rows.
-        tables = _results.tabulate(candidates, measured, checks, required, self.require)
+        tables = tabulate(candidates, measured, checks, required, self.require)
         results = tables.results
-        order = _choice.rank(results, tables.shortfall, self.allow_constant)
+        order = rank(results, tables.shortfall, self.allow_constant)
         best = int(order[0])
-        about_miss = _choice.judge_choice(results, order, self.require, self.on_failure)
+        about_miss = judge_choice(results, order, self.require, self.on_failure)
         verdict = results["verdict"][best]
-        about_best = _choice.reservations(measured[best], verdict, evaluator.constant_score())
+        about_best = reservations(measured[best], verdict, evaluator.constant_score())
         warn_about(about_best + about_miss)
-        chosen = _candidates.configure(self.search.estimator, candidates[best])
-        refitted = _model.train_on(chosen, X, y, routed.fit, labelled)
+        chosen = configure(self.search.estimator, candidates[best])
+        refitted = train_on(chosen, X, y, routed.fit, labelled)
 
         self.results_ = results
         self.tests_ = tables.tests
-        self.cv_results_ = _results.cv_results(results, measured, order)
+        self.cv_results_ = cv_results(results, measured, order)
         self.best_index_ = best
         self.best_params_ = candidates[best]
         self.best_score_ = measured[best].score
@@ -285,7 +313,7 @@ class FairSearchCV(report.ReportableEstimator, _model.DelegatingClassifier):
     def to_dict(self) -> dict[str, Any]:
         """Everything that the reports show, as strict JSON types with no per-row data."""
         check_is_fitted(self, "results_")
-        return report.store_model_search(
+        return store_model_search(
             {
                 "results": self.results_ | {"rank": self.cv_results_["rank_test_score"]},
                 "tests": self.tests_,
@@ -296,13 +324,16 @@ class FairSearchCV(report.ReportableEstimator, _model.DelegatingClassifier):
             }
         )
 
-    def plot(self, *, ax: Any = None) -> report.TradeOffDisplay:
+    def _document(self) -> Document:
+        return model_search_document(self.to_dict())
+
+    def plot(self, *, ax: Any = None) -> TradeOffDisplay:
         """Draw every candidate's score against its gap, or its ratio under ``min_ratio``.
 
         Draws on ``ax`` if given. Needs matplotlib.
         """
         check_is_fitted(self, "results_")
-        return report.TradeOffDisplay(self.results_, self.best_index_, self._measure_).plot(ax=ax)
+        return TradeOffDisplay(self.results_, self.best_index_, self._measure_).plot(ax=ax)
 
     def get_metadata_routing(self) -> Any:
         """Request the row metadata, and route the rest to the estimator, scorer and splitter."""
@@ -316,31 +347,31 @@ class FairSearchCV(report.ReportableEstimator, _model.DelegatingClassifier):
 
     def _read_rows(self, data: _SearchData) -> _SearchData:
         """The data with its ``inputs``, and with a row for each person if the model needs that."""
-        inputs = _model.read_model_inputs(data.X, data.y, self.sensitive_columns, data.metadata)
+        inputs = read_model_inputs(data.X, data.y, self.sensitive_columns, data.metadata)
         counts = {"counts": data.metadata["counts"]}
         if inputs is None or counts["counts"] is None:
             return replace(data, inputs=inputs)
-        if _model.metadata_wanted_by(self.search.estimator, counts):
+        if metadata_wanted_by(self.search.estimator, counts):
             return replace(data, inputs=inputs)
 
         # A row's people must be free to fall in different folds, so each gets a row.
         total = n_rows(data.X)
-        rows = _model.people_rows(total, inputs.rows.design.counts)
+        rows = people_rows(total, inputs.rows.design.counts)
         expanded = _SearchData(
             X=take_rows(data.X, rows),
             y=take_rows(data.y, rows),
-            metadata=_model.take_params({**data.metadata, "counts": None}, rows, total),
-            params=_model.take_params(data.params, rows, total),
-            folds=_splits.for_people(data.folds, rows),
+            metadata=take_params({**data.metadata, "counts": None}, rows, total),
+            params=take_params(data.params, rows, total),
+            folds=for_people(data.folds, rows),
         )
         return self._read_rows(expanded)
 
     def _check_parameters(self) -> RequiredTests:
-        _candidates.check_search(self.search)
-        _model.check_classifier(self.search.estimator)
-        _model.check_sensitive_columns(self.sensitive_columns)
+        check_search(self.search)
+        check_classifier(self.search.estimator)
+        check_sensitive_columns(self.sensitive_columns)
         check_cost(self.cost)
-        check_choice("require", self.require, _results.PASSING_VERDICTS)
+        check_choice("require", self.require, PASSING_VERDICTS)
         check_choice("on_failure", self.on_failure, ("raise", "closest"))
         check_flag("allow_constant", self.allow_constant)
         if self.requirements is None:

@@ -17,11 +17,11 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from sklearn_wfair._audit import Audit, Check, complete_rows, count_rows
+from sklearn_wfair._estimates import correlation_of, sum_by_unit, sum_of_products
+from sklearn_wfair._inference import Claim, holm
 from sklearn_wfair._inputs import ModelOutputs
+from sklearn_wfair._measure import Audit, Check, complete_rows, count_rows
 from sklearn_wfair._typing import Array, Floats
-from sklearn_wfair.calibration import Claim, holm
-from sklearn_wfair.estimates import correlation_of, sum_by_unit, sum_of_products
 
 # A candidate this many standard errors beyond its limit does not count as one more try. One that
 # lies on the limit is so far out only 6 times in 1,000, which is all that the level can rise by.

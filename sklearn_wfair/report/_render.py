@@ -1,35 +1,23 @@
-"""Opening any stored dict as text, as a page or in a notebook."""
+"""Opening any stored dict as text or as a page, by handing it to its feature."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
-from sklearn_wfair.report._comparison import comparison_document
-from sklearn_wfair.report._explanation import explanation_document
-from sklearn_wfair.report._model_search import model_search_document
-from sklearn_wfair.report._monitor import monitor_document
-from sklearn_wfair.report._projection import projection_document
-from sklearn_wfair.report._repair import repair_document
-from sklearn_wfair.report._result_report import ResultReport
-from sklearn_wfair.report._review_page import ReviewReport
-from sklearn_wfair.report._stored import Summary
-from sklearn_wfair.report._subgroups import subgroup_document
-
-
-class Report(Protocol):
-    """A stored dict, checked and ready to be laid out. A ``Document`` is one."""
-
-    def text(self) -> str: ...
-
-    def html(self, title: str | None, details: Any) -> str: ...
-
-    def notebook(self) -> str: ...
-
+from sklearn_wfair._comparison import comparison_document
+from sklearn_wfair._explain import explanation_document, projection_document
+from sklearn_wfair._monitor import monitor_document
+from sklearn_wfair._rendering import Document, Summary, render_page
+from sklearn_wfair._repair import repair_document
+from sklearn_wfair._review import review_document
+from sklearn_wfair._subgroups import subgroup_document
+from sklearn_wfair._test import result_document
+from sklearn_wfair.model_selection import model_search_document
 
 # By the dict's "format". A test's result, the first format of all, has no such key.
-_OPENERS: dict[str | None, Callable[[Summary], Report]] = {
-    None: ResultReport,
+_OPENERS: dict[str | None, Callable[[Summary], Document]] = {
+    None: result_document,
     "repair": repair_document,
-    "review": ReviewReport,
+    "review": review_document,
     "comparison": comparison_document,
     "monitor": monitor_document,
     "gap_explanation": explanation_document,
@@ -39,7 +27,7 @@ _OPENERS: dict[str | None, Callable[[Summary], Report]] = {
 }
 
 
-def open_report(summary: Any) -> Report:
+def _open(summary: Any) -> Document:
     name = summary.get("format") if isinstance(summary, Mapping) else None
     if not isinstance(name, str | None) or name not in _OPENERS:
         raise ValueError(
@@ -61,16 +49,19 @@ def render_text(summary: Summary) -> str:
     -------
     str
     """
-    return open_report(summary).text()
+    return _open(summary).text()
 
 
-def render_html(summary: Summary, *, title: str | None = None, details: Any = None) -> str:
-    """Write any stored result as one self-contained page, as its ``to_html`` method does.
+def render_html(
+    summary: Summary | Sequence[Any], *, title: str | None = None, details: Any = None
+) -> str:
+    """Write one stored result, or several, as one self-contained page.
 
     Parameters
     ----------
-    summary : dict
-        As in :func:`render_text`.
+    summary : dict, or list of dicts or results
+        As in :func:`render_text`. A list gives one document to hand over, which opens with a list
+        of its contents and each part's verdict.
     title : str, optional
         The page's heading, in place of the usual one.
     details : str or dict, optional
@@ -80,4 +71,8 @@ def render_html(summary: Summary, *, title: str | None = None, details: Any = No
     -------
     str
     """
-    return open_report(summary).html(title, details)
+    parts = summary if isinstance(summary, list | tuple) else [summary]
+    if not parts:
+        raise ValueError("render_html needs at least one result; got an empty list.")
+    stored = [part.to_dict() if hasattr(part, "to_dict") else part for part in parts]
+    return render_page([_open(each) for each in stored], title, details)

@@ -9,10 +9,13 @@ from scipy import stats
 from statsmodels.stats.contingency_tables import StratifiedTable
 
 from sklearn_wfair import FairnessWarning
-from sklearn_wfair.calibration import _null_tables
-from sklearn_wfair.calibration._count_statistics import largest_excess, mantel_haenszel
-from sklearn_wfair.estimates import Counts, Window
-from sklearn_wfair.projection import CostCurves, RepairCost, least_cost
+from sklearn_wfair._estimates._contrasts import Window
+from sklearn_wfair._estimates._counts import Counts
+from sklearn_wfair._inference import _null_tables
+from sklearn_wfair._inference._count_statistics import largest_excess, mantel_haenszel
+from sklearn_wfair._projection._cost_curves import CostCurves
+from sklearn_wfair._projection._rates import least_cost
+from sklearn_wfair._projection._repair_cost import RepairCost
 from tests.samples import audit, audit_counts, caveats_ignored, scored
 
 

@@ -7,13 +7,15 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 from statsmodels.stats.proportion import score_test_proportions_2indep
 
-from sklearn_wfair import calibration
-from sklearn_wfair.estimates import Contrasts, Counts, Window
+from sklearn_wfair._estimates._contrasts import Contrasts, Window
+from sklearn_wfair._estimates._counts import Counts
+from sklearn_wfair._inference._rate_estimates import GroupRates
+from sklearn_wfair._inference._verdicts import equivalence_pvalue
 from tests.samples import audit, audit_counts
 
 
-def equivalence_pvalue(counts, window):
-    return calibration.equivalence_pvalue(calibration.GroupRates(counts), Contrasts(counts, window))
+def pvalue_of_counts(counts, window):
+    return equivalence_pvalue(GroupRates(counts), Contrasts(counts, window))
 
 
 def test_ratio_matches_statsmodels():
@@ -43,7 +45,7 @@ def test_difference_matches_a_numerically_fitted_score_test(n, m, rate, gap):
         variance = np.sum((middle + shift) * (1 - middle - shift) / sizes) * (n + m) / (n + m - 1)
         return stats.norm.cdf((sign * (selected / sizes) @ [1, -1] - 0.1) / np.sqrt(variance))
 
-    found = equivalence_pvalue(Counts(np.zeros(2, dtype=int), sizes, selected), Window(0.1))
+    found = pvalue_of_counts(Counts(np.zeros(2, dtype=int), sizes, selected), Window(0.1))
     assert found == pytest.approx(max(one_sided(1), one_sided(-1)), rel=1e-4)
 
 
@@ -54,7 +56,7 @@ def test_exact_chance_of_a_wrong_pass_on_the_boundary(window, sizes):
     passes = np.zeros(size + 1)
     for selected in np.ndindex(passes.shape):
         passes[selected] = (
-            equivalence_pvalue(Counts(strata, size, np.array(selected)), window) <= 0.05
+            pvalue_of_counts(Counts(strata, size, np.array(selected)), window) <= 0.05
         )
     for low in np.linspace(0.001, window.lowest_allowed(1.0), 60):
         chances = [

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chi2
 
-from sklearn_wfair.calibration._weighted_chi2 import weighted_chi2_sf
+from sklearn_wfair._inference._weighted_chi2 import weighted_chi2_sf
 
 
 @pytest.mark.parametrize("freedom", [1, 2, 5, 60, 2000])

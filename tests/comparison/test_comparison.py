@@ -23,7 +23,7 @@ from sklearn_wfair import (
     GroupProbabilities,
     Requirement,
 )
-from sklearn_wfair.criteria import RATE_CRITERIA
+from sklearn_wfair.criteria._rates import RATE_CRITERIA
 from sklearn_wfair.report import ComparisonDisplay, render_html, render_text
 from tests.simulation.comparison_cases import NULL_CASES, POWER_CASES
 from tests.simulation.replication import replicate

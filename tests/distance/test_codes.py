@@ -23,7 +23,8 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from xgboost import XGBClassifier
 
 from sklearn_wfair import FairnessWarning
-from sklearn_wfair.distance import FeatureCost, boundary_distance, measure, move
+from sklearn_wfair.distance import FeatureCost, boundary_distance
+from sklearn_wfair.distance._measure import measure_distances, move
 from tests.oracles.sealed import Sealed
 
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
@@ -133,7 +134,7 @@ def test_rounding_sized_moves_are_reported(model):
     model.fit(frame, frame["gain"] > 0)
     with pytest.warns(FairnessWarning, match=r"rounding-sized move in X's column\(s\) 'gain'"):
         boundary_distance(model, frame[:30])
-    caveats = measure(model, frame[:30], cost="l2").caveats
+    caveats = measure_distances(model, frame[:30], cost="l2").caveats
     assert [caveat.category for caveat in caveats].count(FairnessWarning) == 1
     realistic = boundary_distance(model, frame[:30], cost="realistic")
     assert set(realistic.points["gain"]) <= {0, 1, 2}

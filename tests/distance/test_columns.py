@@ -11,8 +11,9 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
-from sklearn_wfair._inputs import select_columns
-from sklearn_wfair.distance import FeatureCost, boundary_distance, measure, move
+from sklearn_wfair._inputs._containers import select_columns
+from sklearn_wfair.distance import FeatureCost, boundary_distance
+from sklearn_wfair.distance._measure import measure_distances, move
 from tests.distance._support import make_numbers
 
 X, y = make_numbers(n_features=3)
@@ -68,7 +69,7 @@ def test_a_series_of_units_goes_by_label():
 
 
 def test_fixed_columns_are_always_positions():
-    found = measure(MODEL, SHUFFLED, cost="l2", fixed=[0]).distance
+    found = measure_distances(MODEL, SHUFFLED, cost="l2", fixed=[0]).distance
     np.testing.assert_allclose(found, distances(X, immutable=[0]))
 
 
@@ -84,7 +85,9 @@ def test_decimals_are_numbers(convert):
     decimals = np.array([[Decimal(f"{value:.1f}") for value in row] for row in X])
     expected = distances(decimals.astype(float))
     np.testing.assert_allclose(distances(convert(decimals)), expected)
-    np.testing.assert_allclose(measure(MODEL, convert(decimals), cost="auto").distance, expected)
+    np.testing.assert_allclose(
+        measure_distances(MODEL, convert(decimals), cost="auto").distance, expected
+    )
 
 
 @pytest.mark.parametrize("rows", [X[:1], X[[0, 0, 0]], sparse.csr_array(X[:1])])

@@ -6,7 +6,9 @@ import pytest
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 
-from sklearn_wfair.distance import FeatureCost, check_cost, measure, move
+from sklearn_wfair.distance import FeatureCost
+from sklearn_wfair.distance._measure import measure_distances, move
+from sklearn_wfair.distance._space._cost import check_cost
 from tests.distance._support import encoded, make_numbers, make_people
 
 X, y = make_numbers()
@@ -58,18 +60,18 @@ def test_bad_cost(cost):
 )
 def test_cost_that_does_not_fit_the_columns(cost, message):
     with pytest.raises(ValueError, match=message):
-        measure(MODEL, X, cost=cost)
+        measure_distances(MODEL, X, cost=cost)
 
 
 def test_units_go_by_name():
     frame, y = make_people()
     model = encoded(LogisticRegression()).fit(frame, y)
-    by_position = measure(model, frame, cost=FeatureCost(scale=[5, 1, 20, 1])).distance
+    by_position = measure_distances(model, frame, cost=FeatureCost(scale=[5, 1, 20, 1])).distance
     for scale in ({"income": 20, 0: 5}, pd.Series({"income": 20, "age": 5})):
-        by_name = measure(model, frame, cost=FeatureCost(scale=scale)).distance
+        by_name = measure_distances(model, frame, cost=FeatureCost(scale=scale)).distance
         np.testing.assert_array_equal(by_name, by_position)
     with pytest.raises(ValueError, match="asks for 'agee', but X has the columns"):
-        measure(model, frame, cost=FeatureCost(immutable=["agee"]))
+        measure_distances(model, frame, cost=FeatureCost(immutable=["agee"]))
 
 
 @pytest.mark.parametrize(
@@ -82,12 +84,14 @@ def test_units_go_by_name():
     ],
 )
 def test_cost_in_words(cost, words):
-    result = measure(MODEL, X, cost=cost)
+    result = measure_distances(MODEL, X, cost=cost)
     assert (result.cost, result.in_feature_space) == (words, words != "score")
 
 
 def test_callable_cost():
-    result = measure(MODEL, X, cost=lambda model, rows: np.where(rows[:, 0] > 1, np.inf, 2))
+    result = measure_distances(
+        MODEL, X, cost=lambda model, rows: np.where(rows[:, 0] > 1, np.inf, 2)
+    )
     np.testing.assert_array_equal(result.distance, np.where(X[:, 0] > 1, np.inf, 2))
     assert (result.cost, result.in_feature_space) == ("custom", False)
 
@@ -103,7 +107,7 @@ def test_callable_cost():
 )
 def test_bad_callable_cost(returned, message):
     with pytest.raises(ValueError, match=message):
-        measure(MODEL, X, cost=lambda model, rows: returned)
+        measure_distances(MODEL, X, cost=lambda model, rows: returned)
 
 
 @pytest.mark.parametrize("cost", ["score", "auto", lambda model, rows: np.ones(len(rows))])

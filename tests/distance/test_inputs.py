@@ -15,7 +15,8 @@ from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from sklearn_wfair.distance import FeatureCost, boundary_distance, measure, move
+from sklearn_wfair.distance import FeatureCost, boundary_distance
+from sklearn_wfair.distance._measure import measure_distances, move
 from tests.distance._support import CATEGORIES, NUMBERS, encoded, make_numbers, make_people
 
 X, y = make_numbers(n_rows=40)
@@ -93,7 +94,7 @@ def test_units_of_any_size(model, factor):
 def test_steps_that_write_in_place(model, convert, cost):
     model = make_pipeline(StandardScaler(copy=False), model).fit(X.copy(), y)
     rows, before = convert(X.copy()), pickle.dumps(model)
-    result = measure(model, rows, cost=cost)
+    result = measure_distances(model, rows, cost=cost)
     np.testing.assert_array_equal(rows, X)
     np.testing.assert_array_equal(result.predicted, model.predict(X.copy()))
     assert pickle.dumps(model) == before
@@ -113,7 +114,9 @@ def test_move_agrees_with_measure(model):
     options = {"cost": FeatureCost(1, scale="std", delta=0.3), "fixed": [3]}
     rows = np.array([31, 2, 17, 2, 8, 9, 10, 11, 12, 13])
     moves = move(model, PEOPLE, rows, **options)
-    np.testing.assert_array_equal(moves.distance, measure(model, PEOPLE, **options).distance[rows])
+    np.testing.assert_array_equal(
+        moves.distance, measure_distances(model, PEOPLE, **options).distance[rows]
+    )
     before = PEOPLE.iloc[rows]
     assert moves.points.index.equals(before.index)
     assert moves.feature_names == ["age", "job", "income", "sex"]
@@ -185,7 +188,7 @@ def test_missing_values_in_a_frame(model):
 def test_text(model):
     texts = np.where(HIRED, "a fine letter", "a poor letter").tolist()
     alone = make_pipeline(TfidfVectorizer(), model).fit(texts, HIRED)
-    assert measure(alone, texts, cost="auto").cost == "score"
+    assert measure_distances(alone, texts, cost="auto").cost == "score"
     with pytest.raises(ValueError, match='cost="score"'):
         boundary_distance(alone, texts)
 
@@ -207,7 +210,7 @@ def test_sparse_data_too_wide_to_densify():
     model = LogisticRegression().fit(X, y)
     model.coef_, model.n_features_in_ = rng.normal(size=(1, n_columns)), n_columns
     expected = np.abs(model.decision_function(wide)) / np.linalg.norm(model.coef_)
-    np.testing.assert_allclose(measure(model, wide, cost="auto").distance, expected)
+    np.testing.assert_allclose(measure_distances(model, wide, cost="auto").distance, expected)
     moves = move(model, wide, np.arange(6), cost="l1")
     assert moves.shift.nnz == 6
     assert np.all(model.predict(moves.points) != model.predict(wide[:6]))

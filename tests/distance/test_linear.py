@@ -18,7 +18,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.random_projection import SparseRandomProjection
 from sklearn.svm import SVC, LinearSVC
 
-from sklearn_wfair.distance import FeatureCost, boundary_distance, measure
+from sklearn_wfair.distance import FeatureCost, boundary_distance
+from sklearn_wfair.distance._measure import measure_distances
 from tests.distance._support import (
     CATEGORIES,
     NORMS,
@@ -63,7 +64,7 @@ def assert_exact(model, fixed=()):
         np.testing.assert_array_equal(result.points[:, list(fixed)], X[:, list(fixed)])
         assert result.exact
         assert_attained(model, X, result, norm)
-    assert measure(model, X, cost="auto").cost == "l2"
+    assert measure_distances(model, X, cost="auto").cost == "l2"
 
 
 @pytest.mark.parametrize(
@@ -148,12 +149,12 @@ def test_rows_on_the_boundary():
     result = boundary_distance(model, rows)
     assert result.distance.tolist() == [0, 0]
     assert model.predict(result.points).tolist() == [1, 1]
-    assert np.isinf(measure(model, rows, cost="l2", fixed=[0, 1]).distance).all()
+    assert np.isinf(measure_distances(model, rows, cost="l2", fixed=[0, 1]).distance).all()
 
 
 @pytest.mark.parametrize("cost", ["auto", "l1"])
 def test_every_column_fixed(cost):
-    result = measure(LogisticRegression().fit(X, y), X, cost=cost, fixed=range(4))
+    result = measure_distances(LogisticRegression().fit(X, y), X, cost=cost, fixed=range(4))
     assert np.isinf(result.distance).all()
     assert result.exact
     assert "for 120 of 120 rows" in result.caveats[0].text
@@ -177,14 +178,14 @@ class Squaring(StandardScaler):
 )
 def test_steps_that_only_look_affine(step):
     model = make_pipeline(step, LogisticRegression()).fit(X, y)
-    assert measure(model, X, cost="auto").cost == "score"
+    assert measure_distances(model, X, cost="auto").cost == "score"
 
 
 def test_missing_values_stay_missing():
     holey = np.where(np.random.default_rng(0).random(X.shape) < 0.2, np.nan, X)
     holey[0] = np.nan
     model = make_pipeline(SimpleImputer(add_indicator=True), LogisticRegression()).fit(holey, y)
-    assert measure(model, holey, cost="auto").cost == "score"
+    assert measure_distances(model, holey, cost="auto").cost == "score"
     result = boundary_distance(model, holey)
     np.testing.assert_array_equal(np.isnan(result.points), np.isnan(holey))
     assert_attained(model, holey, result, 2)

@@ -15,7 +15,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from sklearn_wfair.distance import FeatureCost, boundary_distance, measure
+from sklearn_wfair.distance import FeatureCost, boundary_distance
+from sklearn_wfair.distance._measure import measure_distances
 from tests.oracles.enumeration import enumerated_distances
 from tests.oracles.restricted import ensemble_distance, linear_distance, make_applicants
 from tests.oracles.sealed import Sealed
@@ -182,8 +183,8 @@ def test_what_from_data_reads():
     assert cost.categorical == ("owner",)
     assert cost.one_hot == (("job_0", "job_1", "job_2", "job_3"),)
     assert FeatureCost.from_data(X).one_hot == GROUPS
-    named = measure(LINEAR, X, cost="realistic")
-    by_object = measure(LINEAR, X, cost=FeatureCost.from_data(X))
+    named = measure_distances(LINEAR, X, cost="realistic")
+    by_object = measure_distances(LINEAR, X, cost=FeatureCost.from_data(X))
     np.testing.assert_array_equal(named.distance, by_object.distance)
     assert named.cost.startswith("l1 in standard deviations")
 

@@ -23,7 +23,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
-from sklearn_wfair.distance import boundary_distance, measure, model_scores
+from sklearn_wfair.distance import boundary_distance
+from sklearn_wfair.distance._measure import measure_distances
+from sklearn_wfair.distance._models._decision_rule import model_scores
 from tests.distance._support import make_numbers
 
 X, y = make_numbers()
@@ -31,7 +33,7 @@ LABELS = np.array(["no", "yes"])[y]
 
 
 def assert_scores(model, expected, rows=X):
-    result = measure(model, rows, cost="score")
+    result = measure_distances(model, rows, cost="score")
     np.testing.assert_array_equal(result.predicted, model.predict(rows))
     np.testing.assert_allclose(result.distance, np.abs(expected), atol=1e-7)
     assert result.distance.dtype == np.float64
@@ -122,7 +124,7 @@ class Reversing(GridSearchCV):
 def test_search_with_its_own_predict_is_not_trusted():
     search = Reversing(LogisticRegression(), {"fit_intercept": [True]}, cv=2).fit(X, y)
     with pytest.raises(ValueError, match="on 120 of 120 rows"):
-        measure(search, X, cost="auto")
+        measure_distances(search, X, cost="auto")
 
 
 def test_pipeline_transforms_once():
@@ -130,7 +132,7 @@ def test_pipeline_transforms_once():
     counter = FunctionTransformer(lambda rows: calls.append(len(rows)) or rows)
     model = make_pipeline(counter, LogisticRegression()).fit(X, y)
     calls.clear()
-    measure(model, X, cost="auto")
+    measure_distances(model, X, cost="auto")
     assert calls == [len(X)]
 
 
@@ -149,26 +151,28 @@ def test_scores_that_do_not_explain_predict(cost):
     model = Strict().fit(X, y)
     n_wrong = np.sum((model.decision_function(X) > 0) != model.predict(X))
     with pytest.raises(ValueError, match=f"disagrees .* on {n_wrong} of 120 rows"):
-        measure(model, X, cost=cost)
+        measure_distances(model, X, cost=cost)
     with pytest.raises(ValueError, match="NaN for 2 of 120 rows"):
-        measure(Holey().fit(X, y), X, cost=cost)
+        measure_distances(Holey().fit(X, y), X, cost=cost)
     with pytest.raises(ValueError, match="neither decision_function nor predict_proba"):
-        measure(OutputCodeClassifier(LogisticRegression(), random_state=0).fit(X, y), X, cost=cost)
+        measure_distances(
+            OutputCodeClassifier(LogisticRegression(), random_state=0).fit(X, y), X, cost=cost
+        )
 
 
 @pytest.mark.parametrize("cost", ["auto", "l2"])
 def test_model_that_knows_one_class(cost):
-    result = measure(DecisionTreeClassifier().fit(X, np.ones(len(X))), X, cost=cost)
+    result = measure_distances(DecisionTreeClassifier().fit(X, np.ones(len(X))), X, cost=cost)
     assert np.isinf(result.distance).all()
 
 
 def test_models_that_are_not_fitted_binary_classifiers():
     with pytest.raises(NotFittedError):
-        measure(LogisticRegression(), X, cost="auto")
+        measure_distances(LogisticRegression(), X, cost="auto")
     with pytest.raises(ValueError, match="LinearRegression, which has no classes_"):
-        measure(LinearRegression().fit(X, y), X, cost="auto")
+        measure_distances(LinearRegression().fit(X, y), X, cost="auto")
     with pytest.raises(ValueError, match=r"binary .* \[0 1 2\]"):
-        measure(LogisticRegression().fit(X, np.arange(len(X)) % 3), X, cost="auto")
+        measure_distances(LogisticRegression().fit(X, np.arange(len(X)) % 3), X, cost="auto")
 
 
 def bagging():
@@ -196,7 +200,9 @@ def test_nearest_centroid_with_unequal_scales():
     assert np.any((model.decision_function(rows) > 0) != model.predict(rows))
     normal = model.centroids_[1] - model.centroids_[0]
     to_bisector = np.abs((rows - model.centroids_.mean(axis=0)) @ normal) / np.linalg.norm(normal)
-    np.testing.assert_allclose(measure(model, rows, cost="auto").distance, to_bisector, rtol=1e-6)
+    np.testing.assert_allclose(
+        measure_distances(model, rows, cost="auto").distance, to_bisector, rtol=1e-6
+    )
     assert np.all(model.predict(boundary_distance(model, rows).points) != model.predict(rows))
 
     model = NearestCentroid(metric="manhattan").fit(rows, y)

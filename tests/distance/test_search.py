@@ -14,7 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder
 from sklearn.svm import SVC
 
-from sklearn_wfair.distance import FeatureCost, boundary_distance, measure, move
+from sklearn_wfair.distance import FeatureCost, boundary_distance
+from sklearn_wfair.distance._measure import measure_distances, move
 from tests.distance._support import (
     NORMS,
     assert_attained,
@@ -179,7 +180,7 @@ def test_too_many_columns_to_search():
 
 def test_answers_depend_on_neither_workers_nor_rows_asked_for(capsys):
     model = network().fit(X, y)
-    expected = measure(model, X, cost="l2").distance
+    expected = measure_distances(model, X, cost="l2").distance
     assert capsys.readouterr().err == ""
     rows = np.array([140, 7])
     with joblib.parallel_config("threading"):

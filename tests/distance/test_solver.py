@@ -13,7 +13,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from sklearn_wfair.distance import _solver, feature_search, measure
+from sklearn_wfair.distance import _solver
+from sklearn_wfair.distance._measure import feature_search, measure_distances
 from sklearn_wfair.exceptions import SlowSearchWarning
 from tests.distance._support import make_numbers
 
@@ -46,7 +47,7 @@ def test_a_long_search_is_announced_once_after_its_first_rows(monkeypatch):
     def with_seconds_per_chunk(seconds):
         clock = SimpleNamespace(perf_counter=itertools.count(step=seconds).__next__)
         monkeypatch.setattr(_solver, "time", clock)
-        measure(model, X, cost="l2")
+        measure_distances(model, X, cost="l2")
 
     with_seconds_per_chunk(5)
     # 256 of the 600 rows take 20 seconds.
@@ -60,9 +61,9 @@ def test_scores_and_plain_linear_distances_do_not_import_numba():
 import sys
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
-from sklearn_wfair.distance import boundary_distance, measure
+from sklearn_wfair.distance import boundary_distance, measure_distances
 X, y = [[0.0], [1.0]], [0, 1]
-measure(DecisionTreeClassifier().fit(X, y), X, cost="auto")
+measure_distances(DecisionTreeClassifier().fit(X, y), X, cost="auto")
 boundary_distance(LogisticRegression().fit(X, y), X)
 sys.exit("numba" in sys.modules)
 """

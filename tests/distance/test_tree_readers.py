@@ -18,7 +18,8 @@ from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 from sklearn_wfair import WassersteinFairnessTest
-from sklearn_wfair.distance import FeatureCost, move
+from sklearn_wfair.distance import FeatureCost
+from sklearn_wfair.distance._measure import move
 from sklearn_wfair.distance._models._trees import _sklearn
 from tests.oracles.enumeration import enumerated_distances
 

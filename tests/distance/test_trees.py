@@ -23,7 +23,8 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, RobustScaler, S
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
-from sklearn_wfair.distance import FeatureCost, boundary_distance, measure, move
+from sklearn_wfair.distance import FeatureCost, boundary_distance
+from sklearn_wfair.distance._measure import measure_distances, move
 from tests.distance._support import NORMS, assert_attained, make_numbers
 from tests.oracles.distances import TreeProgram
 
@@ -197,7 +198,7 @@ def test_boosters_against_every_cell(booster, threshold):
 def test_rows_proved_unable_to_flip(model):
     rows = np.array(list(itertools.product([0, 1], range(10))), dtype=float)
     model.fit(rows, (rows[:, 0] == 1) & (rows[:, 1] > 4))
-    result = measure(model, rows, cost="l2", fixed=[0])
+    result = measure_distances(model, rows, cost="l2", fixed=[0])
     expected = np.where(rows[:, 0] == 1, np.abs(rows[:, 1] - 4.5), np.inf)
     np.testing.assert_allclose(result.distance, expected, atol=1e-6)
     assert result.caveats[-1].text.startswith(
@@ -230,5 +231,5 @@ def test_answers_do_not_depend_on_the_other_rows_asked_for():
     rows = np.array([299, 3, 150])
     np.testing.assert_array_equal(
         move(model, frame, rows, cost="l2").distance,
-        measure(model, frame, cost="l2").distance[rows],
+        measure_distances(model, frame, cost="l2").distance[rows],
     )

@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_wfair import FairnessWarning, FeatureCost, WassersteinFairnessTest
 from sklearn_wfair.criteria._rates import RATE_CRITERIA
-from sklearn_wfair.distance import FeatureSearch
+from sklearn_wfair.distance._feature_search import FeatureSearch
 from tests.oracles.restricted import make_applicants
 
 X, y = make_applicants(600)

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom, binomtest
 
-from sklearn_wfair.calibration._sequential import Detector, start_weights
-from sklearn_wfair.estimates import Window
+from sklearn_wfair._estimates._contrasts import Window
+from sklearn_wfair._monitor._detector import Detector, start_weights
 from tests.simulation.monitor_cases import DELAY_CASES, NULL_CASES, delays
 from tests.simulation.replication import replicate
 

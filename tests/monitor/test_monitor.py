@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sklearn_wfair import FairnessMonitor, FairnessWarning, GroupProbabilities, Requirement
-from sklearn_wfair.criteria import RATE_CRITERIA
+from sklearn_wfair.criteria._rates import RATE_CRITERIA
 from sklearn_wfair.report import MonitorDisplay, render_html, render_text
 
 N_PERIODS = 8

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import binom
 
-from sklearn_wfair.calibration import _intervals
+from sklearn_wfair._inference import _intervals
 
 RATES = np.linspace(0.01, 0.99, 25)
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sklearn_wfair.projection import project_moments
+from sklearn_wfair._projection._linear_constraints import project_moments
 from tests.projection.oracle import moved_mean, plain_lp
 
 

@@ -5,7 +5,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from sklearn_wfair import SolverError
-from sklearn_wfair.projection import _lp
+from sklearn_wfair._projection import _lp
 from tests.projection.oracle import moved_mean, plain_lp, rate_moments
 from tests.samples import audit, caveats_ignored, scored
 

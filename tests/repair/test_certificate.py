@@ -7,9 +7,10 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from sklearn.linear_model import LogisticRegression
 
 from sklearn_wfair import FairnessReview, FairThresholdClassifier, NoFairModelError, Requirement
-from sklearn_wfair.calibration import Certifier, JointContrasts, SampledRates
+from sklearn_wfair._estimates._contrasts import Contrasts, Window
+from sklearn_wfair._estimates._counts import Strata
+from sklearn_wfair._repair._certificate import Certifier, JointContrasts, SampledRates
 from sklearn_wfair.datasets import fetch_adult
-from sklearn_wfair.estimates import Contrasts, Strata, Window
 from tests.repair.jobs import default_repair, fit_quietly, lending, summary_of, warnings_of
 from tests.samples import assert_level_holds, caveats_ignored
 from tests.simulation.populations import FirstColumn, rare_flags, synthetic, without_proxies

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
 from sklearn_wfair import FairnessWarning, FairRule, Requirement
-from sklearn_wfair.repair._table._sql import _number
+from sklearn_wfair._repair._table._sql import _number
 from sklearn_wfair.report import render_text
 from tests.repair.jobs import HOURS, JOB, PARITY, default_repair, fit_quietly, lending
 

@@ -14,7 +14,7 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_wfair import NoFairModelError, Requirement
-from sklearn_wfair.projection import Menu, RateLimits, best_thresholds
+from sklearn_wfair._projection._decision_rules import Menu, RateLimits, best_thresholds
 from tests.repair.jobs import PARITY, fit_quietly, lending, summary_of, warnings_of
 
 X, Y, SEX = lending()

@@ -27,7 +27,7 @@ from sklearn_wfair import (
     make_fairness_scorer,
     rows_needed,
 )
-from sklearn_wfair.projection import RateLimits, dual_rule
+from sklearn_wfair._projection._decision_rules import RateLimits, dual_rule
 from tests.samples import assert_rate_between
 from tests.simulation import sample_size_cases
 from tests.simulation.populations import FirstColumn, synthetic
@@ -315,7 +315,7 @@ def test_a_solver_failure_on_tiny_groups_names_the_groups(monkeypatch):
     def fail(*_, **__):
         raise SolverError("ill-conditioned")
 
-    monkeypatch.setattr("sklearn_wfair.projection._lp.solve_rate_program", fail)
+    monkeypatch.setattr("sklearn_wfair._projection._lp.solve_rate_program", fail)
     with pytest.raises(NoFairModelError, match=r"too small.*into bands"):
         repaired().fit(X, Y, np.arange(4000) % 70)
     with pytest.raises(SolverError):

@@ -13,8 +13,8 @@ import pytest
 from matplotlib.figure import Figure
 
 from sklearn_wfair import MomentCriterion
+from sklearn_wfair._test._format import open_result
 from sklearn_wfair.report import FairnessTestDisplay, render_html, render_text
-from sklearn_wfair.report._result_format import open_result
 from tests.samples import audit, audit_counts, caveats_ignored, scored
 
 Y, SCORE, GROUP = scored(900, 3)

@@ -17,9 +17,10 @@ from sklearn_wfair import (
     UndefinedFairnessWarning,
     find_subgroups,
 )
-from sklearn_wfair.calibration import ScanRows, SubgroupFamily
-from sklearn_wfair.calibration._subgroup_scan import _counts, _scores
-from sklearn_wfair.estimates import SampleDesign, Window
+from sklearn_wfair._estimates._contrasts import Window
+from sklearn_wfair._estimates._design import SampleDesign
+from sklearn_wfair._subgroups import _counts, _scores
+from sklearn_wfair._subgroups._rows import ScanRows, SubgroupFamily
 from sklearn_wfair.report import render_text
 from tests.samples import assert_level_holds
 from tests.simulation import review_cases

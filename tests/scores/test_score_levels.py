@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sklearn_wfair.calibration import equivalence_pvalue
+from sklearn_wfair._inference._verdicts import equivalence_pvalue
 from tests.simulation.replication import replicate
 from tests.simulation.score_cases import CASES, PEERS, POWER, TOLERANCES
 

@@ -13,11 +13,14 @@ from scipy.optimize import linprog
 from sklearn.metrics import roc_auc_score
 
 from sklearn_wfair import wasserstein_fairness_test
-from sklearn_wfair.calibration._scores import _curves, pooled_auc
-from sklearn_wfair.calibration._scores._auc import _auc
-from sklearn_wfair.calibration._scores._sampling_error import sampling_error
-from sklearn_wfair.criteria import SCORE_CRITERIA
-from sklearn_wfair.estimates import SampleDesign, ScoredRows, Strata, Window
+from sklearn_wfair._estimates._contrasts import Window
+from sklearn_wfair._estimates._counts import Strata
+from sklearn_wfair._estimates._design import SampleDesign
+from sklearn_wfair._estimates._scored_rows import ScoredRows
+from sklearn_wfair._inference._scores import _curves
+from sklearn_wfair._inference._scores._auc import _auc, pooled_auc
+from sklearn_wfair._inference._scores._sampling_error import sampling_error
+from sklearn_wfair.criteria._scores import SCORE_CRITERIA
 from tests.simulation.score_cases import Case, delong_pvalue
 
 RNG = np.random.default_rng(0)

@@ -17,7 +17,7 @@ from sklearn_wfair import (
     Requirement,
     wasserstein_fairness_test,
 )
-from sklearn_wfair.criteria import SCORE_CRITERIA
+from sklearn_wfair.criteria._scores import SCORE_CRITERIA
 from sklearn_wfair.report import render_text
 
 RNG = np.random.default_rng(0)

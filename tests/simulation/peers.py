@@ -7,9 +7,10 @@ import numpy as np
 from scipy import stats
 
 from sklearn_wfair import FairnessTestResult, wasserstein_fairness_test
-from sklearn_wfair._audit import Options, audit
-from sklearn_wfair._inputs import read_prediction_inputs
-from sklearn_wfair._model import ROW_METADATA
+from sklearn_wfair._inputs._scores import read_prediction_inputs
+from sklearn_wfair._measure._options import Options
+from sklearn_wfair._measure._run import audit
+from sklearn_wfair._model._inputs import ROW_METADATA
 from tests.simulation.cases import Sample
 
 # Fewer draws than the default add noise to each p-value but do not move the test's level.

@@ -12,8 +12,11 @@ from scipy.optimize import brentq
 from scipy.special import ndtr
 from scipy.stats import ks_2samp, rankdata
 
-from sklearn_wfair.criteria import SCORE_CRITERIA
-from sklearn_wfair.estimates import Contrasts, SampleDesign, ScoredRows, Strata, Window
+from sklearn_wfair._estimates._contrasts import Contrasts, Window
+from sklearn_wfair._estimates._counts import Strata
+from sklearn_wfair._estimates._design import SampleDesign
+from sklearn_wfair._estimates._scored_rows import ScoredRows
+from sklearn_wfair.criteria._scores import SCORE_CRITERIA
 
 # Tied scores are the numbers of the bands between these edges.
 _EDGES = np.array([-0.5, 0.5, 1.0, 2.0])

@@ -4,9 +4,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from sklearn_wfair import Requirement
-from sklearn_wfair._audit import SharedOptions
-from sklearn_wfair._inputs import ModelOutputs, RowInputs, read_columns
-from sklearn_wfair.calibration import holm
+from sklearn_wfair._inference._verdicts import holm
+from sklearn_wfair._inputs._audit_data import RowInputs
+from sklearn_wfair._inputs._columns import read_columns
+from sklearn_wfair._inputs._model_outputs import ModelOutputs
+from sklearn_wfair._measure._options import SharedOptions
 from sklearn_wfair.model_selection._pooling import FoldResult, pool_folds
 from sklearn_wfair.model_selection._required_tests import RequiredTests
 from sklearn_wfair.model_selection._results import tabulate

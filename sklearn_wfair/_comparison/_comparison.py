@@ -1,0 +1,314 @@
+"""Several models on the same rows."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from sklearn_wfair._caveats import Caveat, warn_about
+from sklearn_wfair._comparison._estimators import naming, run_estimators
+from sklearn_wfair._comparison._format import store_comparison
+from sklearn_wfair._comparison._models import (
+    ComparedModel,
+    baseline_first,
+    by_name,
+    check_stored_scores,
+    read_stored_outputs,
+)
+from sklearn_wfair._comparison._page import comparison_document, regression_message
+from sklearn_wfair._comparison._plan import Plan
+from sklearn_wfair._comparison._plot import ComparisonDisplay
+from sklearn_wfair._comparison._run import compare
+from sklearn_wfair._inputs import RowInputs, RowMetadata
+from sklearn_wfair._measure import SharedOptions
+from sklearn_wfair._model import check_classifier, check_fitted, read_fitted_model_inputs
+from sklearn_wfair._options import defaults
+from sklearn_wfair._rendering import Document, Reportable
+from sklearn_wfair._typing import Table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FairnessComparison(Reportable):
+    """Whether each challenger is fairer than a baseline, and no worse, on the same rows.
+
+    Make one with :meth:`from_estimators` or :meth:`from_predictions`. Tables are dicts of
+    equal-length columns. The chance of any false "fairer" is at most ``alpha`` over all
+    challengers and requirements, and so are those of a false "less fair" and a false ``no_worse``.
+    A fairer model need not meet the requirement: :class:`FairnessReview` tests that.
+
+    Attributes
+    ----------
+    baseline : name
+        The model that the others are compared with.
+    table : dict of arrays
+        A row for each challenger (``model``), ``grouping`` and ``criterion``: its ``gap`` and
+        ``ratio`` beside ``baseline_gap`` and ``baseline_ratio``. ``change``, with its limits
+        ``change_low`` and ``change_high``, is that of the ratio if the requirement has a
+        ``min_ratio``, and otherwise that of the gap. The ``verdict`` is "fairer", "less fair" or
+        "inconclusive", by the adjusted ``pvalue`` for a change in the direction observed.
+        ``is_tested`` is False if the models could not be compared, and ``levels_down`` marks a
+        disparity that shrank because the better-off group lost. ``test`` numbers the requirements.
+    performance : dict of arrays
+        A row for each ``model``, the baseline first: the metric's ``value``, its ``change`` with
+        ``change_low`` and ``change_high``, whether it is shown to lose at most ``max_loss``
+        (``no_worse``, which is False for the baseline), and its ``selection_rate``.
+    groups : dict of arrays
+        A row for each challenger, ``test``, ``stratum`` and ``group``: its ``baseline_rate`` and
+        ``rate``, and the ``change`` with limits that are not corrected for their number.
+    alternatives : list of names
+        The challengers that are no worse, fairer on some requirement, and not shown to be less
+        fair on any. One that could not be compared on every requirement, or that looks trained
+        on these rows, is left out.
+    bands : dict of str to list of str
+        The bands into which each numeric attribute was cut.
+    notes : tuple of str
+        Every caveat, once.
+
+    See Also
+    --------
+    FairnessReview : Whether one model meets the requirements.
+    FairThresholdClassifier : Make a challenger by repairing a model.
+
+    Examples
+    --------
+    >>> from sklearn_wfair import Requirement
+    >>> comparison = FairnessComparison.from_predictions(
+    ...     [1, 0, 1, 1, 1, 0, 0, 0],
+    ...     {"current": [1, 0, 0, 0, 1, 0, 1, 1], "new": [1, 0, 1, 0, 1, 0, 0, 1]},
+    ...     sensitive_features={"sex": ["F"] * 4 + ["M"] * 4},
+    ...     counts=[300, 500, 50, 150, 350, 500, 50, 100],
+    ...     requirements=Requirement.four_fifths(1),
+    ... )
+    >>> comparison.table["verdict"].tolist(), comparison.alternatives
+    (['fairer'], ['new'])
+    """
+
+    baseline: Any
+    table: Table
+    performance: Table
+    groups: Table
+    alternatives: list[Any]
+    bands: dict[str, list[str]]
+    _caveats: tuple[Caveat, ...]
+    _details: dict[str, Any]
+    _options: dict[str, Any]
+
+    @classmethod
+    def from_estimators(
+        cls,
+        estimators: Any,
+        X: Any,
+        y: Any,
+        *,
+        sensitive_features: Any = None,
+        requirements: Any,
+        baseline: Any = None,
+        metric: str = "accuracy",
+        gain: Any = None,
+        max_loss: float = 0.0,
+        selection_rate: float | str | None = None,
+        sensitive_columns: Any = None,
+        control_features: Any = None,
+        counts: Any = None,
+        survey_weight: Any = None,
+        clusters: Any = None,
+        bands: Any = None,
+        min_group_size: float | None = None,
+        alpha: float = defaults.ALPHA,
+        nan_policy: str = defaults.NAN_POLICY,
+        random_state: Any = defaults.RANDOM_STATE,
+    ) -> Self:
+        """Compare fitted classifiers on rows that none of them was trained or repaired on.
+
+        Parameters
+        ----------
+        estimators : dict of fitted classifiers
+            Two or more, by name. One whose ``predict`` needs the groups is given them.
+        X : array-like, sparse matrix or data frame
+            The rows, as every classifier takes them.
+        y : array-like of shape (n,), or None
+            The true classes. Without them performance is unknown, and no model is an alternative.
+        sensitive_features : data frame, dict of columns or array-like
+            The attributes.
+        requirements : Requirement or list of them
+            The disparities to compare: the ratio where one has a ``min_ratio``, and otherwise the
+            gap. The size of its limit plays no part.
+        baseline : name, optional
+            The model in use. The default is the first.
+        metric : {"accuracy", "balanced_accuracy", "auc"}, default="accuracy"
+            The measure of performance.
+        gain : array-like of shape (classes, classes), optional
+            What each outcome is worth, laid out as ``confusion_matrix``. The mean gain for each
+            person then replaces ``metric``.
+        max_loss : float, default=0.0
+            How much of the metric a challenger may lose. At 0 it must be shown to be better.
+        selection_rate : float or "keep", optional
+            Move every model's cut-off so that this share of the people, or the baseline's share,
+            gets the requirements' ``pos_label``. People tied at a cut-off share what is left.
+        sensitive_columns, control_features, counts, survey_weight, clusters, bands
+            As in :meth:`FairnessReview.from_estimator`.
+        min_group_size, alpha, nan_policy
+            As in :class:`WassersteinFairnessTest`.
+        random_state : int, random generator or None, default=0
+            The seed for a classifier that decides at random. The tests themselves draw nothing.
+
+        Returns
+        -------
+        FairnessComparison
+        """
+        shared = SharedOptions(
+            alpha=alpha,
+            nan_policy=nan_policy,
+            min_group_size=min_group_size,
+            random_state=random_state,
+        )
+        plan = Plan.check(requirements, metric, gain, max_loss, selection_rate, bands, shared)
+        estimators = by_name(estimators, "estimators")
+        for name, estimator in estimators.items():
+            with naming(name):
+                check_classifier(estimator)
+                check_fitted(estimator)
+        metadata = RowMetadata(
+            sensitive_features=sensitive_features,
+            control_features=control_features,
+            counts=counts,
+            survey_weight=survey_weight,
+            clusters=clusters,
+        )
+        first = next(iter(estimators.values()))
+        inputs = read_fitted_model_inputs(first, X, y, sensitive_columns, metadata).rows
+        models, classes = run_estimators(estimators, X, inputs, plan)
+        comparison = cls._of(baseline_first(models, baseline), inputs, classes, plan)
+        warn_about(comparison._caveats)
+        return comparison
+
+    @classmethod
+    def from_predictions(
+        cls,
+        y_true: Any,
+        y_pred: Any = None,
+        *,
+        sensitive_features: Any,
+        requirements: Any,
+        y_score: Any = None,
+        baseline: Any = None,
+        metric: str = "accuracy",
+        gain: Any = None,
+        max_loss: float = 0.0,
+        selection_rate: float | str | None = None,
+        control_features: Any = None,
+        counts: Any = None,
+        survey_weight: Any = None,
+        clusters: Any = None,
+        bands: Any = None,
+        min_group_size: float | None = None,
+        alpha: float = defaults.ALPHA,
+        nan_policy: str = defaults.NAN_POLICY,
+        random_state: Any = defaults.RANDOM_STATE,
+    ) -> Self:
+        """Compare stored decisions or scores.
+
+        Parameters
+        ----------
+        y_true : array-like of shape (n,), or None
+            The true classes. Without them performance is unknown, and no model is an alternative.
+        y_pred : dict of array-likes of shape (n,), or data frame, optional
+            Each model's decisions, by name.
+        sensitive_features, requirements
+            As in :meth:`from_estimators`.
+        y_score : dict of array-likes of shape (n,), or data frame, optional
+            Each model's scores for the requirements' ``pos_label``. They are needed for
+            ``selection_rate``, ``metric="auc"`` and criteria on scores.
+        baseline, metric, gain, max_loss, selection_rate
+            As in :meth:`from_estimators`.
+        control_features, counts, survey_weight, clusters, bands
+            As in :meth:`from_estimators`.
+        min_group_size, alpha, nan_policy, random_state
+            As in :meth:`from_estimators`.
+
+        Returns
+        -------
+        FairnessComparison
+        """
+        shared = SharedOptions(
+            alpha=alpha,
+            nan_policy=nan_policy,
+            min_group_size=min_group_size,
+            random_state=random_state,
+        )
+        plan = Plan.check(requirements, metric, gain, max_loss, selection_rate, bands, shared)
+        if plan.needs_scores and y_score is None:
+            raise ValueError(
+                'selection_rate, metric="auc" and criteria on scores need each model\'s scores. '
+                "Pass them in y_score, as a dict by name."
+            )
+        metadata = RowMetadata(
+            sensitive_features=sensitive_features,
+            control_features=control_features,
+            counts=counts,
+            survey_weight=survey_weight,
+            clusters=clusters,
+        )
+        inputs, models, classes = read_stored_outputs(y_true, y_pred, y_score, metadata)
+        if plan.needs_scores:
+            pos_label = plan.scored_label(classes)
+            for model in models:
+                check_stored_scores(model, pos_label, to_decide=selection_rate is not None)
+        comparison = cls._of(baseline_first(models, baseline), inputs, classes, plan)
+        warn_about(comparison._caveats)
+        return comparison
+
+    @classmethod
+    def _of(
+        cls, models: list[ComparedModel], inputs: RowInputs, classes: list[Any], plan: Plan
+    ) -> Self:
+        outcome = compare(models, inputs, classes, plan)
+        options = {"metric": plan.metric, "max_loss": plan.max_loss, **plan.shared}
+        options["gain"] = None if plan.gain is None else str(np.asarray(plan.gain).tolist())
+        return cls(
+            baseline=models[0].name,
+            table=outcome.table,
+            performance=outcome.performance,
+            groups=outcome.groups,
+            alternatives=outcome.alternatives,
+            bands=outcome.bands,
+            _caveats=outcome.caveats,
+            _details=outcome.details,
+            _options=options,
+        )
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(caveat.text for caveat in self._caveats))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything the page shows, as strict JSON types with no per-row data."""
+        names = ("baseline", "alternatives", "table", "performance", "groups", "bands", "notes")
+        fields = {name: getattr(self, name) for name in names}
+        return store_comparison(fields | self._details | {"options": self._options})
+
+    def _document(self) -> Document:
+        return comparison_document(self.to_dict())
+
+    def plot(self, *, ax: Any = None) -> ComparisonDisplay:
+        """Draw performance against disparity, with a panel for each requirement and grouping.
+
+        Draws on ``ax``, one for each panel, if given. Needs matplotlib.
+        """
+        return ComparisonDisplay(self.to_dict()).plot(ax=ax)
+
+    def assert_no_regression(self) -> None:
+        """Raise ``AssertionError`` if a challenger is shown to be less fair, or was not compared.
+
+        An inconclusive comparison passes, although it does not show that the models are alike.
+        A model that gives everyone one decision fails.
+        """
+        __tracebackhide__ = True
+        if ((self.table["verdict"] == "less fair") | ~self.table["is_tested"]).any():
+            raise AssertionError(regression_message(self.to_dict()))
+
+    def __repr__(self) -> str:
+        return (
+            f"FairnessComparison(baseline={self.baseline!r}, "
+            f"n_models={len(self.performance['model'])}, alternatives={self.alternatives!r})"
+        )

@@ -1,0 +1,132 @@
+"""A comparison's findings as tables of columns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sklearn_wfair._comparison._disparity import CheckResult
+from sklearn_wfair._comparison._measurement import Measurement
+from sklearn_wfair._comparison._models import ComparedModel
+from sklearn_wfair._comparison._performance import Performance
+from sklearn_wfair._typing import Table
+
+_NAME_COLUMNS = {
+    "model",
+    "grouping",
+    "criterion",
+    "pos_label",
+    "reference",
+    "side",
+    "verdict",
+    "stratum",
+    "group",
+}
+_GROUP_COLUMNS = (
+    "model",
+    "test",
+    "grouping",
+    "criterion",
+    "stratum",
+    "group",
+    "n",
+    "baseline_rate",
+    "rate",
+    "change",
+    "change_low",
+    "change_high",
+)
+
+
+def disparity_table(models: list[ComparedModel], results: list[CheckResult]) -> Table:
+    rows = []
+    for position, model in enumerate(models[1:]):
+        for test, result in enumerate(results):
+            found = result.challengers[position]
+            options = result.check.options
+            rows.append(
+                {
+                    "model": model.name,
+                    "grouping": result.grouping,
+                    "criterion": options.criterion.name,
+                    "gap": found.measured.gap,
+                    "ratio": found.measured.ratio,
+                    "change": found.change,
+                    "change_low": found.change_low,
+                    "change_high": found.change_high,
+                    "pvalue": found.pvalue,
+                    "verdict": found.verdict,
+                    "baseline_gap": result.baseline.gap,
+                    "baseline_ratio": result.baseline.ratio,
+                    "is_tested": found.is_tested,
+                    "levels_down": found.levels_down,
+                    "test": test,
+                    "pos_label": result.check.pos_label,
+                    "tolerance": options.window.tolerance,
+                    "min_ratio": options.window.min_ratio
+                    if options.window.min_ratio < 1
+                    else np.nan,
+                    "reference": options.reference,
+                    "side": options.side,
+                }
+            )
+    return _columns(rows, list(rows[0]))
+
+
+def performance_table(
+    models: list[ComparedModel], performances: list[Performance], shares: list[float]
+) -> Table:
+    rows = [
+        {"model": model.name, **vars(performance), "selection_rate": share}
+        for model, performance, share in zip(models, performances, shares, strict=True)
+    ]
+    return _columns(rows, list(rows[0]))
+
+
+def group_table(models: list[ComparedModel], results: list[CheckResult]) -> Table:
+    rows = []
+    for position, model in enumerate(models[1:]):
+        for test, result in enumerate(results):
+            found = result.challengers[position]
+            before = _values_by_key(result.baseline)
+            subgroups = found.measured.subgroups
+            strata = subgroups.stratum_names()
+            values = _values_by_key(found.measured)
+            for at, (key, value) in enumerate(values.items()):
+                subgroup = subgroups.compared[at]
+                limits = (
+                    (np.nan, np.nan) if found.group_limits is None else found.group_limits[:, at]
+                )
+                rows.append(
+                    {
+                        "model": model.name,
+                        "test": test,
+                        "grouping": result.grouping,
+                        "criterion": result.check.options.criterion.name,
+                        "stratum": strata[subgroup],
+                        "group": subgroups.groups.names[subgroups.groups.codes[subgroup]],
+                        "n": subgroups.people.size[subgroup],
+                        "baseline_rate": before.get(key, np.nan),
+                        "rate": value,
+                        "change": value - before.get(key, np.nan),
+                        "change_low": limits[0],
+                        "change_high": limits[1],
+                    }
+                )
+    return _columns(rows, _GROUP_COLUMNS)
+
+
+def _values_by_key(measured: Measurement) -> dict[int, float]:
+    if measured.values is None:
+        return {}
+    return dict(zip(measured.keys.tolist(), measured.values.value, strict=True))
+
+
+def _columns(rows: list[dict[str, Any]], names: Sequence[str]) -> Table:
+    """Names keep their own types, and a tuple stays one entry."""
+    return {
+        name: np.fromiter((row[name] for row in rows), object, len(rows))
+        if name in _NAME_COLUMNS
+        else np.array([row[name] for row in rows])
+        for name in names
+    }

@@ -1,0 +1,98 @@
+"""Running a model on the pairs of every gap, in batches."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.parallel import delayed
+from tqdm.auto import tqdm
+
+from sklearn_wfair._estimates import SampleDesign
+from sklearn_wfair._explain._contributions import Contributions, average_credits
+from sklearn_wfair._explain._gaps import GapRows, PairsOfKind, draw_pairs
+from sklearn_wfair._explain._shapley import PairBatch, credit_pairs
+from sklearn_wfair._inputs import Column, Features, take_rows
+from sklearn_wfair._sklearn import run_in_order
+from sklearn_wfair._typing import Floats, Ints
+
+# A batch's mixed rows hold about this many values, which bounds the memory.
+_VALUES_PER_BATCH = 2_000_000
+# With more pairs than this in a batch, there would be too few batches to share among workers.
+_MOST_PAIRS_PER_BATCH = 5_000
+_SEED_RANGE = 2**31
+
+
+@dataclass(frozen=True)
+class GapExplainer:
+    """A model and the complete rows: their ``position`` in X, confusion ``code`` and design."""
+
+    estimator: Any
+    pos_label: Any
+    X: Any
+    features: Features
+    groups: list[Column] | None  # For all of X, if predict needs them.
+    position: Ints
+    code: Ints
+    design: SampleDesign
+
+    def explain(
+        self,
+        gaps: Sequence[GapRows],
+        n_pairs: int,
+        alpha: float,
+        seed: int,
+        n_jobs: int | None,
+        verbose: int,
+    ) -> tuple[list[Contributions], bool]:
+        """Each gap's contributions, and whether ``predict`` always repeated its decisions."""
+        pair_rng, order_rng = np.random.default_rng(seed).spawn(2)
+        kinds_by_gap = [draw_pairs(gap, self.code, self.design, n_pairs, pair_rng) for gap in gaps]
+        tasks = (
+            delayed(credit_pairs)(self.estimator, self.pos_label, batch)
+            for gap, kinds in zip(gaps, kinds_by_gap, strict=True)
+            for kind in kinds
+            for batch in self._batches(kind, gap.value, order_rng)
+        )
+        results = run_in_order(tasks, n_jobs)
+
+        explained = []
+        n_unrepeated = 0
+        n_total = sum(kind.n_pairs for kinds in kinds_by_gap for kind in kinds)
+        with tqdm(total=n_total, desc="Explaining", unit="pair", disable=not verbose) as progress:
+            for gap, kinds in zip(gaps, kinds_by_gap, strict=True):
+                parts = []
+                n_left = sum(kind.n_pairs for kind in kinds)
+                while n_left:
+                    part, more_unrepeated = next(results)
+                    parts.append(part)
+                    n_unrepeated += more_unrepeated
+                    n_left -= part.shape[0]
+                    progress.update(part.shape[0])
+                credits = sparse.vstack(parts, format="csr")
+                explained.append(
+                    average_credits(gap, kinds, credits, self.code, self.design, alpha)
+                )
+        # Exhausting the results lets joblib release its workers.
+        next(results, None)
+        return explained, n_unrepeated == 0
+
+    def _batches(
+        self, kind: PairsOfKind, value: Floats, rng: np.random.Generator
+    ) -> Iterator[PairBatch]:
+        size = self._batch_size()
+        for start in range(0, kind.n_pairs, size):
+            some = slice(start, start + size)
+            rows = np.concatenate([kind.group.row[some], kind.reference.row[some]])
+            in_X = self.position[rows]
+            groups = self.groups and [column.take(in_X) for column in self.groups]
+            seed = int(rng.integers(_SEED_RANGE))
+            yield PairBatch(take_rows(self.X, in_X), self.code[rows], groups, value, seed)
+
+    def _batch_size(self) -> int:
+        """A pair that differs in k columns makes k mixed rows, of about k values each."""
+        n_differing = self.features.n_columns
+        if self.features.is_sparse:
+            n_differing = 1 + 2 * self.X.nnz / self.features.n_rows
+        return int(np.clip(_VALUES_PER_BATCH // n_differing**2, 1, _MOST_PAIRS_PER_BATCH))

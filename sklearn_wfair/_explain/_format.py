@@ -1,0 +1,66 @@
+"""The stored forms of an explanation: its own, and its part of a review."""
+
+from typing import Any, NotRequired, TypedDict
+
+from sklearn_wfair._rendering import (
+    Columns,
+    Name,
+    Number,
+    Probability,
+    Summary,
+    checked,
+    store,
+    stored_version,
+)
+
+FORMAT = "gap_explanation"
+FORMAT_VERSION = 1
+
+
+class StoredContribution(TypedDict):
+    stratum: str
+    group: Name
+    feature: str
+    contribution: float
+    std_error: float
+    sampling_error: NotRequired[float]
+
+
+class StoredGap(TypedDict):
+    stratum: str
+    group: Name
+    reference: Name
+    rate: float
+    reference_rate: float
+    gap: float
+    gap_low: Number
+    gap_high: Number
+    pvalue: Number
+
+
+class StoredExplanation(TypedDict):
+    table: Columns[StoredContribution]
+    gaps: Columns[StoredGap]
+    criterion: str
+    pos_label: Name
+    alpha: Probability
+    notes: list[str]
+    versions: dict[str, str]
+
+
+class ReviewExplanation(TypedDict):
+    """One gap of the review's ``test``. Version 1 has no ``may_be_noise`` or ``sampling_error``."""
+
+    test: int
+    reference: Name
+    may_be_noise: NotRequired[bool]
+    table: Columns[StoredContribution]
+
+
+def store_explanation(fields: Summary) -> dict[str, Any]:
+    return store(fields, FORMAT_VERSION, FORMAT)
+
+
+def open_explanation(stored: Any) -> StoredExplanation:
+    stored_version(stored, "GapExplanation", FORMAT_VERSION, FORMAT)
+    return checked(stored, StoredExplanation)

@@ -1,0 +1,33 @@
+"""From rows, requirements and a model to a measurement, on which every feature builds."""
+
+from sklearn_wfair._measure._checks import Check as Check
+from sklearn_wfair._measure._checks import joint_verdict as joint_verdict
+from sklearn_wfair._measure._checks import plan_checks as plan_checks
+from sklearn_wfair._measure._checks import with_own_reference as with_own_reference
+from sklearn_wfair._measure._compared_groups import ComparedGroups as ComparedGroups
+from sklearn_wfair._measure._coverage import omission_caveats as omission_caveats
+from sklearn_wfair._measure._coverage import rate_coverage as rate_coverage
+from sklearn_wfair._measure._findings import Audit as Audit
+from sklearn_wfair._measure._findings import Coverage as Coverage
+from sklearn_wfair._measure._findings import Findings as Findings
+from sklearn_wfair._measure._findings import ProjectedSample as ProjectedSample
+from sklearn_wfair._measure._missing import missing_label_caveats as missing_label_caveats
+from sklearn_wfair._measure._missing import selection_caveats as selection_caveats
+from sklearn_wfair._measure._missing import uneven_group_caveats as uneven_group_caveats
+from sklearn_wfair._measure._moments import audit_moments as audit_moments
+from sklearn_wfair._measure._options import MAX_RESAMPLES as MAX_RESAMPLES
+from sklearn_wfair._measure._options import Options as Options
+from sklearn_wfair._measure._options import SharedOptions as SharedOptions
+from sklearn_wfair._measure._rate_projection import RateRows as RateRows
+from sklearn_wfair._measure._rates import count_rows as count_rows
+from sklearn_wfair._measure._reference import check_reference_columns as check_reference_columns
+from sklearn_wfair._measure._reference import find_group as find_group
+from sklearn_wfair._measure._reference import group_name as group_name
+from sklearn_wfair._measure._reference import is_by_value as is_by_value
+from sklearn_wfair._measure._reference import reference_for as reference_for
+from sklearn_wfair._measure._run import audit as audit
+from sklearn_wfair._measure._run import complete_rows as complete_rows
+from sklearn_wfair._measure._run import omitted_rows_note as omitted_rows_note
+from sklearn_wfair._measure._run import undefined_audit as undefined_audit
+from sklearn_wfair._measure._scores import score_rows as score_rows
+from sklearn_wfair._measure._subgroups import Subgroups as Subgroups

@@ -1,0 +1,174 @@
+"""Which columns the adjustment reads, and why it leaves out the others."""
+
+import re
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from sklearn_wfair._caveats import Caveat, listing
+from sklearn_wfair._inputs import Grouping, read_features
+from sklearn_wfair._repair._columns._binning import BinnedColumn, CountedColumn
+from sklearn_wfair._repair._columns._reading import FeatureColumn
+from sklearn_wfair._repair._columns._revealing import revealed_by, strongly_proxied_by
+from sklearn_wfair._typing import Floats, Ints
+from sklearn_wfair.exceptions import FairnessWarning
+
+# More columns than this would make a table that nobody reads, and a slow regression.
+_MOST_COLUMNS = 100
+# With fewer distinct values than this, a column in which none repeats may be a plain measure.
+_FEWEST_IDENTIFIERS = 50
+_NAME_OF_IDENTIFIER = re.compile(r"(^|.*[\W_])(?i:id|key|index)|.*[a-z]I[dD]")
+_UNUSABLE = {"date": "holds dates", "other": "holds lists or mixed types"}
+
+
+@dataclass(frozen=True)
+class ColumnChoice:
+    """``revealing`` has, by position in X, the attributes that a column reveals.
+
+    ``strong_proxies`` has the same for usable columns that come close to that.
+    ``left_out`` has, by position, the reason for each column that is not ``usable``.
+    """
+
+    usable: list[BinnedColumn]
+    left_out: dict[int, str]
+    revealing: dict[int, list[str]]
+    strong_proxies: dict[int, list[str]]
+    caveats: list[Caveat]
+
+
+def named_positions(adjust_columns: Any, X: Any) -> set[int] | None:
+    """The positions in X of the columns that ``adjust_columns`` names; None for the default."""
+    if adjust_columns is None:
+        return None
+    is_single = isinstance(adjust_columns, str | Integral) or not np.iterable(adjust_columns)
+    keys = [adjust_columns] if is_single else list(adjust_columns)
+    if not all(isinstance(key, str | Integral) and not isinstance(key, bool) for key in keys):
+        raise ValueError(
+            f"adjust_columns must be a list of X's column names or positions; got {keys!r}."
+        )
+    if X is None and keys:
+        raise ValueError("adjust_columns names columns of X, but no X was given.")
+    names = read_features(X).names
+    return {names.position(key, "adjust_columns") for key in keys}
+
+
+def choose_columns(
+    columns: list[FeatureColumn],
+    people: Floats,
+    clusters: Ints | None,
+    groupings: dict[str, Grouping],
+    holding: dict[int, list[str]],
+    named: set[int] | None,
+) -> ColumnChoice:
+    """``holding`` has the columns that are known to hold an attribute, by name or as a copy."""
+    usable: dict[int, BinnedColumn] = {}
+    left_out = {}
+    revealing = {}
+    strong_proxies = {}
+    for column in columns:
+        counted = CountedColumn(column, people)
+        position = column.position
+        is_identifier = _is_identifier(counted, clusters)
+        found = list(holding.get(position, []))
+        if not is_identifier and column.kind != "other":
+            found += revealed_by(counted, groupings)
+        if found:
+            revealing[position] = _without_intersections(found)
+
+        # A column that the user names is read unless a table cannot hold it.
+        if named is not None and position not in named and not found:
+            left_out[position] = "not in adjust_columns"
+        elif found and (named is None or position not in named):
+            left_out[position] = f"reveals {listing(revealing[position])}"
+        elif column.kind in _UNUSABLE:
+            left_out[position] = _UNUSABLE[column.kind]
+        elif is_identifier and named is None:
+            left_out[position] = "looks like an identifier"
+        elif counted.binned is None:
+            left_out[position] = "nearly empty or constant, or has no common values"
+        else:
+            usable[position] = counted.binned
+            if not found and (proxied := strongly_proxied_by(counted, groupings)):
+                strong_proxies[position] = _without_intersections(proxied)
+
+    for position in _least_associated(usable, list(groupings.values()), people):
+        del usable[position]
+        left_out[position] = f"not among the {_MOST_COLUMNS} most useful"
+    names = {column.position: column.name for column in columns}
+    caveats = _caveats(names, left_out, revealing, named or set())
+    return ColumnChoice(
+        list(usable.values()), dict(sorted(left_out.items())), revealing, strong_proxies, caveats
+    )
+
+
+def _without_intersections(found: list[str]) -> list[str]:
+    """A column that reveals an attribute reveals something of each intersection with it."""
+    distinct = list(dict.fromkeys(found))
+    return [name for name in distinct if " and " not in name] or distinct
+
+
+def _is_identifier(counted: CountedColumn, clusters: Ints | None) -> bool:
+    column = counted.column
+    n_levels = np.count_nonzero(counted.level_sizes)
+    if n_levels < _FEWEST_IDENTIFIERS or column.kind not in ("number", "category"):
+        return False
+    if counted.level_sizes.max() >= counted.least_size and n_levels < len(column.codes) / 2:
+        return False
+    n_known = np.count_nonzero(column.codes >= 0)
+    if column.kind == "category":
+        return bool(n_levels > n_known / 2)
+    if (column.levels != np.floor(column.levels)).any():
+        return False
+    if n_levels == n_known or _NAME_OF_IDENTIFIER.fullmatch(column.name):
+        return True
+    if clusters is None or n_levels != len(np.unique(clusters)):
+        return False
+    return len(np.unique(clusters * np.int64(n_levels + 1) + column.codes)) == n_levels
+
+
+def _least_associated(
+    usable: dict[int, BinnedColumn], groupings: list[Grouping], people: Floats
+) -> list[int]:
+    """The columns beyond the limit, by how much of the groups' variance their bins explain."""
+    if len(usable) <= _MOST_COLUMNS:
+        return []
+
+    def explained(position: int) -> float:
+        binned = usable[position]
+        total = 0.0
+        for grouping in groupings:
+            width = len(grouping.names) + 1
+            cell = binned.entries * width + grouping.codes + 1
+            table = np.bincount(cell, people, binned.term.size * width).reshape(-1, width)
+            total += float((table**2 / np.maximum(table.sum(axis=1, keepdims=True), 1)).sum())
+        return total
+
+    return sorted(usable, key=explained, reverse=True)[_MOST_COLUMNS:]
+
+
+def _caveats(
+    names: dict[int, str],
+    left_out: dict[int, str],
+    revealing: dict[int, list[str]],
+    named: set[int],
+) -> list[Caveat]:
+    caveats = []
+    if let_in := sorted(named & revealing.keys() - left_out.keys()):
+        described = [f"{names[at]!r} reveals {listing(revealing[at])}" for at in let_in]
+        text = (
+            f"adjust_columns lets the adjustment read a group: {listing(described)}. Points for "
+            "such a column are points for the group."
+        )
+        caveats.append(Caveat(text, FairnessWarning))
+    if refused := sorted(named & left_out.keys()):
+        described = [f"{names[at]!r} ({left_out[at]})" for at in refused]
+        text = f"adjust_columns names columns that cannot get points: {listing(described)}."
+        caveats.append(Caveat(text, FairnessWarning))
+    odd_reasons = ("holds", "looks", "nearly")
+    odd = [at for at in sorted(left_out.keys() - named) if left_out[at].startswith(odd_reasons)]
+    if odd:
+        described = [f"{names[at]!r} ({left_out[at]})" for at in odd]
+        caveats.append(Caveat(f"Left out of the adjustment: {listing(described)}."))
+    return caveats

@@ -1,0 +1,214 @@
+"""What a repair does on the calibration rows, as the plain values that its reports show."""
+
+from typing import Any
+
+import numpy as np
+
+from sklearn_wfair._measure import Check, Subgroups
+from sklearn_wfair._repair._columns import ColumnChoice
+from sklearn_wfair._repair._group_model import GroupModel
+from sklearn_wfair._repair._objective import Objective
+from sklearn_wfair._repair._repair import Attempt
+from sklearn_wfair._repair._required_rates import RequiredRates, criterion_of
+from sklearn_wfair._repair._sample import Sample
+from sklearn_wfair._repair._settings import RepairSettings
+from sklearn_wfair._repair._table import ColumnTerm, GroupTerm, Scorecard
+from sklearn_wfair._typing import Bools, Floats
+
+# The cost of other tolerances is traced by scaling the rule's adjustment by these factors.
+_STRENGTHS = (0.0, 0.4, 0.75, 1.0, 1.2)
+# Accuracy is the gain of a unit for each right decision.
+ACCURACY = np.eye(2)
+# A threshold is rounded to this many decimals, which removes the error of subtracting.
+_DECIMALS = 15
+
+
+def mean_gain(sample: Sample, selected: Bools, gain: Floats | None, objective: Objective) -> float:
+    """Per labelled row; NaN without labels or a ``gain``."""
+    outcomes = objective.outcomes(sample)
+    if outcomes is None or gain is None:
+        return np.nan
+    positive, mass = outcomes
+    return float(np.bincount(2 * positive + selected, mass, 4) @ gain.ravel())
+
+
+def before_and_after(attempt: Attempt, gain: Floats, objective: Objective) -> dict[str, float]:
+    """The mean gain of both rules, and that of the better decision for everyone."""
+    rates = attempt.rates
+
+    def of(selected: Bools) -> float:
+        return mean_gain(rates.sample, selected, gain, objective)
+
+    nobody = np.zeros_like(rates.before)
+    return {
+        "before": of(rates.before),
+        "after": of(attempt.selected),
+        "constant": max(of(nobody), of(~nobody)),
+    }
+
+
+def describe_effects(
+    attempt: Attempt, objective: Objective, checks: list[Check], settings: RepairSettings
+) -> dict[str, Any]:
+    """``checks`` are in the user's order, with their groups in the user's order."""
+    rates = attempt.rates
+    mass = rates.sample.mass
+    after = rates.count(attempt.selected)
+    numbers = [_number_of(check, rates) for check in checks]
+    gain = None
+    if objective.gain is not None:
+        by_sorted_class = np.argsort(objective.classes)
+        matrix = objective.gain[np.ix_(by_sorted_class, by_sorted_class)]
+        gain = before_and_after(attempt, objective.gain, objective) | {"matrix": matrix}
+    return {
+        "certified": not attempt.failure,
+        "alpha": settings.alpha,
+        "alpha_used": attempt.alpha,
+        "was_searched": attempt.judge is not None,
+        "random_state": settings.seed,
+        "n_rows": rates.sample.n_people,
+        "pos_label": rates.label,
+        "cutoff_before": objective.cutoff.value,
+        "changed": float(mass @ (rates.before != attempt.selected)),
+        "volume": {
+            "before": float(mass @ rates.before),
+            "after": float(mass @ attempt.selected),
+            "budget": objective.budget(rates.sample),
+        },
+        "accuracy": before_and_after(attempt, ACCURACY, objective),
+        "gain": gain,
+        "requirements": [
+            _requirement(attempt, number, after[number], check.data.group_names)
+            for number, check in zip(numbers, checks, strict=True)
+        ],
+        "trade_off": _trade_off(attempt, objective, numbers),
+    }
+
+
+def _number_of(check: Check, rates: RequiredRates) -> int:
+    """A check's position in the canonical order."""
+    return next(
+        number
+        for number, each in enumerate(rates.checks)
+        if each.options is check.options and each.by == check.by
+    )
+
+
+def _requirement(
+    attempt: Attempt, number: int, after: Subgroups, names: list[Any]
+) -> dict[str, Any]:
+    rates = attempt.rates
+    check = rates.checks[number]
+    before = rates.subgroups[number]
+    grouping = check.data.groups
+
+    def share_of_group(rows: Bools) -> Floats:
+        mass = rates.sample.mass
+        n_codes = len(grouping.names) + 1
+        own = before.groups.codes + 1
+        part = np.bincount(grouping.codes + 1, np.where(rows, mass, 0), n_codes)[own]
+        return np.asarray(part / np.bincount(grouping.codes + 1, mass, n_codes)[own])
+
+    had = rates.before if check.pos_label == rates.label else ~rates.before
+    is_changed = rates.before != attempt.selected
+    group_names = np.fromiter(grouping.names, object, len(grouping.names))[before.groups.codes]
+    table = {
+        "rate": np.array(criterion_of(check).measures, dtype=object)[before.condition],
+        "group": group_names,
+        "n": before.people.size,
+        "compared": before.is_large_enough[before.groups.codes],
+        "before": before.mass.rate,
+        "after": after.mass.rate,
+        "gain": share_of_group(is_changed & ~had),
+        "lose": share_of_group(is_changed & had),
+    }
+    rank = {name: position for position, name in enumerate(names)}
+    ranks = np.array([rank[name] for name in group_names])
+    order = np.lexsort([ranks, before.condition])
+    options = check.options.as_plain_values()
+    kept = ("criterion", "tolerance", "min_ratio", "reference", "side")
+    return {name: options[name] for name in kept} | {
+        "pos_label": check.pos_label,
+        "by": check.data.sensitive_names,
+        "before": dict(zip(("gap", "ratio"), before.widest_gap(), strict=True)),
+        "after": dict(zip(("gap", "ratio"), after.widest_gap(), strict=True)),
+        "groups": {name: column[order] for name, column in table.items()},
+    }
+
+
+def _trade_off(attempt: Attempt, objective: Objective, numbers: list[int]) -> list[dict[str, Any]]:
+    """For weaker and stronger versions of the rule: the cost, and what could be certified."""
+    judge = attempt.judge
+    if judge is None or attempt.chosen is None or not attempt.chosen.adjustment.any():
+        return []
+    rates = attempt.rates
+    sample = rates.sample
+    points = []
+    for strength in _STRENGTHS:
+        selected = attempt.selected
+        estimates = attempt.chosen.estimates
+        if strength != 1:
+            _, selected = judge.decide(strength * attempt.chosen.adjustment)
+            estimates = rates.estimate(selected, rates.count(selected), judge.certifier.alpha)
+        gap, ratio = judge.certifier.bounds(estimates)[numbers].T
+        points.append(
+            {
+                "strength": strength,
+                "accuracy": mean_gain(sample, selected, ACCURACY, objective),
+                "gain": mean_gain(sample, selected, objective.gain, objective),
+                "changed": float(sample.mass @ (selected != rates.before)),
+                "volume": float(sample.mass @ selected),
+                "gap": gap,
+                "ratio": ratio,
+            }
+        )
+    return points
+
+
+def describe_columns(
+    attempt: Attempt, choice: ColumnChoice, model_reads: list[int] | None, settings: RepairSettings
+) -> dict[str, Any]:
+    """What the adjustment reads, what it leaves out, and what the model itself reads."""
+    card = attempt.card
+    names = card.layout.names
+    read = {term.name for term in card.terms if isinstance(term, ColumnTerm)}
+    uses_model = any(isinstance(term, GroupModel) for term in card.terms)
+    groups = [name for term in card.terms if isinstance(term, GroupTerm) for name in term.names]
+    revealing = [names[position] for position in sorted(choice.revealing)]
+    if uses_model:
+        read = set(names)
+    return {
+        "uses_group_estimator": uses_model,
+        "groups_read": list(dict.fromkeys(groups)),
+        "read": [name for name in names if name in read],
+        "revealing_read": [name for name in revealing if name in read],
+        "left_out": {
+            "feature": [] if uses_model else [names[position] for position in choice.left_out],
+            "reason": [] if uses_model else list(choice.left_out.values()),
+        },
+        "model_reads": None if model_reads is None else [names[at] for at in model_reads],
+    }
+
+
+def group_thresholds(
+    card: Scorecard, names: list[Any], position: int, is_probability: bool
+) -> dict[Any, float] | None:
+    """Each group's threshold on the score of the second class, which must be exceeded.
+
+    None unless the rule is just that. ``position`` is that of the class which the rule selects.
+    """
+    if not all(isinstance(term, GroupTerm) for term in card.terms) or card.amounts[:, 1].any():
+        return None
+    thresholds = {}
+    for name in names:
+        points = 0.0
+        for term, amounts in card.parts:
+            assert isinstance(term, GroupTerm)
+            points += amounts[term.groups.index(term.key(name)), 0] / 10.0**card.decimals
+        threshold = card.cutoff.value - points
+        takes_tie = card.cutoff.inclusive
+        if position == 0:
+            threshold = round(1 - threshold, _DECIMALS) if is_probability else -threshold
+            takes_tie = not takes_tie
+        thresholds[name] = float(np.nextafter(threshold, -np.inf) if takes_tie else threshold)
+    return thresholds

@@ -1,0 +1,135 @@
+"""Why no rule could be certified, and what would help."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from sklearn_wfair._caveats import Caveat
+from sklearn_wfair._rendering import roughly
+from sklearn_wfair._repair._judge import Candidate, Judge
+from sklearn_wfair._typing import ROUNDING
+
+CONSTANT = "The classifier gives every calibration row the same decision, which is no repair."
+NO_COLUMNS = (
+    "The scores are not shown to meet the requirements, and an adjustment has nothing to read. "
+    "Pass X with the columns that may get points, or use_groups=True."
+)
+
+# Rates cannot be made exactly equal at a bearable cost, so more rows are advised than that needs.
+_ROOM = 1.5
+# The growth that is needed is found by this many halvings, between none and 2**24 times.
+_MOST_DOUBLINGS = 24
+_HALVINGS = 7
+# Other volumes are tried in whole percent, or in tenths of one next to a budget this extreme.
+_EXTREME_BUDGET = 0.05
+
+
+def missing_evidence(obstacles: list[Caveat]) -> str:
+    reasons = " ".join(caveat.text for caveat in obstacles)
+    advice = "Add calibration rows, merge groups, or leave small ones out with min_group_size."
+    if "min_group_size" in reasons:
+        advice = "Add calibration rows, merge groups, or lower min_group_size."
+    return f"{reasons} {advice}"
+
+
+def growth_needed(judge: Judge) -> float:
+    """The factor by which the rows must grow for equal, pooled rates to be certified."""
+    equal = judge.rates.contrasts.pooled(judge.unadjusted.estimates)
+
+    def is_enough(doublings: float) -> bool:
+        return judge.certifier.shortfall(replace(equal, size=equal.size * 2**doublings)) <= 0
+
+    if is_enough(0):
+        return 1.0
+    too_few = 0.0
+    enough = float(_MOST_DOUBLINGS)
+    for _ in range(_HALVINGS):
+        middle = (too_few + enough) / 2
+        if is_enough(middle):
+            enough = middle
+        else:
+            too_few = middle
+    return float(2**enough)
+
+
+def explain_failure(judge: Judge) -> str:
+    rates = judge.rates
+    contrasts = rates.contrasts
+    equal = contrasts.pooled(judge.unadjusted.estimates)
+    room = np.maximum(-contrasts.excess(equal.rate), ROUNDING)
+    tightest = (contrasts.standard_errors(equal) / room).argmax()
+    pair = int(contrasts.high[tightest]), int(contrasts.low[tightest])
+    rate = min(pair, key=lambda each: equal.size[each])
+    growth = growth_needed(judge)
+    if growth > 1:
+        return (
+            f"The group {rates.describe(rate)}, is too small for this tolerance. About "
+            f"{roughly(_ROOM * growth * rates.n_people[rate])} would do, or about "
+            f"{roughly(_ROOM * growth * rates.sample.n_people)} calibration rows in all. Otherwise "
+            "widen the tolerance, merge groups (cut a numeric attribute into bands), or leave "
+            "small ones out with min_group_size."
+        )
+    advice = ""
+    if not judge.evidence.is_calibrated:
+        advice = "Try use_groups=True, or a better group_estimator. "
+    elif not judge.evidence.knows_groups:
+        advice = (
+            "The columns that may get points say too little about the groups, or say it only "
+            "through interactions, which points cannot follow. Try other adjust_columns, a "
+            "group_estimator, or use_groups=True. "
+        )
+    return (
+        "There are enough rows to certify equal rates, but no rule on this model's scores brings "
+        f"them close enough. {advice}A wider tolerance or fewer requirements may help, as may more "
+        f"rows: the smallest group is {rates.describe(rate)}, and about "
+        f"{roughly(4 * rates.n_people[rate])} would halve the margin for sampling error."
+    )
+
+
+def explain_budget(budget: float, nearest: float | None) -> str:
+    text = f"A selection_rate of {budget:.3g} cannot be met together with the requirements"
+    if nearest is None:
+        return f"{text}, and no other volume was found that can."
+    return f"{text}. The nearest volume that can is selection_rate={nearest:g}."
+
+
+def nearest_volume(budget: float, best_at: Callable[[float], Candidate]) -> float | None:
+    """The volume nearest to the budget at which ``best_at`` gives a certified rule."""
+    n_steps = 1000 if min(budget, 1 - budget) < _EXTREME_BUDGET else 100
+    centre = round(budget * n_steps)
+    found: dict[int, float | None] = {}
+
+    def volume_near(step: int) -> float | None:
+        """The step's volume if it is certified, or else one beside it that tied scores allow."""
+        if step not in found:
+            volume = step / n_steps
+            best = best_at(volume)
+            if best.meets_requirements and not best.is_on_budget:
+                volume = round(best.volume, len(str(n_steps)))
+                best = best_at(volume)
+            found[step] = volume if best.is_certified else None
+        return found[step]
+
+    # Go outward in doubling steps on both sides, then close in on the last step that failed.
+    failed = 0
+    distance = 1
+    while failed < n_steps:
+        for side in (1, -1):
+            last = n_steps - 1 - centre if side > 0 else centre - 1
+            passed = min(distance, last)
+            if passed <= failed or volume_near(centre + side * passed) is None:
+                continue
+            too_near = failed
+            while passed - too_near > 1:
+                middle = (too_near + passed) // 2
+                if volume_near(centre + side * middle) is None:
+                    too_near = middle
+                else:
+                    passed = middle
+        volumes = [volume for volume in found.values() if volume is not None]
+        if volumes:
+            return min(volumes, key=lambda volume: abs(volume - budget))
+        failed = distance
+        distance *= 2
+    return None

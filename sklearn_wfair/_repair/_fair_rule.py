@@ -1,0 +1,379 @@
+"""A repair as a table of points, which needs no model object."""
+
+import copy
+from typing import Any, Self
+
+import numpy as np
+
+from sklearn_wfair._caveats import Caveat, warn_about
+from sklearn_wfair._inputs import (
+    check_alignment,
+    is_mapping,
+    positive_class,
+    read_numbers,
+    read_prediction_inputs,
+)
+from sklearn_wfair._measure import plan_checks
+from sklearn_wfair._options import defaults
+from sklearn_wfair._rendering import Document, Reportable
+from sklearn_wfair._repair._columns import read_feature_columns
+from sklearn_wfair._repair._fitting import Scored, fit_rule, with_pos_labels
+from sklearn_wfair._repair._format import open_repair, store_repair
+from sklearn_wfair._repair._group_model import GroupModel
+from sklearn_wfair._repair._objective import cutoff_for_volume
+from sklearn_wfair._repair._page import repair_document
+from sklearn_wfair._repair._plot import RepairDisplay
+from sklearn_wfair._repair._points import points_table
+from sklearn_wfair._repair._scores import cutoff_at
+from sklearn_wfair._repair._settings import RepairSettings
+from sklearn_wfair._repair._table import (
+    Cutoff,
+    Scorecard,
+    read_scorecard,
+    write_scorecard,
+    write_sql,
+)
+from sklearn_wfair._typing import Array, Bools, Floats, Table
+from sklearn_wfair.criteria import Requirement
+
+NO_GROUPS = (
+    "No groups were given, so the classifier was trained but not repaired. Pass "
+    "sensitive_features to fit, or set sensitive_columns."
+)
+_SCORE_ADVICE = " Pass that of pos_label, such as proba[:, 1]."
+_CUTOFF_FROM_BUDGET = (
+    'No threshold was given, so "before" is the score alone, cut off at the selection_rate. Pass '
+    "threshold to compare with the decisions in use."
+)
+
+
+class FairRule(Reportable):
+    """A table of points that is added to a score, and the cut-off that the sum must pass.
+
+    A row gets ``pos_label`` if ``score + points > cutoff``. For criteria that use the label, an
+    entry may also have points that are multiplied by the score. Get one from a fitted
+    :class:`FairThresholdClassifier` as ``rule_``, from :meth:`from_scores` or from
+    :meth:`from_dict`. Points act through proxies for the groups, which may be unlawful in some
+    settings.
+
+    Attributes
+    ----------
+    table : dict of arrays, or None
+        A row for each ``feature`` and ``value`` or range, with its ``points`` and its
+        ``points_per_score``. A range runs from ``low`` to under ``high``. None for a rule that
+        runs a ``group_estimator``.
+    cutoff : float
+        What the score and the points must exceed together, or reach if ``inclusive`` is True.
+    inclusive : bool
+        Whether a row exactly at the cut-off is selected.
+    pos_label : label
+        The decision that :meth:`decide` marks, and whose score it takes.
+    certified : bool
+        Whether the rule is shown to meet the requirements on new data.
+    notes : tuple of str
+        Every caveat, in words.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> group = rng.integers(2, size=5000)
+    >>> score = rng.beta(2 + group, 3)
+    >>> rule = FairRule.from_scores(
+    ...     None,
+    ...     score,
+    ...     sensitive_features=group,
+    ...     requirements=Requirement.four_fifths(1),
+    ...     selection_rate="keep",
+    ...     use_groups=True,
+    ... )
+    >>> rule.certified
+    True
+    >>> rule.decide([0.49, 0.49], sensitive_features=[0, 1]).tolist()
+    [True, False]
+    """
+
+    def __init__(self, card: Scorecard, stored: dict[str, Any] | None, pos_label: Any) -> None:
+        self._card = card
+        self._stored = stored
+        self.pos_label = pos_label
+
+    @classmethod
+    def from_scores(
+        cls,
+        y_true: Any,
+        y_score: Any,
+        *,
+        sensitive_features: Any,
+        requirements: Requirement | list[Requirement],
+        threshold: float | None = None,
+        X: Any = None,
+        use_groups: bool = False,
+        selection_rate: float | str | None = None,
+        gain: Any = None,
+        adjust_columns: Any = None,
+        counts: Any = None,
+        survey_weight: Any = None,
+        clusters: Any = None,
+        alpha: float = defaults.ALPHA,
+        on_failure: str = "raise",
+        min_group_size: float | None = None,
+        nan_policy: str = defaults.NAN_POLICY,
+        random_state: Any = defaults.RANDOM_STATE,
+        verbose: int = 0,
+    ) -> Self:
+        """Repair a model of which you have only the scores, such as a vendor's.
+
+        Parameters
+        ----------
+        y_true : array-like of shape (n,), or None
+            The true classes. May be None under demographic parity without a ``gain``.
+        y_score : array-like of shape (n,)
+            The probability of the requirements' ``pos_label``, or any score that rises with it.
+            The model must not have been trained on these rows.
+        sensitive_features : array-like of shape (n,) or (n, k)
+            The attributes that the requirements refer to.
+        requirements : Requirement or list of them
+            As in :class:`FairThresholdClassifier`.
+        threshold : float, optional
+            The cut-off in use: scores above it get ``pos_label``. For probabilities the default is
+            0.5. Other scores need one, or a number as ``selection_rate``.
+        X : array-like, sparse matrix or data frame, optional
+            The columns that may get points. Needed unless ``use_groups`` is True.
+        use_groups, selection_rate, gain, adjust_columns
+            As in :class:`FairThresholdClassifier`.
+        counts, survey_weight, clusters : array-like of shape (n,), optional
+            As in :meth:`WassersteinFairnessTest.fit`.
+        alpha, on_failure, min_group_size, nan_policy, random_state, verbose
+            As in :class:`FairThresholdClassifier`.
+
+        Returns
+        -------
+        FairRule
+        """
+        settings = RepairSettings.check(
+            requirements=requirements,
+            use_groups=use_groups,
+            adjust_columns=adjust_columns,
+            threshold=threshold,
+            selection_rate=selection_rate,
+            gain=gain,
+            alpha=alpha,
+            on_failure=on_failure,
+            min_group_size=min_group_size,
+            nan_policy=nan_policy,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        if is_mapping(X):
+            raise ValueError("X must be a data frame or an array; got a dict.")
+        check_alignment(y_true=y_true, y_score=y_score, X=X, sensitive_features=sensitive_features)
+        own_score = _read_score(y_score)
+        inputs, predictions = read_prediction_inputs(
+            y_true,
+            None,
+            own_score,
+            needs_labels=True,
+            sensitive_features=sensitive_features,
+            counts=counts,
+            survey_weight=survey_weight,
+            clusters=clusters,
+        )
+        classes = _two_classes(predictions.classes, settings.requirements)
+        checks = plan_checks(settings.requirements, inputs, settings.shared)
+        checks, position = with_pos_labels(checks, classes, settings)
+        score = own_score.astype(np.float64)
+        is_probability = bool(score.min() >= 0 and score.max() <= 1)
+        cutoff = _cutoff_in_use(own_score, inputs.design.mass, is_probability, settings)
+        # This warns if the scores look like those of the other class.
+        caveats = list(predictions.scores(classes[position]).caveats)
+        if settings.threshold is None and not is_probability:
+            caveats.append(Caveat(_CUTOFF_FROM_BUDGET))
+        scored = Scored(classes, position, score, cutoff, "y_score", is_probability, caveats)
+        columns = [] if X is None else read_feature_columns(X)
+        fitted = fit_rule(X, columns, inputs, checks, scored, settings)
+        warn_about(fitted.caveats)
+        return cls._of(fitted.card, fitted.figures)
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
+        """The rule that :meth:`to_dict` stored, which decides exactly as that one did.
+
+        Parameters
+        ----------
+        stored : dict
+            From ``to_dict`` of a rule or of a fitted repair, possibly by way of a JSON file. One
+            that is damaged, edited or from a later release is refused.
+
+        Returns
+        -------
+        FairRule
+        """
+        repair = open_repair(stored)
+        if repair["rule"] is None:
+            raise _has_no_table("rebuilt from a dict")
+        return cls(read_scorecard(repair["rule"]), copy.deepcopy(stored), repair["pos_label"])
+
+    @classmethod
+    def _of(cls, card: Scorecard, figures: dict[str, Any]) -> Self:
+        rule = write_scorecard(card) if _is_table(card) else None
+        return cls(card, store_repair(figures, rule), figures["pos_label"])
+
+    @property
+    def table(self) -> Table | None:
+        if not _is_table(self._card):
+            return None
+        return points_table(write_scorecard(self._card))
+
+    @property
+    def cutoff(self) -> float:
+        return self._card.cutoff.value
+
+    @property
+    def inclusive(self) -> bool:
+        return self._card.cutoff.inclusive
+
+    @property
+    def certified(self) -> bool:
+        return self._stored is not None and bool(self._stored["certified"])
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (NO_GROUPS,) if self._stored is None else tuple(self._stored["notes"])
+
+    def decide(self, y_score: Any, X: Any = None, sensitive_features: Any = None) -> Bools:
+        """Which rows get ``pos_label``.
+
+        Parameters
+        ----------
+        y_score : array-like of shape (n,)
+            The probability of ``pos_label``, or whichever score the rule was fitted on.
+        X : array-like, sparse matrix, data frame or dict of columns, optional
+            The columns that the table lists. They are matched by name, so others may be absent.
+        sensitive_features : array-like of shape (n,) or (n, k), optional
+            The groups, for a rule that was fitted with ``use_groups=True``.
+
+        Returns
+        -------
+        ndarray of bool, of shape (n,)
+        """
+        check_alignment(y_score=y_score, X=X, sensitive_features=sensitive_features)
+        score = _read_score(y_score).astype(np.float64)
+        if self._stored is not None and self._stored["score"] == "predict_proba":
+            _refuse_other_scale(score)
+        return self._card.margin(score, X, sensitive_features) > 0
+
+    def to_dict(self) -> dict[str, Any]:
+        """The rule, its certificate and its figures, as strict JSON types with a version."""
+        if not _is_table(self._card):
+            raise _has_no_table("exported")
+        return self._report()
+
+    def to_sql(self, score: str = "score") -> str:
+        """A boolean expression in standard SQL, true where :meth:`decide` is.
+
+        Parameters
+        ----------
+        score : str, default="score"
+            The name of the column that holds the score. Other columns have the table's names.
+
+        Returns
+        -------
+        str
+            It is NULL where :meth:`decide` would refuse a row: for a missing score, or a group
+            that the rule does not know.
+        """
+        if not _is_table(self._card):
+            raise _has_no_table("exported")
+        return write_sql(self._card, score)
+
+    def _document(self) -> Document:
+        return repair_document(self.to_dict())
+
+    def plot(self, *, ax: Any = None) -> RepairDisplay:
+        """Draw what :meth:`summary` says. Needs matplotlib.
+
+        Parameters
+        ----------
+        ax : three or four matplotlib Axes, or one for the rates alone, optional
+            Where to draw. A fourth takes the points.
+
+        Returns
+        -------
+        RepairDisplay
+        """
+        return RepairDisplay(self._report()).plot(ax=ax)
+
+    def _report(self) -> dict[str, Any]:
+        """The stored dict, which has no ``rule`` if that runs a ``group_estimator``."""
+        if self._stored is None:
+            raise ValueError(NO_GROUPS)
+        return copy.deepcopy(self._stored)
+
+    def __repr__(self) -> str:
+        return (
+            f"FairRule(pos_label={self.pos_label!r}, cutoff={self.cutoff:g}, "
+            f"n_terms={len(self._card.terms)}, certified={self.certified})"
+        )
+
+
+def _is_table(card: Scorecard) -> bool:
+    return not any(isinstance(term, GroupModel) for term in card.terms)
+
+
+def _has_no_table(what: str) -> ValueError:
+    return ValueError(
+        f"This rule runs a group_estimator, so it has no table and cannot be {what}. Fit it "
+        "without group_estimator to get a table of points."
+    )
+
+
+def _read_score(y_score: Any) -> Array:
+    score = read_numbers(y_score, "y_score", _SCORE_ADVICE)
+    if n_infinite := np.count_nonzero(np.isinf(score)):
+        raise ValueError(f"y_score has {n_infinite} infinite value(s).")
+    return score
+
+
+def _refuse_other_scale(score: Floats) -> None:
+    if score.min() < 0 or score.max() > 1:
+        raise ValueError(
+            "The rule was fitted on probabilities, but y_score runs from "
+            f"{score.min():g} to {score.max():g}."
+        )
+
+
+def _two_classes(seen: list[Any], requirements: list[Requirement]) -> list[Any]:
+    """The sorted classes. Without labels of both, a stand-in completes them."""
+    if len(seen) > 2:
+        raise only_binary(seen)
+    if len(seen) == 2:
+        return seen
+    named = [each.pos_label for each in requirements if each.pos_label is not None]
+    classes = list(dict.fromkeys([*seen, *(named or [positive_class(seen, None)])]))
+    if len(classes) > 2:
+        raise only_binary(classes)
+    if len(classes) == 2:
+        return sorted(classes)
+    return [0, 1] if classes[0] in (0, 1) else [f"not {classes[0]}", classes[0]]
+
+
+def only_binary(classes: list[Any]) -> ValueError:
+    return ValueError(
+        f"Only binary classification is supported by a repair; there are {len(classes)} classes."
+    )
+
+
+def _cutoff_in_use(
+    score: Array, mass: Floats | None, is_probability: bool, settings: RepairSettings
+) -> Cutoff:
+    if settings.threshold is not None:
+        return cutoff_at(settings.threshold, score)
+    if is_probability:
+        return Cutoff(0.5)
+    if not isinstance(settings.selection_rate, float):
+        raise ValueError(
+            f"y_score runs from {score.min():g} to {score.max():g}, so it is not a probability. "
+            "Pass the cut-off in use as threshold."
+        )
+    mass = np.ones(len(score)) if mass is None else mass
+    return cutoff_for_volume(score.astype(np.float64), mass / mass.sum(), settings.selection_rate)

@@ -1,0 +1,266 @@
+"""The hand-over report of a repair."""
+
+from sklearn_wfair._rendering import (
+    Document,
+    Panel,
+    Section,
+    Summary,
+    TextTable,
+    decimal,
+    display_name,
+    in_words,
+    limit_in_words,
+    rows_of,
+)
+from sklearn_wfair._repair._format import (
+    RepairedRequirement,
+    StoredRepair,
+    measure_of,
+    open_repair,
+    short_name,
+)
+from sklearn_wfair._repair._plot import repair_panels
+from sklearn_wfair._repair._points import in_full, points_table
+
+# Sentences name at most this many columns.
+_MOST_NAMES = 100
+_SCORES = {
+    "predict_proba": "the model's probability of {label}",
+    "decision_function": "the model's decision function, signed so that it rises toward {label}",
+    "predict": "0.75 where the model decides {label}, and otherwise 0.25",
+    "y_score": "the given score of {label}",
+}
+_MAY_BE_UNLAWFUL = "which may be unlawful in some settings"
+
+
+def repair_document(summary: Summary) -> Document:
+    repair = open_repair(summary)
+    panels = repair_panels(repair)
+    headline, finding = _lead(repair)
+    sections = [
+        _effects(repair, [panels["rates"], panels["changes"]]),
+        *map(_requirement, repair["requirements"]),
+        _columns(repair),
+        *_trade_off(repair, panels["trade_off"]),
+        _certificate(repair),
+        _rule(repair, [panels["points"]] if "points" in panels else []),
+    ]
+    warnings = [f"Warning: {text}" for text in repair["warnings"]]
+    options: dict[str, object] = {"alpha": repair["alpha"], "random_state": repair["random_state"]}
+    if repair["gain"] is not None:
+        options["gain"] = str(repair["gain"]["matrix"])
+    return Document(
+        title="Certified repair" if repair["certified"] else "Not certified: the nearest repair",
+        headline=headline,
+        finding=finding,
+        tone="satisfied" if repair["certified"] else "violated",
+        sentences=[*_costs(repair), *_what_is_read(repair), *warnings],
+        sections=sections,
+        notes=[note for note in repair["notes"] if note not in repair["warnings"]],
+        options=options | {"checksum": repair["checksum"]},
+        versions=repair["versions"],
+    )
+
+
+def _has_points(repair: StoredRepair) -> bool:
+    return repair["rule"] is None or bool(repair["rule"]["terms"])
+
+
+def _lead(repair: StoredRepair) -> tuple[str, str]:
+    if not repair["certified"]:
+        return "Not certified", "This rule may break the requirements on new data."
+    subject = "the repaired model"
+    if not _has_points(repair):
+        assert repair["rule"] is not None
+        is_unchanged = repair["rule"]["cutoff"] == repair["cutoff_before"]
+        subject = "the model, left unchanged," if is_unchanged else "the model, at a new cut-off,"
+    return "Certified", (
+        f"With {100 * (1 - repair['alpha']):.6g}% confidence, {subject} meets every requirement "
+        f"on data like the {repair['n_rows']:,} calibration rows."
+    )
+
+
+def _costs(repair: StoredRepair) -> list[str]:
+    volume = repair["volume"]
+    budget = "" if volume["budget"] is None else f", for a budget of {volume['budget']:.1%}"
+    sentences = [
+        f"{repair['changed']:.1%} of decisions change. The share that gets the decision "
+        f"{display_name(repair['pos_label'])} goes from {volume['before']:.1%} to "
+        f"{volume['after']:.1%}{budget}."
+    ]
+    for name, worth, spec in (
+        ("The mean gain per row", repair["gain"], ",.4g"),
+        ("Accuracy", repair["accuracy"], ".3f"),
+    ):
+        if worth is not None and worth["after"] is not None:
+            sentences.append(
+                f"{name} goes from {_amount(worth['before'], spec)} to "
+                f"{_amount(worth['after'], spec)}; one decision for everyone scores "
+                f"{_amount(worth['constant'], spec)}."
+            )
+    return sentences
+
+
+def _amount(value: object, spec: str) -> str:
+    """A sum of money is written out, where ``spec`` would give it an exponent."""
+    text = decimal(value, spec)
+    return decimal(value, ",.0f") if "e+" in text else text
+
+
+def _names(names: list[str]) -> str:
+    return in_words([display_name(name) for name in names], _MOST_NAMES)
+
+
+def _what_is_read(repair: StoredRepair) -> list[str]:
+    columns = repair["columns"]
+    sentences = []
+    if columns["uses_group_estimator"]:
+        sentences.append(
+            f"The adjustment estimates each row's group from all of X, {_MAY_BE_UNLAWFUL}."
+        )
+    elif columns["groups_read"]:
+        groups = _names(columns["groups_read"])
+        sentences.append(f"The adjustment uses each row's group ({groups}), {_MAY_BE_UNLAWFUL}.")
+    elif columns["read"] and not columns["revealing_read"]:
+        sentences.append(
+            "The adjustment reads no group, and no column that was found to reveal one. Its "
+            f"points still act through proxies for the groups, {_MAY_BE_UNLAWFUL}."
+        )
+    if columns["revealing_read"]:
+        sentences.append(
+            f"The adjustment reads {_names(columns['revealing_read'])}, from which a group can be "
+            f"told, {_MAY_BE_UNLAWFUL}."
+        )
+    if columns["model_reads"]:
+        sentences.append(
+            f"The model itself reads {_names(columns['model_reads'])}, from which a group can be "
+            "told, so decisions depend on that whatever the adjustment does."
+        )
+    return sentences
+
+
+def _effects(repair: StoredRepair, panels: list[Panel]) -> Section:
+    text = (
+        'All figures are from the calibration rows. "Gain" and "lose" are the shares of a group '
+        "that newly get a requirement's decision, and that no longer do."
+    )
+    return Section("Who is affected", [text], panels=panels)
+
+
+def _requirement(requirement: RepairedRequirement) -> Section:
+    measure = measure_of(requirement)
+    limit = limit_in_words(requirement)
+    text = (
+        f"Required for the decision {display_name(requirement['pos_label'])}: {limit}. The "
+        f"{measure} goes from {decimal(requirement['before'][measure])} to "
+        f"{decimal(requirement['after'][measure])}."
+    )
+    rows = [
+        [
+            display_name(row["group"]) + ("" if row["compared"] else " (not covered)"),
+            row["rate"],
+            f"{row['n']:,}",
+            decimal(row["before"]),
+            decimal(row["after"]),
+            f"{row['gain']:.1%}",
+            f"{row['lose']:.1%}",
+        ]
+        for row in rows_of(requirement["groups"])
+    ]
+    header = ["group", "rate", "rows", "before", "after", "gain", "lose"]
+    name = short_name(requirement)
+    return Section(name[0].upper() + name[1:], [text], [TextTable(header, rows, 2)])
+
+
+def _columns(repair: StoredRepair) -> Section:
+    columns = repair["columns"]
+    paragraphs = [f"The adjustment reads {_names(columns['read']) or 'no column of X'}."]
+    by_reason: dict[str, list[str]] = {}
+    for row in rows_of(columns["left_out"]):
+        by_reason.setdefault(row["reason"], []).append(row["feature"])
+    paragraphs += [f"Left out: {_names(names)} ({reason})." for reason, names in by_reason.items()]
+    if columns["model_reads"] is None:
+        paragraphs.append("What the model behind the scores reads could not be checked.")
+    return Section("Columns", paragraphs)
+
+
+def _rule(repair: StoredRepair, panels: list[Panel]) -> Section:
+    rule = repair["rule"]
+    if rule is None:
+        text = "The rule runs a group_estimator, so it has no table and cannot be exported."
+        return Section("The rule", [text])
+    label = display_name(repair["pos_label"])
+    table = points_table(rule)
+    has_slopes = bool(table["points_per_score"].any())
+    total = "its score"
+    if rule["terms"]:
+        total = "its score plus its points from each feature"
+    if has_slopes:
+        total += ", plus its score times its points per score,"
+    comparison = "is at least" if rule["inclusive"] else "is above"
+    text = (
+        f"A row gets the decision {label} if {total} {comparison} {in_full(rule['cutoff'])}. The "
+        f"score is {_SCORES[repair['score']].format(label=label)}. Before the repair, the cut-off "
+        f"was {in_full(repair['cutoff_before'])}."
+    )
+    shown = {
+        "feature": [display_name(name) for name in table["feature"]],
+        "value or range": list(table["value"]),
+        "points": [f"{points:+.{rule['decimals']}f}" for points in table["points"]],
+    }
+    if has_slopes:
+        shown["points per score"] = [f"{slope:+.6f}" for slope in table["points_per_score"]]
+    elif [term["kind"] for term in rule["terms"]] == ["groups"]:
+        shown["threshold"] = [decimal(rule["cutoff"] - points) for points in table["points"]]
+    tables = [TextTable.of_columns(shown, 2)] if rule["terms"] else []
+    return Section("The rule", [text], tables, panels=panels)
+
+
+def _trade_off(repair: StoredRepair, panel: Panel) -> list[Section]:
+    points = repair["trade_off"]
+    if not points:
+        return []
+    columns = {
+        "strength": [f"{point['strength']:.0%}" for point in points],
+        "changed": [f"{point['changed']:.1%}" for point in points],
+        "volume": [f"{point['volume']:.1%}" for point in points],
+    }
+    if repair["accuracy"]["after"] is not None:
+        columns["accuracy"] = [decimal(point["accuracy"]) for point in points]
+    if repair["gain"] is not None:
+        columns["mean gain"] = [_amount(point["gain"], ",.4g") for point in points]
+    requirements = repair["requirements"]
+    for position, requirement in enumerate(requirements):
+        measure = measure_of(requirement)
+        heading = f"{measure} {position + 1}" if len(requirements) > 1 else measure
+        columns[heading] = [decimal(point[measure][position]) for point in points]
+    order = ", one requirement at a time in the order above" if len(requirements) > 1 else ""
+    text = (
+        "Weaker and stronger versions of this rule, and the limit that each could be certified "
+        f"for{order}. To use another limit, fit again with it."
+    )
+    tables = [TextTable.of_columns(columns, 0)]
+    return [Section("The cost of other tolerances", [text], tables, panels=[panel])]
+
+
+def _certificate(repair: StoredRepair) -> Section:
+    heading = "What the certificate does and does not say"
+    if not repair["certified"]:
+        return Section(heading, ["There is none. The first warning says why."])
+    level = decimal(repair["alpha_used"], ".3g")
+    how = (
+        f"No search chose this rule, and it passed the audit's own test at a level of {level}."
+        if not repair["was_searched"]
+        else f"A search chose this rule, and its limits hold together at a level of {level}. The "
+        "same rows chose and certified it, so that level is measured in simulations, not proved."
+    )
+    return Section(
+        heading,
+        [
+            "It says that the rule's true rates meet the requirements above, for people like the "
+            f"calibration rows and for this model's scores. {how}",
+            "It does not say that the rule complies with any law, that it is fair to each person, "
+            "or that other criteria or groups are served. It lapses when the model or the people "
+            "change, and is void if the model was trained on the calibration rows.",
+        ],
+    )

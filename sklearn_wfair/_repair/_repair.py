@@ -1,0 +1,340 @@
+"""From scored rows to a certified rule.
+
+1. Give up if a criterion cannot be measured on most people.
+2. Test the rule without points on all the held-out rows. If it passes, it is the result.
+3. Choose the kind of rule, from the options and the ties among the scores. Train what it needs.
+4. Search for the cheapest rule of that kind that can be certified on the calibration rows.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from sklearn_wfair._model import Partition, is_prefit
+from sklearn_wfair._repair import _failure
+from sklearn_wfair._repair._alpha import SECOND_KIND, WITHOUT_PROXIES, AlphaParts
+from sklearn_wfair._repair._certificate import Certifier
+from sklearn_wfair._repair._columns import BinnedColumn
+from sklearn_wfair._repair._evidence import Evidence
+from sklearn_wfair._repair._group_model import GroupModel
+from sklearn_wfair._repair._judge import Candidate, Judge, audit_pvalue, is_nearly_constant
+from sklearn_wfair._repair._objective import Objective, largest_tie, volume_slack
+from sklearn_wfair._repair._programs import DualProgram, Program, RefinedProgram, ThresholdProgram
+from sklearn_wfair._repair._required_rates import RequiredRates
+from sklearn_wfair._repair._rule_search import keeping_to_light_rows, planned_cost, search
+from sklearn_wfair._repair._sample import Sample
+from sklearn_wfair._repair._settings import RepairSettings
+from sklearn_wfair._repair._table import ColumnLayout, GroupLayout, Scorecard
+from sklearn_wfair._typing import Bools
+from sklearn_wfair.exceptions import SolverError
+
+# With a fitted classifier, this share of the rows trains the points. In a small sample they take
+# more, to reach this many rows, but never over the largest share.
+_TRAINING_SHARE = 0.15
+_TRAINING_ROWS = 600
+_LARGEST_TRAINING_SHARE = 0.3
+# The LP divides tied rows and a rule cannot, which matters once a tie holds this share of them.
+_LARGE_TIE = 0.01
+# Ties that hold this share leave so few thresholds that columns are used to break them.
+_HUGE_TIE = 0.05
+# Tie-breaking points complicate a rule, so they must save this much margin per row. For
+# calibrated scores that is one point of accuracy.
+_WORTH_MORE_POINTS = 0.005
+# Refining takes a time that grows with the cube of the contrasts, so it stops at this many.
+_MOST_REFINED_CONTRASTS = 400
+
+Kind = Literal["thresholds or points", "with tie breaks", "with weighted tie breaks"]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A rule, and its decisions on the rows that judged it. ``failure`` is empty if certified."""
+
+    card: Scorecard
+    selected: Bools
+    rates: RequiredRates
+    failure: str = ""
+    alpha: float = np.nan
+    parts: AlphaParts | None = None
+    judge: Judge | None = None
+    chosen: Candidate | None = None
+
+
+@dataclass(frozen=True)
+class RepairProblem:
+    """``trained`` divides the merged rows if the classifier was trained on some of them."""
+
+    X: Any
+    everyone: Sample
+    trained: Partition | None
+    columns: list[BinnedColumn]
+    layout: ColumnLayout
+    group_layout: GroupLayout
+    objective: Objective
+    settings: RepairSettings
+
+    def solve(self) -> Attempt:
+        unadjusted = self._first_look()
+        if not unadjusted.failure or unadjusted.parts is None:
+            return unadjusted
+        if not (self.settings.use_groups or self._uses_group_model or self.layout.names):
+            if self.X is not None:
+                raise ValueError(
+                    "The default group_estimator needs an X with rows and columns. Pass one that "
+                    "takes this X, such as a pipeline with a text vectorizer."
+                )
+            return replace(unadjusted, failure=_failure.NO_COLUMNS)
+
+        kinds = self._kinds(unadjusted.rates)
+        alpha = unadjusted.parts.search
+        levels = [alpha] if len(kinds) == 1 else [(1 - SECOND_KIND) * alpha, SECOND_KIND * alpha]
+        with tqdm(desc="Repairing", unit="round", disable=not self.settings.verbose) as progress:
+            attempts = []
+            for kind, level in zip(kinds, levels, strict=True):
+                attempts.append(self._search(kind, level, unadjusted, progress))
+                if not attempts[-1].failure:
+                    return attempts[-1]
+            return self._explained(attempts[0], kinds[0], progress)
+
+    @cached_property
+    def _held_out(self) -> Sample:
+        return self.everyone if self.trained is None else self.everyone.divided(self.trained)[1]
+
+    @cached_property
+    def _divided(self) -> tuple[Sample, Sample] | None:
+        """The rows that train points and those that certify them; None if there are too few."""
+        everyone = self.everyone
+        partition = self.trained
+        if partition is None:
+            wanted = _TRAINING_ROWS / everyone.n_people
+            share = float(np.clip(wanted, _TRAINING_SHARE, _LARGEST_TRAINING_SHARE))
+            n_rows = len(everyone.score)
+            partition = Partition.at_random(n_rows, everyone.design, 1 - share, self.settings.seed)
+        return None if partition is None else everyone.divided(partition)
+
+    def _rates(self, sample: Sample) -> RequiredRates:
+        before = self.objective.cutoff.selects(sample.score)
+        return RequiredRates(sample, self.objective.classes[1], before)
+
+    def _plain(self, sample: Sample) -> Scorecard:
+        card = Scorecard.without_points(self.objective.starting_cutoff(sample), self.layout)
+        return replace(card, group_layout=self.group_layout)
+
+    def _first_look(self) -> Attempt:
+        """The rule without points. It has no ``parts`` if no search could do better."""
+        sample = self._held_out
+        rates = self._rates(sample)
+        card = self._plain(sample)
+        selected = card.cutoff.selects(sample.score)
+        attempt = Attempt(card, selected, rates)
+        if obstacles := rates.obstacles(rates.before, rates.subgroups):
+            return replace(attempt, failure=_failure.missing_evidence(obstacles))
+        volume = float(sample.mass @ selected)
+        budget = self.objective.budget(sample)
+        if is_nearly_constant(volume if budget is None else budget, volume):
+            return replace(attempt, failure=self._why_constant())
+
+        is_as_before = np.array_equal(selected, rates.before)
+        counted = rates.subgroups if is_as_before else rates.count(selected)
+        settings = self.settings
+        parts = AlphaParts.divide(settings.alpha, counted, knows_groups=settings.use_groups)
+        attempt = replace(attempt, alpha=parts.first_look, parts=parts)
+        is_on_budget = budget is None or abs(volume - budget) <= volume_slack(sample, budget)
+        passes = is_on_budget and audit_pvalue(counted) <= parts.first_look
+        if passes and (is_as_before or not rates.obstacles(selected, counted)):
+            return attempt
+        return replace(attempt, failure="The model is not shown to meet the requirements.")
+
+    def _why_constant(self) -> str:
+        if self.objective.gain is None or self.objective.selection_rate is not None:
+            return _failure.CONSTANT
+        return "Under this gain, one decision for everyone is best, which is no repair."
+
+    def _kinds(self, rates: RequiredRates) -> list[Kind]:
+        """The kind of rule to try, and the one to fall back on if there is one."""
+        settings = self.settings
+        sample = rates.sample
+        can_break_ties = bool(self.columns) and self.objective.outcomes(sample) is not None
+        needs_ties_broken = settings.use_groups or settings.selection_rate is not None
+        if not (can_break_ties and needs_ties_broken) or self._uses_group_model:
+            return ["thresholds or points"]
+        margin = self.objective.starting_cutoff(sample).margin(sample.score)
+        scale = self.objective.scale
+        tie = largest_tie(scale.resolved(margin / scale.width), sample)
+        kinds: list[Kind] = ["thresholds or points"]
+        has_budget = settings.selection_rate is not None
+        is_one_grouping = settings.use_groups and len(sample.groupings) == 1
+        if tie >= (_HUGE_TIE if is_one_grouping and not has_budget else _LARGE_TIE):
+            kinds = ["with tie breaks"]
+        has_two_rates = not rates.has_one_rate_a_group
+        if is_one_grouping and has_two_rates and self._weighted_tie_breaks_pay():
+            return ["with weighted tie breaks"]
+        is_coarse = tie >= _LARGE_TIE and kinds != ["with tie breaks"]
+        if is_one_grouping and (has_two_rates or is_coarse):
+            kinds.append("with weighted tie breaks")
+        return kinds
+
+    def _weighted_tie_breaks_pay(self) -> bool:
+        """Whether, on the training rows, thresholds alone cost clearly more.
+
+        They do where one group's ROC curve lies well above another's.
+        """
+        if self._divided is None:
+            return False
+        training, calibration = self._divided
+        rates = self._rates(training)
+        if rates.obstacles(rates.before, rates.subgroups):
+            return False
+        objective = self.objective
+        known = Evidence.of_known_groups(training, self.group_layout.names)
+        broken = known.with_tie_breaks(self.columns, training, training, objective)
+        if not _breaks_ties(broken, training):
+            return False
+        certifier = Certifier(rates.contrasts, self.settings.alpha, self.settings.seed)
+        plain = self._plain(training)
+        budget = objective.budget(training)
+        growth = calibration.n_people / training.n_people
+        costs = []
+        for evidence in (known, broken):
+            judge = Judge(rates, evidence, certifier, plain, objective.scale, budget)
+            costs.append(
+                planned_cost(
+                    judge,
+                    ThresholdProgram(judge, judge.margin, may_weigh=evidence is broken),
+                    growth,
+                )
+            )
+        return costs[0] > costs[1] + _WORTH_MORE_POINTS
+
+    @property
+    def _uses_group_model(self) -> bool:
+        return self.settings.group_estimator is not None and not self.settings.use_groups
+
+    def _evidence(self, kind: Kind) -> tuple[Sample, Evidence] | None:
+        """The calibration rows, and what a rule of this kind knows of them."""
+        settings = self.settings
+        template = settings.group_estimator
+        breaks_ties = kind != "thresholds or points"
+        if settings.use_groups and not breaks_ties:
+            return self._held_out, Evidence.of_known_groups(self._held_out, self.group_layout.names)
+        is_fitted = self._uses_group_model and is_prefit(template, "auto")
+        parts = (self._held_out, self._held_out) if is_fitted else self._divided
+        if parts is None:
+            return None
+        training, sample = parts
+        if self._uses_group_model:
+            models = [
+                GroupModel.train(template, self.X, training, by, settings.seed)
+                for by in training.groupings
+            ]
+            return sample, Evidence.of_group_models(models, self.X, sample)
+        if settings.use_groups:
+            evidence = Evidence.of_known_groups(sample, self.group_layout.names)
+        else:
+            evidence = Evidence.of_columns(self.columns, training, sample)
+        if breaks_ties:
+            broken = evidence.with_tie_breaks(self.columns, training, sample, self.objective)
+            if _breaks_ties(broken, sample):
+                evidence = broken
+        return sample, evidence
+
+    def _search(self, kind: Kind, alpha: float, unadjusted: Attempt, progress: Any) -> Attempt:
+        found = self._evidence(kind)
+        if found is None:
+            return replace(unadjusted, failure="There are too few rows or clusters to divide.")
+        sample, evidence = found
+        rates = unadjusted.rates
+        if sample is not rates.sample:
+            rates = self._rates(sample)
+            if obstacles := rates.obstacles(rates.before, rates.subgroups):
+                return replace(unadjusted, failure=_failure.missing_evidence(obstacles))
+        if evidence.is_uninformative(sample):
+            alpha *= WITHOUT_PROXIES
+        certifier = Certifier(rates.contrasts, alpha, self.settings.seed)
+        objective = self.objective
+        budget = objective.budget(sample)
+        judge = Judge(rates, evidence, certifier, self._plain(sample), objective.scale, budget)
+        if sample.design.weight is not None and not judge.unadjusted.is_certified:
+            judge = keeping_to_light_rows(judge, DualProgram(judge))
+        chosen = self._best(judge, kind, progress)
+
+        failure = "" if chosen.is_certified else "No rule was found."
+        if not failure and not all(check.data.complete.all() for check in sample.checks):
+            obstacles = rates.obstacles(chosen.selected, rates.count(chosen.selected))
+            failure = _failure.missing_evidence(obstacles) if obstacles else ""
+        return Attempt(
+            card=chosen.card.tidied(),
+            selected=chosen.selected,
+            rates=rates,
+            failure=failure,
+            alpha=alpha,
+            parts=unadjusted.parts,
+            judge=judge,
+            chosen=chosen,
+        )
+
+    def _best(self, judge: Judge, kind: Kind, progress: Any) -> Candidate:
+        if judge.unadjusted.is_certified:
+            return judge.unadjusted
+        try:
+            return search(judge, self._program(judge, kind), progress.update)
+        except SolverError:
+            # Groups of a few rows make the LP ill-conditioned. Their size is the cause to report.
+            if _failure.growth_needed(judge) > 1:
+                return judge.unadjusted
+            raise
+
+    def _program(self, judge: Judge, kind: Kind) -> Program:
+        """The LP, unless each group has its own threshold and the LP's view of it is too rough."""
+        if not judge.evidence.is_one_grouping or judge.only is not None:
+            return _continuous_program(judge)
+        rates = judge.rates
+        objective = self.objective
+        if kind == "with weighted tie breaks" and judge.evidence.has_tie_breaks:
+            return ThresholdProgram(judge, judge.margin, may_weigh=True)
+        if objective.gain is not None and judge.budget is None:
+            return ThresholdProgram(judge, objective.advantage(rates.sample))
+        has_two_rates = not rates.has_one_rate_a_group
+        lacks_chances = rates.needs_labels and not objective.scale.is_probability
+        if has_two_rates or lacks_chances or largest_tie(judge.margin, rates.sample) >= _LARGE_TIE:
+            return ThresholdProgram(judge, judge.margin)
+        return _continuous_program(judge)
+
+    def _explained(self, attempt: Attempt, kind: Kind, progress: Any) -> Attempt:
+        """The attempt, with the reason why its search failed."""
+        judge = attempt.judge
+        if judge is None or attempt.chosen is None or attempt.chosen.is_certified:
+            return attempt
+        if judge.budget is None:
+            return replace(attempt, failure=_failure.explain_failure(judge))
+
+        def best_at(volume: float) -> Candidate:
+            return self._best(judge.at_budget(volume), kind, progress)
+
+        nearest = _failure.nearest_volume(judge.budget, best_at)
+        reasons = [_failure.explain_budget(judge.budget, nearest)]
+        if not attempt.chosen.meets_requirements:
+            reasons.append(_failure.explain_failure(judge))
+        return replace(attempt, failure=" ".join(reasons))
+
+
+def _breaks_ties(evidence: Evidence, sample: Sample) -> bool:
+    """Whether the tie-breaking points say anything that the score does not.
+
+    If the columns only repeat the score, each value of the points covers one run of sorted scores.
+    """
+    points = (evidence.design @ evidence.tie_breaks)[np.argsort(sample.score)]
+    n_changes = np.count_nonzero(np.diff(points))
+    return bool(n_changes > len(np.unique(points)) - 1)
+
+
+def _continuous_program(judge: Judge) -> Program:
+    is_small = len(judge.rates.contrasts.limits) <= _MOST_REFINED_CONTRASTS
+    return (
+        RefinedProgram(judge)
+        if is_small and not judge.evidence.knows_groups
+        else DualProgram(judge)
+    )

@@ -1,0 +1,261 @@
+"""The rows in a canonical form, so that a repair depends on who is in them and on nothing else.
+
+Identical rows are merged into one with a count, and sorted by a hash of their content. Groups,
+clusters and columns are numbered by their content too. The order of rows and columns, the names
+of groups, the scale of weights, and counts against repeated rows then change no decision.
+"""
+
+import zlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from sklearn_wfair._estimates import SampleDesign
+from sklearn_wfair._inputs import Grouping, Labels
+from sklearn_wfair._measure import Check
+from sklearn_wfair._model import Partition
+from sklearn_wfair._repair._columns import FeatureColumn
+from sklearn_wfair._typing import Array, Bools, Floats, Ints
+
+# A score's last bits can depend on its row's place in the batch. So this many of a double's 52
+# are rounded away before two scores count as different.
+_NOISY_BITS = 16
+# Weights are kept to this many bits, or about nine digits.
+_WEIGHT_BITS = 30
+# The multipliers and shifts of the SplitMix64 generator's final step, which scrambles 64 bits.
+_MULTIPLIERS = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
+_SHIFTS = (30, 27, 31)
+
+
+def _scrambled(bits: Array) -> Array:
+    bits = bits + np.uint64(1)
+    for multiplier, shift in zip(_MULTIPLIERS, _SHIFTS, strict=False):
+        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(multiplier)
+    return np.asarray(bits ^ (bits >> np.uint64(_SHIFTS[-1])))
+
+
+def _combined(hashes: Array, bits: Array) -> Array:
+    return _scrambled(hashes + _scrambled(bits.astype(np.uint64)))
+
+
+def _rounded_bits(values: Floats) -> Array:
+    bits = (values.astype(np.float64) + 0.0).view(np.uint64)
+    return (bits + np.uint64(1 << (_NOISY_BITS - 1))) >> np.uint64(_NOISY_BITS)
+
+
+def _with_rounded_weights(design: SampleDesign) -> SampleDesign:
+    """Rescaling moves a weight's last bits, and those could decide between equally cheap rules."""
+    if design.weight is None:
+        return design
+    fraction, exponent = np.frexp(design.weight)
+    kept = np.rint(np.ldexp(fraction, _WEIGHT_BITS))
+    return replace(design, weight=np.ldexp(kept, exponent - _WEIGHT_BITS))
+
+
+def _rank_among_alike(score: Floats, hashes: Array, is_present: Bools) -> Ints:
+    """Each score's rank among the distinct scores of the rows with the same hash.
+
+    Where X determines the score, that is always 0, and rounding errors in the score do not matter.
+    """
+    rows = np.flatnonzero(is_present)
+    rounded = _rounded_bits(score[rows])
+    order = np.lexsort([rounded, hashes[rows]])
+    rows = rows[order]
+    starts_run = np.append(True, np.diff(hashes[rows]) != 0)
+    n_distinct = np.cumsum(starts_run | np.append(True, np.diff(rounded[order]) != 0))
+    rank = np.zeros(len(score), dtype=np.intp)
+    rank[rows] = n_distinct - np.maximum.accumulate(np.where(starts_run, n_distinct, 0))
+    return rank
+
+
+def _column_bits(column: FeatureColumn) -> Array:
+    levels = column.levels
+    if levels.dtype == object and any(isinstance(value, str) for value in levels):
+        texts = (str(value).encode(errors="backslashreplace") for value in levels)
+        bits = np.array([zlib.crc32(t) << 32 | zlib.crc32(t[::-1]) for t in texts], np.uint64)
+    else:
+        bits = levels.astype(np.float64).view(np.uint64)
+    missing = np.iinfo(np.uint64).max
+    return np.asarray(np.append(bits, np.uint64(missing))[column.codes])
+
+
+def _totals(codes: Ints, hashes: Array, n_codes: int) -> Array:
+    """Sums that wrap around, and so are exact in any order."""
+    totals = np.zeros(n_codes, dtype=np.uint64)
+    np.add.at(totals, codes, hashes)
+    return totals
+
+
+@dataclass(frozen=True)
+class CanonicalOrder:
+    """Each row's hash, and the columns, checks and clusters as they are numbered by content."""
+
+    hashes: Array
+    people: Ints
+    columns: list[FeatureColumn]
+    checks: list[Check]
+    design: SampleDesign
+
+    @classmethod
+    def of(
+        cls, X: Any, columns: list[FeatureColumn], checks: list[Check], score: Floats | None
+    ) -> Self:
+        data = checks[0].data
+        design = data.design
+        people = np.ones(len(data.complete), np.int64) if design.counts is None else design.counts
+        if design.weight is not None:
+            people = np.where(design.weight > 0, people, 0)
+        design = _with_rounded_weights(replace(design, counts=people).normalized())
+        times = people.astype(np.uint64)
+
+        # What has no name: the label, and the weight's rank, which no rescaling changes.
+        hashes = np.zeros(len(people), dtype=np.uint64)
+        if data.labels is not None:
+            hashes = _combined(hashes, data.labels.codes + 1)
+        if design.weight is not None:
+            assert data.design.weight is not None
+            distinct = np.unique(data.design.weight[people > 0])
+            hashes = _combined(hashes, distinct.searchsorted(data.design.weight))
+
+        # The columns, in the order of their own hashes.
+        bits = [_column_bits(column) for column in columns]
+        digests = [int((_combined(hashes, each) * times).sum()) for each in bits]
+        order = sorted(range(len(columns)), key=lambda at: (digests[at], columns[at].name))
+        for at in order:
+            hashes = _combined(hashes, bits[at])
+        if sparse.issparse(X):
+            # Not all columns of a sparse matrix were read.
+            hashes = _combined(hashes, _rounded_bits(X @ np.sqrt(2 + np.arange(X.shape[1]))))
+        if score is not None:
+            hashes = _combined(hashes, _rank_among_alike(score, hashes, people > 0))
+
+        # The groups, largest first, and the groupings in the order of their own hashes.
+        groupings = {check.by: check.data.groups for check in checks}
+        groupings = {by: _by_content(each, hashes, people) for by, each in groupings.items()}
+        digest_of = {
+            by: int((_combined(hashes, each.codes + 1) * times).sum())
+            for by, each in groupings.items()
+        }
+        for by in sorted(groupings, key=digest_of.__getitem__):
+            hashes = _combined(hashes, groupings[by].codes + 1)
+        checks = [
+            replace(check, data=replace(check.data, sensitive=groupings[check.by]))
+            for check in sorted(checks, key=lambda check: digest_of[check.by])
+        ]
+
+        if design.clusters is not None:
+            totals = _totals(design.clusters, hashes * times, int(design.clusters.max()) + 1)
+            # Clusters without people come last, so that they change no other cluster's number.
+            rank = np.argsort(np.lexsort([totals, totals == 0]))
+            clusters = rank[design.clusters]
+            design = replace(design, clusters=clusters)
+            hashes = _combined(hashes, clusters)
+        return cls(hashes, people, [columns[at] for at in order], checks, design)
+
+    @cached_property
+    def rows(self) -> Ints:
+        """The rows that stand for anybody, with identical ones side by side."""
+        present = np.flatnonzero(self.people)
+        return present[np.argsort(self.hashes[present], kind="stable")]
+
+    @cached_property
+    def merged_row(self) -> Ints:
+        """For each of :attr:`rows`, the position of its merged row."""
+        hashes = self.hashes[self.rows]
+        return np.append(0, np.cumsum(hashes[1:] != hashes[:-1]))
+
+    def merged(self, score: Floats) -> "Sample":
+        first = self.rows[np.flatnonzero(np.diff(self.merged_row, prepend=-1))]
+        counts = np.bincount(self.merged_row, self.people[self.rows]).astype(np.int64)
+        design = replace(self.design.take(first), counts=None if counts.max() == 1 else counts)
+        checks = [
+            replace(check, data=replace(check.data.take(first), design=design))
+            for check in self.checks
+        ]
+        return Sample(np.arange(len(first)), first, checks, score[first])
+
+    def merged_partition(self, partition: Partition) -> Partition:
+        """A partition of X's rows, as one of the merged rows."""
+        merged_of_row = np.full(len(self.people), -1)
+        merged_of_row[self.rows] = self.merged_row
+
+        def merge(rows: Ints, counts: Ints | None) -> tuple[Ints, Ints]:
+            totals = np.bincount(merged_of_row[rows] + 1, counts)[1:].astype(np.int64)
+            return np.flatnonzero(totals), totals[totals > 0]
+
+        train, train_counts = merge(partition.train, partition.train_counts)
+        held_out, held_out_counts = merge(partition.held_out, partition.held_out_counts)
+        return Partition(train, held_out, train_counts, held_out_counts)
+
+    def rows_of(self, sample: "Sample") -> Ints:
+        """The positions in X of a sample's people. Of identical rows, the first are taken."""
+        wanted = np.zeros(self.merged_row[-1] + 1)
+        wanted[sample.merged_rows] = sample.people
+        people = self.people[self.rows]
+        n_earlier = np.cumsum(people) - people
+        first = np.flatnonzero(np.diff(self.merged_row, prepend=-1))
+        n_earlier_alike = n_earlier - n_earlier[first][self.merged_row]
+        return np.sort(self.rows[n_earlier_alike < wanted[self.merged_row]])
+
+
+def _by_content(grouping: Grouping, hashes: Array, people: Ints) -> Grouping:
+    n_codes = len(grouping.names) + 1
+    sizes = np.bincount(grouping.codes + 1, people, n_codes)[1:]
+    totals = _totals(grouping.codes + 1, hashes * people.astype(np.uint64), n_codes)[1:]
+    order = np.lexsort([totals, -sizes])
+    new_code = np.append(np.argsort(order), -1).astype(np.int32)
+    return Grouping(new_code[grouping.codes], [grouping.names[code] for code in order])
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some of the merged rows. ``rows_in_X`` has the position of one original row for each."""
+
+    merged_rows: Ints
+    rows_in_X: Ints
+    checks: list[Check]
+    score: Floats
+
+    @property
+    def design(self) -> SampleDesign:
+        return self.checks[0].data.design
+
+    @property
+    def labels(self) -> Labels | None:
+        return self.checks[0].data.labels
+
+    @property
+    def groupings(self) -> dict[Any, Grouping]:
+        """By the positions of their sensitive columns."""
+        return {check.by: check.data.groups for check in self.checks}
+
+    @cached_property
+    def people(self) -> Floats:
+        counts = self.design.counts
+        return np.ones(len(self.score)) if counts is None else counts.astype(np.float64)
+
+    @property
+    def n_people(self) -> int:
+        return int(self.people.sum())
+
+    @cached_property
+    def mass(self) -> Floats:
+        """Each row's share of all the weight."""
+        mass = self.people if self.design.mass is None else self.design.mass
+        return np.asarray(mass / mass.sum())
+
+    def divided(self, partition: Partition) -> tuple["Sample", "Sample"]:
+        """The training part and the held-out part."""
+        training = self._take(partition.train, partition.train_counts)
+        return training, self._take(partition.held_out, partition.held_out_counts)
+
+    def _take(self, rows: Ints, counts: Ints | None) -> "Sample":
+        design = replace(self.design.take(rows), counts=counts)
+        checks = [
+            replace(check, data=replace(check.data.take(rows), design=design))
+            for check in self.checks
+        ]
+        return Sample(self.merged_rows[rows], self.rows_in_X[rows], checks, self.score[rows])

@@ -1,0 +1,437 @@
+"""One review of a whole model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from sklearn_wfair._caveats import Caveat, listing, warn_about
+from sklearn_wfair._inputs import (
+    RowMetadata,
+    band_columns,
+    read_prediction_inputs,
+    refuse_probabilities_as_groups,
+)
+from sklearn_wfair._measure import Audit, Options, SharedOptions, audit, joint_verdict
+from sklearn_wfair._model import ModelRunner, read_fitted_model_inputs
+from sklearn_wfair._options import defaults, read_seed
+from sklearn_wfair._rendering import Document, Reportable
+from sklearn_wfair._review._extras import explain_review, review_subgroups
+from sklearn_wfair._review._format import open_review, store_review
+from sklearn_wfair._review._hiring import make_hiring_table, unknown_counts
+from sklearn_wfair._review._page import review_document
+from sklearn_wfair._review._performance import review_performance
+from sklearn_wfair._review._plot import ReviewDisplay
+from sklearn_wfair._review._sources import FromModel, FromPredictions, Source
+from sklearn_wfair._review._tables import group_table, table_of_tests
+from sklearn_wfair._review._tests import ReviewTest, plan_tests, shown_references
+from sklearn_wfair._review._wording import gate_failures
+from sklearn_wfair._subgroups import SubgroupSearch, band_notes
+from sklearn_wfair._test import FairnessTestResult
+from sklearn_wfair._typing import Bools, Table
+from sklearn_wfair.criteria import Requirement, read_criterion, read_requirements
+from sklearn_wfair.distance import Cost, check_cost
+
+_STORED_MEMBERS = (
+    "verdict",
+    "table",
+    "groups",
+    "hiring_table",
+    "unknown",
+    "n_unknown",
+    "bands",
+    "notes",
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FairnessReview(Reportable):
+    """Every attribute and criterion of a model, tested together, with one verdict and one page.
+
+    Make one with :meth:`from_estimator` or :meth:`from_predictions`. Tables are dicts of
+    equal-length columns. No verdict says that a model complies with a law.
+
+    Attributes
+    ----------
+    verdict : {"violated", "satisfied", "inconclusive", "undefined"}
+        "violated" if any test is, after Holm's correction, and "satisfied" only if every test is.
+    table : dict of arrays
+        A row for each test: ``grouping``, ``criterion``, ``pos_label``, ``threshold``,
+        ``selects_low``, ``tolerance``, ``min_ratio``, ``reference``, ``side``, ``gap``, ``ratio``,
+        the adjusted ``pvalue``, ``verdict``, ``share_covered``, and whether the test could be
+        carried out on most of the people that it is about (``is_tested``).
+    results : list of FairnessTestResult
+        Each test's own result, in the same order and without the correction.
+    groups : dict of arrays
+        A row for each ``test``, ``stratum`` and ``group``: its counts and rate; its ``difference``
+        and impact ``ratio`` against the ``reference``, with their limits; its ``verdict`` against
+        all groups, and the one that it ``fails_against``; and the range of its rows that would
+        settle an inconclusive verdict (``rows_needed``, with ``_low`` and ``_high`` limits).
+    hiring_table : dict of arrays
+        For the decisions tested for demographic parity, and each ``category`` of each attribute and
+        intersection: ``n_assessed``, ``n_selected``, ``rate``, ``impact_ratio`` against the highest
+        rate, whether it is ``excluded`` by ``min_group_size``, whether it is ``outside_limit`` and
+        ``shown_outside`` beyond chance, and how many people its grouping lacks (``n_unknown``).
+    performance : dict of arrays or None
+        A row for each ``grouping`` and ``group``: ``n``, ``prevalence``, ``auc``,
+        ``observed_over_expected``, ``calibration_slope``, ``brier`` and ``net_benefit``, with
+        ``_low`` and ``_high`` limits. For a regressor: the mean outcome and prediction, their ratio
+        and the mean absolute error. None without labels and such predictions.
+    unknown : dict of str to int
+        For each attribute, the number of people whose value is missing.
+    n_unknown : int
+        The number of people who lack any attribute.
+    bands : dict of str to list of str
+        The bands into which each numeric attribute was cut.
+    subgroups : SubgroupSearch or None
+        A search over the attributes. Its findings are stated beside the verdict, but do not enter
+        it. None if there is no rate criterion, or the search would be too large.
+    notes : tuple of str
+        Every caveat, once.
+
+    See Also
+    --------
+    WassersteinFairnessTest : One criterion on one grouping.
+    find_subgroups : A search over any columns.
+
+    Examples
+    --------
+    >>> from sklearn_wfair import Requirement
+    >>> review = FairnessReview.from_predictions(
+    ...     None,
+    ...     ["Hire", "Reject"] * 2,
+    ...     sensitive_features={"sex": ["F", "F", "M", "M"]},
+    ...     counts=[120, 380, 250, 250],
+    ...     requirements=Requirement.four_fifths("Hire"),
+    ... )
+    >>> review.verdict, review.hiring_table["impact_ratio"].tolist()
+    ('violated', [0.48, 1.0])
+    """
+
+    verdict: str
+    table: Table
+    results: list[FairnessTestResult]
+    groups: Table
+    hiring_table: Table
+    performance: Table | None
+    unknown: dict[str, int]
+    n_unknown: int
+    bands: dict[str, list[str]]
+    subgroups: SubgroupSearch | None
+    _caveats: tuple[Caveat, ...]
+    _options: dict[str, Any]
+    _decision_names: dict[Any, str]
+    _curves: dict[str, Any] | None
+    _explanation: dict[str, Any] | None = None
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        *,
+        sensitive_features: Any = None,
+        requirements: Any,
+        threshold: Any = None,
+        decision_names: Mapping[Any, str] | None = None,
+        reference: Any = None,
+        sensitive_columns: Any = None,
+        control_features: Any = None,
+        counts: Any = None,
+        survey_weight: Any = None,
+        clusters: Any = None,
+        bands: Any = None,
+        min_group_size: float | None = None,
+        cost: Cost = defaults.COST,
+        explain: bool = True,
+        alpha: float = defaults.ALPHA,
+        n_resamples: int = defaults.N_RESAMPLES,
+        nan_policy: str = defaults.NAN_POLICY,
+        random_state: Any = defaults.RANDOM_STATE,
+    ) -> Self:
+        """Review a fitted model on rows that it was not trained on.
+
+        Parameters
+        ----------
+        estimator : fitted classifier or regressor
+            One with more than two classes is reviewed class by class, unless a requirement names
+            its ``pos_label``. A regressor needs criteria on scores, or a ``threshold``.
+        X : array-like, sparse matrix or data frame
+            The rows, as the classifier takes them.
+        y : array-like of shape (n,), or None
+            The true classes or amounts. May be None if no requirement needs them.
+        sensitive_features : data frame, dict of columns or array-like
+            The attributes. An entry of a dict, or the whole, may be :class:`GroupProbabilities`.
+        requirements : Requirement or list of them
+            What the model must meet.
+        threshold : float, "median" or list of them, optional
+            Decide by this cut-off on the probability of ``pos_label``, or on the decision function
+            of a model without probabilities, in place of ``predict``.
+        decision_names : dict, optional
+            What to call the decisions in reports, as in ``{1: "approve", 0: "decline"}``.
+        reference : group name or dict of them by column, optional
+            The group that the others are shown beside; the default is the best-off one. It changes
+            no verdict. For a control group that does, give the requirement a ``reference``.
+        sensitive_columns, control_features, counts, survey_weight, clusters
+            As in :class:`WassersteinFairnessTest`.
+        bands : dict, optional
+            For a numeric attribute, the lowest value of each band but the first, as in
+            ``{"age": [40]}``. Others with more than 12 distinct values are cut at their quartiles.
+        min_group_size, cost, alpha, n_resamples, nan_policy, random_state
+            As in :class:`WassersteinFairnessTest`.
+        explain : bool, default=True
+            Find which features carry the largest gap. This runs the model on mixed rows as well.
+
+        Returns
+        -------
+        FairnessReview
+        """
+        shared = _shared_options(alpha, n_resamples, nan_policy, min_group_size, random_state)
+        check_cost(cost)
+        metadata = RowMetadata(
+            sensitive_features=sensitive_features,
+            control_features=control_features,
+            counts=counts,
+            survey_weight=survey_weight,
+            clusters=clusters,
+        )
+        listed = read_requirements(requirements)
+        needs_decisions = not all(read_criterion(each.criterion).needs_scores for each in listed)
+        inputs = read_fitted_model_inputs(
+            estimator,
+            X,
+            y,
+            sensitive_columns,
+            metadata,
+            allows_regressor=threshold is not None or not needs_decisions,
+        )
+        runner = ModelRunner(cost, seed=shared["random_state"])
+        source = FromModel(estimator, X, inputs, runner, threshold)
+        review, tests = cls._run(source, listed, reference, decision_names, bands, shared)
+        if explain:
+            explanation, caveats = explain_review(source, tests, review.groups)
+            review = replace(
+                review, _explanation=explanation, _caveats=(*review._caveats, *caveats)
+            )
+        warn_about(review._caveats)
+        return review
+
+    @classmethod
+    def from_predictions(
+        cls,
+        y_true: Any,
+        y_pred: Any = None,
+        *,
+        sensitive_features: Any,
+        requirements: Any,
+        y_score: Any = None,
+        threshold: Any = None,
+        decision_names: Mapping[Any, str] | None = None,
+        reference: Any = None,
+        control_features: Any = None,
+        counts: Any = None,
+        survey_weight: Any = None,
+        clusters: Any = None,
+        bands: Any = None,
+        min_group_size: float | None = None,
+        alpha: float = defaults.ALPHA,
+        n_resamples: int = defaults.N_RESAMPLES,
+        nan_policy: str = defaults.NAN_POLICY,
+        random_state: Any = defaults.RANDOM_STATE,
+    ) -> Self:
+        """Review decisions, scores or a table of counts.
+
+        Parameters
+        ----------
+        y_true : array-like of shape (n,), or None
+            The true classes or, with criteria on scores, amounts. May be None if none are needed.
+        y_pred : array-like of shape (n,), optional
+            The decisions.
+        sensitive_features, requirements
+            As in :meth:`from_estimator`.
+        y_score : array-like of shape (n,), optional
+            Scores for ``pos_label``, as in :func:`wasserstein_fairness_test`.
+        threshold : float, "median" or list of them, optional
+            The score above which a row is selected. Each of several is reviewed. Criteria on
+            scores need none.
+        decision_names, reference, control_features, counts, survey_weight, clusters, bands
+            As in :meth:`from_estimator`.
+        min_group_size, alpha, n_resamples, nan_policy, random_state
+            As in :meth:`from_estimator`.
+
+        Returns
+        -------
+        FairnessReview
+        """
+        shared = _shared_options(alpha, n_resamples, nan_policy, min_group_size, random_state)
+        listed = read_requirements(requirements)
+        criteria = [read_criterion(each.criterion) for each in listed]
+        # Numbers may be amounts only where a criterion on scores is given no class to look for.
+        allows_amounts = any(
+            criterion.needs_scores and each.pos_label is None
+            for criterion, each in zip(criteria, listed, strict=True)
+        ) and not any(each.needs_labels and not each.needs_scores for each in criteria)
+        inputs, predictions = read_prediction_inputs(
+            y_true,
+            y_pred,
+            y_score,
+            needs_labels=any(criterion.needs_labels for criterion in criteria),
+            allows_amounts=allows_amounts,
+            sensitive_features=sensitive_features,
+            control_features=control_features,
+            counts=counts,
+            survey_weight=survey_weight,
+            clusters=clusters,
+        )
+        source = FromPredictions(predictions, inputs, threshold)
+        review, _ = cls._run(source, listed, reference, decision_names, bands, shared)
+        warn_about(review._caveats)
+        return review
+
+    @classmethod
+    def _run(
+        cls,
+        source: Source,
+        requirements: list[Requirement],
+        reference: Any,
+        decision_names: Any,
+        bands: Any,
+        shared: SharedOptions,
+    ) -> tuple[Self, list[ReviewTest]]:
+        # Plan the tests.
+        raw = source.rows
+        names = _read_decision_names(decision_names, source.classes)
+        compares_groups = any(
+            read_criterion(each.criterion).compares_groups for each in requirements
+        )
+        if compares_groups:
+            refuse_probabilities_as_groups(raw.sensitive)
+        columns, stated_bands = band_columns(raw.sensitive, bands, raw.design.counts)
+        stated_bands = stated_bands if compares_groups else {}
+        banded = replace(raw, sensitive=columns)
+        tests = plan_tests(requirements, source, banded, shared)
+        references = shown_references(reference, tests)
+
+        # Run them, and judge them together.
+        audits = [audit(test.outputs, test.check.data, test.check.options) for test in tests]
+        joint, about_correction = joint_verdict(audits, shared["alpha"])
+
+        # Add what describes the model, but does not enter the verdict.
+        groups, about_groups = group_table(tests, audits, joint, references)
+        hiring_table, about_hiring = make_hiring_table(tests, banded)
+        unknown, n_unknown = unknown_counts(banded)
+        subgroups, about_subgroups = review_subgroups(tests, raw, banded, shared)
+        performance, curves, about_performance = review_performance(
+            source, tests, banded, shared["alpha"]
+        )
+        caveats = [*band_notes(stated_bands), *_labelled_caveats(tests, audits), *about_correction]
+        caveats += [*about_groups, *about_hiring, *about_subgroups, *about_performance]
+        review = cls(
+            verdict=joint.verdict,
+            table=table_of_tests(tests, audits, joint),
+            results=[FairnessTestResult(each) for each in audits],
+            groups=groups,
+            hiring_table=hiring_table,
+            performance=performance,
+            unknown=unknown,
+            n_unknown=n_unknown,
+            bands=stated_bands,
+            subgroups=subgroups,
+            _caveats=tuple(caveats),
+            _options={**shared, "reference": None if reference is None else str(reference)},
+            _decision_names=names,
+            _curves=curves,
+        )
+        return review, tests
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(caveat.text for caveat in self._caveats))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything the page shows, as strict JSON types with no per-row data."""
+        fields = {name: getattr(self, name) for name in _STORED_MEMBERS}
+        names = [{"label": label, "name": name} for label, name in self._decision_names.items()]
+        performance = {"table": self.performance, "curves": self._curves}
+        fields |= {
+            "decision_names": names,
+            "performance": None if self.performance is None else performance,
+            "subgroups": self.subgroups and self.subgroups.to_dict(),
+            "explanation": self._explanation,
+            "options": self._options,
+        }
+        return store_review(fields, [result.to_dict() for result in self.results])
+
+    def _document(self) -> Document:
+        return review_document(self.to_dict())
+
+    def plot(self, *, ax: Any = None) -> ReviewDisplay:
+        """Draw each group against its reference, with a panel for each requirement.
+
+        Draws on ``ax``, one for each panel, if given. Needs matplotlib.
+        """
+        return ReviewDisplay(self.to_dict()).plot(ax=ax)
+
+    def assert_satisfied(self) -> None:
+        """Raise ``AssertionError``, naming what falls short, unless every test is satisfied."""
+        __tracebackhide__ = True
+        self._assert(self.table["verdict"] != "satisfied", "are not shown to be satisfied")
+
+    def assert_not_violated(self) -> None:
+        """Raise ``AssertionError`` if a test is violated, or could not be carried out.
+
+        An inconclusive test passes, although it does not show that the model is fair.
+        """
+        __tracebackhide__ = True
+        fails = (self.table["verdict"] == "violated") | (self.table["verdict"] == "undefined")
+        self._assert(fails | ~self.table["is_tested"], "are violated or could not be carried out")
+
+    def _assert(self, fails: Bools, predicate: str) -> None:
+        __tracebackhide__ = True
+        if fails.any():
+            lines = gate_failures(open_review(self.to_dict()), np.flatnonzero(fails).tolist())
+            heading = f"{fails.sum()} of {len(fails)} fairness tests {predicate}:"
+            raise AssertionError("\n- ".join([heading, *lines]))
+
+    def __repr__(self) -> str:
+        return f"FairnessReview(verdict={self.verdict!r}, n_tests={len(self.results)})"
+
+
+def _shared_options(
+    alpha: Any, n_resamples: Any, nan_policy: Any, min_group_size: Any, random_state: Any
+) -> SharedOptions:
+    shared = SharedOptions(
+        alpha=alpha, n_resamples=n_resamples, nan_policy=nan_policy, min_group_size=min_group_size
+    )
+    shared["random_state"] = read_seed(random_state)
+    return shared | {"alpha": Options.check(**shared).alpha}
+
+
+def _read_decision_names(names: Any, classes: list[Any]) -> dict[Any, str]:
+    if names is None:
+        return {}
+    if not isinstance(names, Mapping) or not all(isinstance(name, str) for name in names.values()):
+        raise ValueError(
+            f'decision_names must map classes to text, as in {{1: "approve"}}; got {names!r}.'
+        )
+    # With fewer than two classes in the data, the other one cannot be checked.
+    unknown = [repr(label) for label in names if label not in classes]
+    if unknown and len(classes) > 1:
+        raise ValueError(f"decision_names has {listing(unknown)}, but the classes are {classes}.")
+    return dict(names)
+
+
+def _labelled_caveats(tests: list[ReviewTest], results: list[Audit]) -> list[Caveat]:
+    """Each caveat once. One that does not hold for every test names the groupings it is about."""
+    holders: dict[Caveat, list[str]] = {}
+    for test, result in zip(tests, results, strict=True):
+        for caveat in result.caveats:
+            holders.setdefault(caveat, []).append(test.grouping)
+    return [
+        caveat
+        if len(groupings) >= len(tests)
+        else replace(caveat, text=f"By {', '.join(dict.fromkeys(groupings))}: {caveat.text}")
+        for caveat, groupings in holders.items()
+    ]

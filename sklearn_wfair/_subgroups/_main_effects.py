@@ -1,0 +1,84 @@
+"""Whether a subgroup's rate is what its single conditions add up to.
+
+The conditions split the rows into cells, by which of them hold. A model with one effect for each
+condition and no interaction is fitted to the cells' rates, and a score test asks whether the cell
+in which all hold departs from it. Effects may add up in rates, in log odds or in log rates, so the
+scale that fits best decides.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from sklearn_wfair._subgroups._counts import OutcomeCounts, count_subgroups
+from sklearn_wfair._subgroups._rows import ScanRows, SubgroupFamily
+from sklearn_wfair._typing import TINY, Bools, Floats
+
+# A one-sided 0.5% test. It is stricter than usual, since a finding was picked for being extreme.
+_CLEAR_DEPARTURE = 2.576
+# Iteratively reweighted least squares has settled long before this on eight cells.
+_N_ITERATIONS = 25
+# A cell that keeps less of its variance than this is fitted exactly, whatever its rate.
+_LEAST_FREE_VARIANCE = 1e-9
+
+
+@dataclass(frozen=True)
+class _Scale:
+    """A link function, its inverse, and the slope of the rate on the link's scale."""
+
+    link: Callable[[Floats], Floats]
+    rate: Callable[[Floats], Floats]
+    slope: Callable[[Floats], Floats]
+
+
+_SCALES = (
+    _Scale(np.positive, np.positive, np.ones_like),
+    _Scale(logit, expit, lambda rate: rate * (1 - rate)),
+    _Scale(np.log, lambda value: np.exp(np.minimum(value, 0)), np.positive),
+)
+
+
+def fit_single_conditions(rows: ScanRows, conditions: Sequence[Bools]) -> tuple[bool, float]:
+    """Whether the conditions explain their conjunction's rate, and the rate that they predict."""
+    code = np.zeros(len(rows.event), dtype=np.intp)
+    for position, holds in enumerate(conditions):
+        code += holds.astype(np.intp) << position
+    is_present = np.bincount(code) > 0
+    cell = (np.cumsum(is_present) - 1)[code]
+    codes = np.flatnonzero(is_present)
+    cells = count_subgroups(rows, SubgroupFamily.of_parts(cell, len(codes)))[0]
+
+    # The conjunction has the highest code, and so is the last cell.
+    holds_in_cell = (codes[:, None] >> np.arange(len(conditions))) & 1
+    predictors = np.column_stack([np.ones(len(codes)), holds_in_cell]).astype(np.float64)
+    departure, predicted = min(_fit(cells, predictors, scale) for scale in _SCALES)
+    return departure < _CLEAR_DEPARTURE, predicted
+
+
+def _fit(cells: OutcomeCounts, predictors: Floats, scale: _Scale) -> tuple[float, float]:
+    """The last cell's standardised residual, without its sign, and its fitted rate."""
+    # Fitted rates stay half an effective person away from 0 and 1, where there is no variance.
+    half_person = cells.unit / 2
+    lowest = half_person[:, 1] / (cells.total + half_person.sum(axis=1))
+    highest = 1 - half_person[:, 0] / (cells.total + half_person.sum(axis=1))
+    observed = np.clip(cells.rate, lowest, highest)
+
+    fitted = observed
+    for _ in range(_N_ITERATIONS):
+        slope = scale.slope(fitted)
+        root_weight = slope / np.sqrt(np.maximum(cells.variance_at(fitted), TINY))
+        working = scale.link(fitted) + (observed - fitted) / slope
+        weighted = predictors * root_weight[:, None]
+        inverse = np.linalg.pinv(weighted)
+        step = np.clip(scale.rate(predictors @ inverse @ (working * root_weight)), lowest, highest)
+        # Half steps keep the fit from jumping back and forth near 0 and 1.
+        fitted = (fitted + step) / 2
+
+    free_variance = 1 - weighted[-1] @ inverse[:, -1]
+    if free_variance < _LEAST_FREE_VARIANCE:
+        return 0.0, float(cells.rate[-1])
+    # The residual on the link's scale, which clipping has not touched.
+    residual = working[-1] * root_weight[-1] - weighted[-1] @ inverse @ (working * root_weight)
+    return float(abs(residual) / np.sqrt(free_variance)), float(fitted[-1])
