@@ -8,9 +8,9 @@ from scipy.special import ndtri
 from benchmarks import _harness
 from benchmarks._harness import met, rejected
 from sklearn_wfair._inference._rate_test import rate_pvalue
-from sklearn_wfair._inputs._scores import read_prediction_inputs
 from sklearn_wfair._measure._options import Options
-from sklearn_wfair._measure._rates import count_rows
+from sklearn_wfair._measure._plan import Plan
+from sklearn_wfair._measure._stored_predictions import read_stored
 from tests.simulation import peers
 
 # The number of strata, their two groups' sizes, the gap, and whether its sign alternates.
@@ -45,9 +45,9 @@ def once(
 
 def _undirected(score: np.ndarray, rows: dict[str, np.ndarray], rng: np.random.Generator) -> float:
     """The p-value without the Mantel-Haenszel ranking."""
-    options = Options.check(criterion="demographic_parity")
-    inputs, predictions = read_prediction_inputs(None, None, score, needs_labels=False, **rows)
-    counted = count_rows(predictions.outputs(0, None), options.prepare(inputs), options)
+    options = Options.check(criterion="demographic_parity", threshold=0)
+    predictions = read_stored(None, None, score, options, rows)
+    counted = Plan.for_model(predictions).measure(predictions)[0].counted
     people = counted.subgroups.people
     return rate_pvalue(
         people, counted.subgroups.contrasts, peers.N_RESAMPLES, rng, counted.curves

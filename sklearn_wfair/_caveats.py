@@ -1,23 +1,71 @@
-"""Caveats travel as values, so that a search can warn once about what holds in every fold."""
+"""Caveats: facts about a result that travel as values, each with what it rules out."""
 
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+
+class RulesOut(IntEnum):
+    """What may not be said while a caveat holds. Each level includes those before it."""
+
+    NOTHING = 0
+    # "Satisfied", "certified" or "fairer" for the test as a whole.
+    APPROVAL = 1
+    # "Satisfied" for any single group.
+    GROUP_APPROVAL = 2
+    # Passing any gate, even one that asks only that no violation was found.
+    GATES = 3
 
 
 @dataclass(frozen=True)
 class Caveat:
-    """A sentence for the result's notes. With a ``category`` it is also a warning."""
+    """A sentence for the result's notes. With a ``category`` it is also a warning.
+
+    Code that reacts to a caveat finds it by its ``code``, never by its words.
+    """
 
     text: str
     category: type[Warning] | None = None
+    code: str = ""
+    rules_out: RulesOut = RulesOut.NOTHING
+
+    def about(self, subject: str) -> "Caveat":
+        """The same caveat, opening with what it concerns, as in "By sex"."""
+        return replace(self, text=f"{subject}: {self.text}")
+
+
+def ruled_out(caveats: Iterable[Caveat]) -> RulesOut:
+    return max((caveat.rules_out for caveat in caveats), default=RulesOut.NOTHING)
+
+
+def notes_of(caveats: Iterable[Caveat]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(caveat.text for caveat in caveats))
+
+
+def merge_caveats(
+    sources: Sequence[tuple[str, Iterable[Caveat]]], preposition: str = "By"
+) -> list[Caveat]:
+    """Each caveat of several named sources once. One that only some have names those."""
+    holders: dict[Caveat, list[str]] = {}
+    for name, caveats in sources:
+        for caveat in dict.fromkeys(caveats):
+            holders.setdefault(caveat, []).append(name)
+    return [
+        caveat
+        if len(names) == len(sources)
+        else caveat.about(f"{preposition} {listing(list(dict.fromkeys(names)))}")
+        for caveat, names in holders.items()
+    ]
 
 
 def warn_about(caveats: Iterable[Caveat]) -> None:
     """Warn once for each distinct caveat, blaming the caller of the public function."""
     for caveat in dict.fromkeys(caveats):
         if caveat.category:
-            warnings.warn(caveat.text, caveat.category, stacklevel=3)
+            warning = caveat.category(caveat.text)
+            vars(warning)["code"] = caveat.code
+            warnings.warn(warning, stacklevel=3)
 
 
 def listing(items: Sequence[str], most: int = 10) -> str:

@@ -56,6 +56,7 @@ def test_decisions_alone_give_the_ratio_of_the_named_decision(decisions, approve
         (np.array(["no", "yes"])[DENIED], DENIED + np.linspace(0, 0.4, 2000), 0.5, "no"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The model looks trained")
 def test_scores_for_the_other_class_earn_a_warning(y_true, scores, threshold, pos_label):
     with pytest.warns(FairnessWarning, match="opposite decision.*y_pred"):
         result = wasserstein_fairness_test(

@@ -5,26 +5,24 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklearn_wfair._caveats import Caveat, warn_about
-from sklearn_wfair._comparison._estimators import naming, run_estimators
+from sklearn_wfair._caveats import Caveat, notes_of, warn_about
 from sklearn_wfair._comparison._format import store_comparison
 from sklearn_wfair._comparison._models import (
     ComparedModel,
     baseline_first,
-    by_name,
-    check_stored_scores,
-    read_stored_outputs,
+    read_columns_by_model,
+    read_estimators,
 )
 from sklearn_wfair._comparison._page import comparison_document, regression_message
-from sklearn_wfair._comparison._plan import Plan
 from sklearn_wfair._comparison._plot import ComparisonDisplay
 from sklearn_wfair._comparison._run import compare
-from sklearn_wfair._inputs import RowInputs, RowMetadata
-from sklearn_wfair._measure import SharedOptions
-from sklearn_wfair._model import check_classifier, check_fitted, read_fitted_model_inputs
+from sklearn_wfair._comparison._settings import ComparisonSettings
+from sklearn_wfair._inputs import RowMetadata
+from sklearn_wfair._measure import Options
 from sklearn_wfair._options import defaults
 from sklearn_wfair._rendering import Document, Reportable
 from sklearn_wfair._typing import Table
+from sklearn_wfair.criteria import read_requirements
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,8 +53,12 @@ class FairnessComparison(Reportable):
     groups : dict of arrays
         A row for each challenger, ``test``, ``stratum`` and ``group``: its ``baseline_rate`` and
         ``rate``, and the ``change`` with limits that are not corrected for their number.
+    regressions : dict of arrays
+        A row for each pair of groups that is shown to get worse under a challenger, and ends
+        outside the limit: the ``group`` with the lower value, the ``other_group``, and their ratio
+        or gap ``before`` and ``after``. Such a challenger is "less fair", whatever its widest gap.
     alternatives : list of names
-        The challengers that are no worse, fairer on some requirement, and not shown to be less
+        Best first, the challengers that are no worse, fairer on some requirement, and not shown to be less
         fair on any. One that could not be compared on every requirement, or that looks trained
         on these rows, is left out.
     bands : dict of str to list of str
@@ -87,6 +89,7 @@ class FairnessComparison(Reportable):
     table: Table
     performance: Table
     groups: Table
+    regressions: Table
     alternatives: list[Any]
     bands: dict[str, list[str]]
     _caveats: tuple[Caveat, ...]
@@ -106,6 +109,7 @@ class FairnessComparison(Reportable):
         metric: str = "accuracy",
         gain: Any = None,
         max_loss: float = 0.0,
+        threshold: float | None = None,
         selection_rate: float | str | None = None,
         sensitive_columns: Any = None,
         control_features: Any = None,
@@ -116,6 +120,7 @@ class FairnessComparison(Reportable):
         min_group_size: float | None = None,
         alpha: float = defaults.ALPHA,
         nan_policy: str = defaults.NAN_POLICY,
+        held_out: bool = False,
         random_state: Any = defaults.RANDOM_STATE,
     ) -> Self:
         """Compare fitted classifiers on rows that none of them was trained or repaired on.
@@ -132,7 +137,7 @@ class FairnessComparison(Reportable):
             The attributes.
         requirements : Requirement or list of them
             The disparities to compare: the ratio where one has a ``min_ratio``, and otherwise the
-            gap. The size of its limit plays no part.
+            gap. A pair of groups that gets worse counts only if it ends outside the limit.
         baseline : name, optional
             The model in use. The default is the first.
         metric : {"accuracy", "balanced_accuracy", "auc"}, default="accuracy"
@@ -142,12 +147,15 @@ class FairnessComparison(Reportable):
             person then replaces ``metric``.
         max_loss : float, default=0.0
             How much of the metric a challenger may lose. At 0 it must be shown to be better.
+        threshold : float, optional
+            Decide by this cut-off on each model's score of the requirements' ``pos_label``.
         selection_rate : float or "keep", optional
             Move every model's cut-off so that this share of the people, or the baseline's share,
             gets the requirements' ``pos_label``. People tied at a cut-off share what is left.
+            A repaired model keeps its own cut-off.
         sensitive_columns, control_features, counts, survey_weight, clusters, bands
             As in :meth:`FairnessReview.from_estimator`.
-        min_group_size, alpha, nan_policy
+        min_group_size, alpha, nan_policy, held_out
             As in :class:`WassersteinFairnessTest`.
         random_state : int, random generator or None, default=0
             The seed for a classifier that decides at random. The tests themselves draw nothing.
@@ -156,18 +164,18 @@ class FairnessComparison(Reportable):
         -------
         FairnessComparison
         """
-        shared = SharedOptions(
+        options = Options.check(
+            read_requirements(requirements),
+            threshold=threshold,
+            selection_rate=selection_rate,
+            bands=bands,
             alpha=alpha,
             nan_policy=nan_policy,
             min_group_size=min_group_size,
+            held_out=held_out,
             random_state=random_state,
         )
-        plan = Plan.check(requirements, metric, gain, max_loss, selection_rate, bands, shared)
-        estimators = by_name(estimators, "estimators")
-        for name, estimator in estimators.items():
-            with naming(name):
-                check_classifier(estimator)
-                check_fitted(estimator)
+        settings = ComparisonSettings.check(options, metric, gain, max_loss)
         metadata = RowMetadata(
             sensitive_features=sensitive_features,
             control_features=control_features,
@@ -175,10 +183,8 @@ class FairnessComparison(Reportable):
             survey_weight=survey_weight,
             clusters=clusters,
         )
-        first = next(iter(estimators.values()))
-        inputs = read_fitted_model_inputs(first, X, y, sensitive_columns, metadata).rows
-        models, classes = run_estimators(estimators, X, inputs, plan)
-        comparison = cls._of(baseline_first(models, baseline), inputs, classes, plan)
+        models = read_estimators(estimators, X, y, sensitive_columns, metadata, options)
+        comparison = cls._of(baseline_first(models, baseline), settings)
         warn_about(comparison._caveats)
         return comparison
 
@@ -195,6 +201,7 @@ class FairnessComparison(Reportable):
         metric: str = "accuracy",
         gain: Any = None,
         max_loss: float = 0.0,
+        threshold: float | None = None,
         selection_rate: float | str | None = None,
         control_features: Any = None,
         counts: Any = None,
@@ -218,8 +225,8 @@ class FairnessComparison(Reportable):
             As in :meth:`from_estimators`.
         y_score : dict of array-likes of shape (n,), or data frame, optional
             Each model's scores for the requirements' ``pos_label``. They are needed for
-            ``selection_rate``, ``metric="auc"`` and criteria on scores.
-        baseline, metric, gain, max_loss, selection_rate
+            a cut-off, ``metric="auc"`` and criteria on scores.
+        baseline, metric, gain, max_loss, threshold, selection_rate
             As in :meth:`from_estimators`.
         control_features, counts, survey_weight, clusters, bands
             As in :meth:`from_estimators`.
@@ -230,16 +237,20 @@ class FairnessComparison(Reportable):
         -------
         FairnessComparison
         """
-        shared = SharedOptions(
+        options = Options.check(
+            read_requirements(requirements),
+            threshold=threshold,
+            selection_rate=selection_rate,
+            bands=bands,
             alpha=alpha,
             nan_policy=nan_policy,
             min_group_size=min_group_size,
             random_state=random_state,
         )
-        plan = Plan.check(requirements, metric, gain, max_loss, selection_rate, bands, shared)
-        if plan.needs_scores and y_score is None:
+        settings = ComparisonSettings.check(options, metric, gain, max_loss)
+        if settings.needs_scores and y_score is None:
             raise ValueError(
-                'selection_rate, metric="auc" and criteria on scores need each model\'s scores. '
+                'Cut-offs, metric="auc" and criteria on scores need each model\'s scores. '
                 "Pass them in y_score, as a dict by name."
             )
         metadata = RowMetadata(
@@ -249,27 +260,20 @@ class FairnessComparison(Reportable):
             survey_weight=survey_weight,
             clusters=clusters,
         )
-        inputs, models, classes = read_stored_outputs(y_true, y_pred, y_score, metadata)
-        if plan.needs_scores:
-            pos_label = plan.scored_label(classes)
-            for model in models:
-                check_stored_scores(model, pos_label, to_decide=selection_rate is not None)
-        comparison = cls._of(baseline_first(models, baseline), inputs, classes, plan)
+        models = read_columns_by_model(y_true, y_pred, y_score, metadata, options)
+        comparison = cls._of(baseline_first(models, baseline), settings)
         warn_about(comparison._caveats)
         return comparison
 
     @classmethod
-    def _of(
-        cls, models: list[ComparedModel], inputs: RowInputs, classes: list[Any], plan: Plan
-    ) -> Self:
-        outcome = compare(models, inputs, classes, plan)
-        options = {"metric": plan.metric, "max_loss": plan.max_loss, **plan.shared}
-        options["gain"] = None if plan.gain is None else str(np.asarray(plan.gain).tolist())
+    def _of(cls, models: list[ComparedModel], settings: ComparisonSettings) -> Self:
+        outcome = compare(models, settings)
+        options = {"metric": settings.metric, "max_loss": settings.max_loss}
+        options |= settings.options.as_stored("alpha", "nan_policy", "min_group_size")
+        options["gain"] = None if settings.gain is None else str(np.asarray(settings.gain).tolist())
         return cls(
             baseline=models[0].name,
-            table=outcome.table,
-            performance=outcome.performance,
-            groups=outcome.groups,
+            **outcome.tables,
             alternatives=outcome.alternatives,
             bands=outcome.bands,
             _caveats=outcome.caveats,
@@ -279,11 +283,12 @@ class FairnessComparison(Reportable):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(caveat.text for caveat in self._caveats))
+        return notes_of(self._caveats)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything the page shows, as strict JSON types with no per-row data."""
-        names = ("baseline", "alternatives", "table", "performance", "groups", "bands", "notes")
+        tables = "table", "performance", "groups", "regressions"
+        names = "baseline", "alternatives", *tables, "bands", "notes"
         fields = {name: getattr(self, name) for name in names}
         return store_comparison(fields | self._details | {"options": self._options})
 
@@ -301,11 +306,12 @@ class FairnessComparison(Reportable):
         """Raise ``AssertionError`` if a challenger is shown to be less fair, or was not compared.
 
         An inconclusive comparison passes, although it does not show that the models are alike.
-        A model that gives everyone one decision fails.
+        A model fails if it gives everyone one decision, or looks trained on these rows. With a
+        ``max_loss`` above 0, so does one that is shown to lose more.
         """
         __tracebackhide__ = True
-        if ((self.table["verdict"] == "less fair") | ~self.table["is_tested"]).any():
-            raise AssertionError(regression_message(self.to_dict()))
+        if message := regression_message(self.to_dict()):
+            raise AssertionError(message)
 
     def __repr__(self) -> str:
         return (

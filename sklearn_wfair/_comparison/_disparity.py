@@ -1,30 +1,43 @@
-"""Each challenger's disparity against the baseline's, under one requirement and grouping."""
+"""Each challenger's disparity against the baseline's, under one requirement and grouping.
+
+A challenger is less fair if its widest disparity is shown to be wider. It is so too if some pair of
+groups is shown to move apart and ends outside the limit, however the others fare. That is tested
+first, because a challenger that is less fair needs little of the alpha for "fairer".
+"""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Self
 
 import numpy as np
 
-from sklearn_wfair._caveats import Caveat, listing
-from sklearn_wfair._comparison._measurement import CheckRows, Measurement, measure
+from sklearn_wfair._caveats import Caveat, merge_caveats
+from sklearn_wfair._comparison._group_caveats import (
+    different_groups,
+    hidden_regression,
+    levelling_down,
+    small_group_note,
+)
 from sklearn_wfair._comparison._models import ComparedModel
-from sklearn_wfair._comparison._narrowing import narrowing
-from sklearn_wfair._comparison._page import favourable_side
+from sklearn_wfair._comparison._narrowing import Narrowing, narrowing, widening_pvalues
 from sklearn_wfair._comparison._paired import PairedEstimates
-from sklearn_wfair._inputs import plain_name
-from sklearn_wfair._measure import Check, omission_caveats, omitted_rows_note
-from sklearn_wfair._typing import Floats
-from sklearn_wfair.criteria import GROUP_CRITERIA
+from sklearn_wfair._comparison._values import ModelValues, values_of
+from sklearn_wfair._measure import Check
+from sklearn_wfair._typing import ROUNDING, Floats
+from sklearn_wfair.criteria import Criterion
 from sklearn_wfair.exceptions import FairnessWarning
 
-# A gap shrank by levelling down if the worse-off group gained at most this share of what the
-# better-off group lost.
-_NEGLIGIBLE_GAIN = 0.2
-# A group that is worth fewer people than this hides most changes in the widest gap.
-_SMALL_GROUP = 30
-# Under this share of the largest group's size, a group's error is over three times as large, and
-# can hide a clear change among the others.
-_SMALL_BESIDE_LARGEST = 0.1
+# The pairs are tested at this share of alpha. Their errors mostly coincide with those of the test
+# of the widest disparity, which keeps the chance of any false "less fair" near alpha.
+_SHARE_FOR_PAIRS = 0.5
+
+
+@dataclass(frozen=True)
+class Regression:
+    """Two compared subgroups, by position, that are shown to move apart and end past the limit."""
+
+    high: int
+    low: int
+    pvalue: float
 
 
 @dataclass(frozen=True)
@@ -36,8 +49,11 @@ class Disparity:
     ``group_limits``, of shape (2, K), bounds the change in each compared subgroup's value.
     """
 
-    measured: Measurement
+    own: ModelValues
     change: float
+    paired: PairedEstimates | None = None
+    wider: Narrowing | None = None
+    regressions: list[Regression] = field(default_factory=list)
     change_low: float = np.nan
     change_high: float = np.nan
     pvalue: float = np.nan
@@ -51,238 +67,164 @@ class Disparity:
 
 @dataclass(frozen=True)
 class CheckResult:
-    """``challengers`` are in the order of the models after the baseline."""
+    """``challengers`` are in the order of the models after the baseline.
+
+    ``n_tests`` share alpha for "less fair": one for each challenger under each check.
+    """
 
     check: Check
-    baseline: Measurement
+    models: list[ComparedModel]
+    n_tests: int
+    baseline: ModelValues
     challengers: list[Disparity]
-    caveats: list[Caveat]
+
+    @classmethod
+    def of(
+        cls, check: Check, models: list[ComparedModel], n_tests: int, labels_are_selective: bool
+    ) -> Self:
+        """Measure the models, and find which challengers are less fair."""
+        result = cls(check, models, n_tests, values_of(models[0], check), [])
+        return replace(
+            result, challengers=[result._pair(model, labels_are_selective) for model in models[1:]]
+        )
+
+    def with_improvements(self, shares: Floats) -> Self:
+        """Find which challengers are fairer, each at its share of alpha."""
+        return replace(self, challengers=[self.improvement(*each) for each in enumerate(shares)])
 
     @property
-    def grouping(self) -> str:
-        return " / ".join(self.check.data.sensitive_names)
+    def caveats(self) -> list[Caveat]:
+        every = [self.baseline, *(each.own for each in self.challengers)]
+        by_model = [
+            (str(model), [_as_warning(caveat) for caveat in own.measured.caveats])
+            for model, own in zip(self.models, every, strict=True)
+        ]
+        caveats = merge_caveats(by_model, "For")
+        caveats += [caveat for each in self.challengers for caveat in each.caveats]
+        if any(each.is_tested and each.verdict == "inconclusive" for each in self.challengers):
+            caveats += small_group_note(self.baseline)
+        return caveats
 
+    def _has_narrowed(self, change: float) -> bool:
+        """A narrower disparity is a higher ratio, or a lower gap."""
+        return change > 0 if self.check.window.is_ratio else change < 0
 
-def compare_under(
-    check: Check, models: list[ComparedModel], n_tests: int, *, labels_are_selective: bool
-) -> CheckResult:
-    """``n_tests`` share alpha: one for each challenger under each check."""
-    rows = CheckRows(check)
-    baseline = measure(models[0], rows)
-    challengers = [
-        _against(baseline, measure(model, rows), model, rows, n_tests, labels_are_selective)
-        for model in models[1:]
-    ]
-    caveats = [*check.data.caveats, *omitted_rows_note(check.data, check.options)]
-    caveats += omission_caveats(baseline.subgroups)
-    caveats += _obstacles(models, [baseline, *(each.measured for each in challengers)])
-    caveats += [caveat for each in challengers for caveat in each.caveats]
-    if any(each.is_tested and each.verdict == "inconclusive" for each in challengers):
-        caveats += _small_group_note(baseline)
-    return CheckResult(check, baseline, challengers, caveats)
+    def _pair(self, model: ComparedModel, labels_are_selective: bool) -> Disparity:
+        """Test for a change for the worse, unless a disparity does not measure what it should."""
+        check = self.check
+        baseline = self.baseline
+        own = values_of(model, check)
+        on_ratio = check.window.is_ratio
+        change = own.ratio - baseline.ratio if on_ratio else own.gap - baseline.gap
+        untested = Disparity(own, change)
 
+        both = baseline, own
+        if not all(each.measured.is_representative for each in both):
+            return untested
+        if labels_are_selective and _counts_unlabelled(check.criterion, both):
+            return untested
+        if not np.array_equal(baseline.keys, own.keys):
+            return replace(untested, caveats=[different_groups(baseline, own, model)])
+        if np.isnan(change) or (on_ratio and min(each.values.value.min() for each in both) < 0):
+            text = (
+                f"{model} cannot be compared on a ratio: some values are negative, or all are zero."
+            )
+            return replace(untested, caveats=[Caveat(text, FairnessWarning)])
 
-def _against(
-    baseline: Measurement,
-    measured: Measurement,
-    model: ComparedModel,
-    rows: CheckRows,
-    n_tests: int,
-    labels_are_selective: bool,
-) -> Disparity:
-    """Test the change, unless one of the two disparities does not measure what it should."""
-    options = rows.check.options
-    on_ratio = options.window.min_ratio < 1
-    change = measured.ratio - baseline.ratio if on_ratio else measured.gap - baseline.gap
-    untested = Disparity(measured, change)
-    both = baseline, measured
-    if not all(each.coverage.is_tested for each in both):
-        return untested
-    if labels_are_selective and options.criterion.needs_labels and _counts_unlabelled(rows, both):
-        return untested
-    if not np.array_equal(baseline.keys, measured.keys):
-        return replace(untested, caveats=[_different_groups(baseline, measured, model)])
-    if np.isnan(change) or (on_ratio and min(each.values.value.min() for each in both) < 0):
-        text = f"{model} cannot be compared on a ratio: some values are negative, or all are zero."
-        return replace(untested, caveats=[Caveat(text, FairnessWarning)])
+        alpha = check.options.alpha
+        paired = baseline.values.paired_with(own.values, check.data.completed.design)
+        least_rise = paired.rise().lower_limit(alpha / 2)
+        least_fall = paired.swapped().rise().lower_limit(alpha / 2)
+        group_limits = np.array([least_rise, -least_fall])
+        if not check.criterion.is_unbounded:
+            group_limits = np.clip(group_limits, -paired.value[0], 1 - paired.value[0])
 
-    paired = baseline.values.paired_with(measured.values, rows.complete.design)
-    least_rise = paired.rise().lower_limit(options.alpha / 2)
-    least_fall = paired.swapped().rise().lower_limit(options.alpha / 2)
-    group_limits = np.array([least_rise, -least_fall])
-    if not options.criterion.is_unbounded:
-        group_limits = np.clip(group_limits, -paired.value[0], 1 - paired.value[0])
-    found = replace(
-        untested,
-        is_tested=not any(each.coverage.constant for each in both),
-        can_be_fairer=not measured.coverage.obstacles,
-        group_limits=group_limits,
-    )
-    # A narrower disparity is a higher ratio, or a lower gap.
-    has_narrowed = change > 0 if on_ratio else change < 0
-    has_verdict = found.can_be_fairer or not has_narrowed
-    if has_verdict:
-        found = _with_verdict(found, paired, baseline, options.alpha, n_tests, has_narrowed)
-    if found.verdict == "inconclusive":
-        hidden = _hidden_regression(baseline, paired, model, options.alpha / n_tests)
-        if hidden:
-            return replace(found, is_tested=False, caveats=hidden)
-    if not has_verdict or not has_narrowed or options.criterion.is_unbounded:
-        return found
-    levelling = _levelling_down(baseline, paired, found, model, rows.check)
-    return replace(found, levels_down=bool(levelling), caveats=levelling)
-
-
-def _with_verdict(
-    found: Disparity,
-    paired: PairedEstimates,
-    baseline: Measurement,
-    alpha: float,
-    n_tests: int,
-    has_narrowed: bool,
-) -> Disparity:
-    """With Bonferroni's correction, under which the limits and the verdicts always agree."""
-    contrasts = baseline.subgroups.contrasts
-    narrower = narrowing(paired, contrasts, alpha / n_tests)
-    wider = narrowing(paired.swapped(), contrasts, alpha / n_tests)
-    # A ratio stays between 0 and 1, and a gap above 0.
-    if contrasts.window.min_ratio < 1:
-        low = max(narrower.lower_limit, -baseline.ratio)
-        high = min(-wider.lower_limit, 1 - baseline.ratio)
-    else:
-        low = max(wider.lower_limit, -baseline.gap)
-        high = -narrower.lower_limit
-    pvalue = min((narrower if has_narrowed else wider).pvalue * n_tests, 1.0)
-    direction = "fairer" if has_narrowed else "less fair"
-    return replace(
-        found,
-        change_low=min(low, found.change),
-        change_high=max(high, found.change),
-        pvalue=pvalue,
-        verdict=direction if pvalue <= alpha else "inconclusive",
-    )
-
-
-def _hidden_regression(
-    baseline: Measurement, paired: PairedEstimates, model: ComparedModel, alpha: float
-) -> list[Caveat]:
-    """A warning if the disparity is shown to be wider once the small groups are set aside."""
-    subgroups = baseline.subgroups
-    sizes = subgroups.effective.size[subgroups.compared]
-    is_large = sizes >= max(_SMALL_GROUP, _SMALL_BESIDE_LARGEST * sizes.max())
-    if is_large.all():
-        return []
-    if narrowing(paired.swapped(), subgroups.contrasts, alpha, is_large).pvalue > alpha:
-        return []
-    names = _group_names(baseline)
-    small = dict.fromkeys(plain_name(names[at]) for at in np.flatnonzero(~is_large))
-    text = (
-        f"{model} is less fair among the larger groups. No verdict covers all groups, since the "
-        f"widest gap could be that of {listing(list(small))} under either model. To compare the "
-        "larger groups alone, set min_group_size."
-    )
-    return [Caveat(text, FairnessWarning)]
-
-
-def _counts_unlabelled(rows: CheckRows, both: tuple[Measurement, Measurement]) -> bool:
-    """Precision needs only the labels of the selected, but those must all be there."""
-    if not rows.check.options.criterion.conditions_on_decision:
-        return True
-    return any(each.lacks_counted_labels for each in both)
-
-
-def _obstacles(models: list[ComparedModel], measured: list[Measurement]) -> list[Caveat]:
-    """What stands in the way of "fairer", with the models that it concerns unless it is all."""
-    concerned: dict[Caveat, list[str]] = {}
-    for model, each in zip(models, measured, strict=True):
-        for caveat in each.coverage.obstacles:
-            concerned.setdefault(caveat, []).append(str(model))
-    caveats = []
-    for caveat, names in concerned.items():
-        text = caveat.text.replace('"satisfied"', '"fairer"').replace(
-            "within tolerance", "narrower"
+        wider = narrowing(paired.swapped(), baseline.subgroups.contrasts, alpha / self.n_tests)
+        regressions = self._regressions(paired)
+        pvalue = np.nan if self._has_narrowed(change) else min(wider.pvalue * self.n_tests, 1.0)
+        if regressions and not pvalue <= alpha:
+            pvalue = regressions[0].pvalue
+        return replace(
+            untested,
+            paired=paired,
+            wider=wider,
+            regressions=regressions,
+            pvalue=pvalue,
+            verdict="less fair" if pvalue <= alpha else "inconclusive",
+            is_tested=all(each.measured.is_tested for each in both),
+            can_be_fairer=not own.measured.obstacles,
+            group_limits=group_limits,
         )
-        prefix = "" if len(names) == len(models) else f"For {listing(names)}: "
-        caveats.append(Caveat(prefix + text, FairnessWarning))
-    return caveats
+
+    def _regressions(self, paired: PairedEstimates) -> list[Regression]:
+        """The clearest first, with Bonferroni's correction for every contrast."""
+        if not self.check.has_limit:
+            return []
+        contrasts = self.baseline.subgroups.contrasts
+        high, low = contrasts.listed()
+        pvalues = widening_pvalues(paired, contrasts) * len(high) * self.n_tests / _SHARE_FOR_PAIRS
+        is_outside = contrasts.window.excess(paired.value[1, high], paired.value[1, low]) > ROUNDING
+        found = np.flatnonzero(is_outside & (pvalues <= self.check.options.alpha))
+        found = found[np.argsort(pvalues[found], kind="stable")]
+        return [Regression(high[at], low[at], float(pvalues[at])) for at in found]
+
+    def improvement(self, position: int, share: float) -> Disparity:
+        """A challenger's finished result, with "fairer" tested at this share of alpha."""
+        found = self.challengers[position]
+        model = self.models[position + 1]
+        paired = found.paired
+        if paired is None:
+            return found
+        has_narrowed = self._has_narrowed(found.change)
+        has_verdict = found.can_be_fairer or not has_narrowed
+        if has_verdict:
+            found = self._with_limits(found, share)
+        if found.verdict == "inconclusive":
+            alpha = self.check.options.alpha / self.n_tests
+            if hidden := hidden_regression(self.baseline, paired, model, alpha):
+                return replace(found, is_tested=False, caveats=hidden)
+        if not has_verdict or not has_narrowed or self.check.criterion.is_unbounded:
+            return found
+        assert found.group_limits is not None
+        is_fairer = found.verdict == "fairer"
+        levelling = levelling_down(
+            self.baseline, paired, found.group_limits, is_fairer, model, self.check
+        )
+        return replace(found, levels_down=bool(levelling), caveats=levelling)
+
+    def _with_limits(self, found: Disparity, share: float) -> Disparity:
+        """Each limit has the level of its verdict, so that the two always agree."""
+        assert found.paired is not None
+        assert found.wider is not None
+        baseline = self.baseline
+        alpha = self.check.options.alpha
+        narrower = narrowing(found.paired, baseline.subgroups.contrasts, alpha * share)
+
+        # A ratio stays between 0 and 1, and a gap above 0.
+        if self.check.window.is_ratio:
+            low = max(narrower.lower_limit, -baseline.ratio)
+            high = min(-found.wider.lower_limit, 1 - baseline.ratio)
+        else:
+            low = max(found.wider.lower_limit, -baseline.gap)
+            widest = np.inf if self.check.criterion.is_unbounded else 1
+            high = min(-narrower.lower_limit, widest - baseline.gap)
+        found = replace(
+            found, change_low=min(low, found.change), change_high=max(high, found.change)
+        )
+        if found.regressions or not self._has_narrowed(found.change):
+            return found
+        pvalue = min(narrower.pvalue / share, 1.0)
+        return replace(
+            found, pvalue=pvalue, verdict="fairer" if pvalue <= alpha else "inconclusive"
+        )
 
 
-def _group_names(measured: Measurement) -> list[Any]:
-    groups = measured.subgroups.groups
-    return [groups.names[code] for code in groups.codes[measured.subgroups.compared]]
+def _as_warning(caveat: Caveat) -> Caveat:
+    return replace(caveat, category=FairnessWarning) if caveat.rules_out else caveat
 
 
-def _different_groups(baseline: Measurement, measured: Measurement, model: ComparedModel) -> Caveat:
-    unshared = np.setxor1d(baseline.keys, measured.keys)
-    names = [
-        plain_name(name)
-        for each in (baseline, measured)
-        for name, key in zip(_group_names(each), each.keys, strict=True)
-        if key in unshared
-    ]
-    text = (
-        f"{model} cannot be compared with the baseline: only one of them has a value for "
-        f"{listing(list(dict.fromkeys(names)))}, and a gap that leaves a group out would look "
-        "too small. If that group is tiny, set min_group_size."
-    )
-    return Caveat(text, FairnessWarning)
-
-
-def _small_group_note(baseline: Measurement) -> list[Caveat]:
-    subgroups = baseline.subgroups
-    sizes = subgroups.effective.size[subgroups.compared]
-    small = [
-        plain_name(name)
-        for name, size in zip(_group_names(baseline), sizes, strict=True)
-        if size < _SMALL_GROUP
-    ]
-    if not small:
-        return []
-    text = (
-        f"Little is known about {listing(list(dict.fromkeys(small)))}, for want of rows. The "
-        "widest gap could be theirs under either model, which hides changes among the other "
-        "groups. To compare those alone, set min_group_size."
-    )
-    return [Caveat(text)]
-
-
-def _levelling_down(
-    baseline: Measurement,
-    paired: PairedEstimates,
-    found: Disparity,
-    model: ComparedModel,
-    check: Check,
-) -> list[Caveat]:
-    """A warning if the baseline's widest gap shrank because its better-off group lost."""
-    limits = found.group_limits
-    assert limits is not None
-    before, after = paired.value
-    high, low = baseline.subgroups.contrasts.listed()
-    on_ratio = check.options.window.min_ratio < 1
-    with np.errstate(divide="ignore", invalid="ignore"):
-        width = -before[low] / before[high] if on_ratio else before[high] - before[low]
-    widest = np.nanargmax(width)
-    better, worse = high[widest], low[widest]
-    gain = after - before
-    is_clear_loss = limits[1] < 0
-    if GROUP_CRITERIA[check.options.criterion.name].higher_is_worse:
-        better, worse = worse, better
-        gain = -gain
-        is_clear_loss = limits[0] > 0
-    loss = -gain[better]
-    if loss <= 0 or gain[worse] > _NEGLIGIBLE_GAIN * loss:
-        return []
-    if found.verdict != "fairer" and not is_clear_loss[better]:
-        return []
-    names = _group_names(baseline)
-    only = "only" if gain[worse] <= 0 else "almost only"
-    shrank = "shrank" if found.verdict == "fairer" else "shrank in this sample"
-    text = (
-        f"Under {model}, the disparity in {check.options.criterion.title} {shrank} {only} because "
-        f"the better-off group lost (levelling down): {plain_name(names[better])} went from "
-        f"{before[better]:.3f} to {after[better]:.3f}, and {plain_name(names[worse])} from "
-        f"{before[worse]:.3f} to {after[worse]:.3f}."
-    )
-    if not check.options.criterion.needs_scores:
-        text += f" {favourable_side(check.options.criterion.name, plain_name(check.pos_label))}"
-    return [Caveat(text, FairnessWarning)]
+def _counts_unlabelled(criterion: Criterion, both: tuple[ModelValues, ModelValues]) -> bool:
+    """Precision needs only the labels of the selected, but those must all be there."""
+    if not criterion.conditions_on_decision:
+        return criterion.needs_labels
+    return any(each.lacks_counted_labels for each in both)

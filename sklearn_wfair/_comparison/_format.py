@@ -15,7 +15,7 @@ from sklearn_wfair._rendering import (
 from sklearn_wfair.criteria import GROUP_CRITERIA
 
 FORMAT = "comparison"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Change(TypedDict):
@@ -59,6 +59,16 @@ class GroupChange(Change):
     rate: Number
 
 
+class PairRegression(TypedDict):
+    model: Name
+    test: int
+    stratum: str
+    group: Name
+    other_group: Name
+    before: Number
+    after: Number
+
+
 class ComparisonOptions(TypedDict):
     metric: Literal["accuracy", "balanced_accuracy", "auc", "gain"]
     max_loss: float
@@ -71,6 +81,7 @@ class StoredComparison(TypedDict):
     table: Columns[DisparityRow]
     performance: Columns[PerformanceChange]
     groups: Columns[GroupChange]
+    regressions: Columns[PairRegression]
     bands: dict[str, list[str]]
     notes: list[str]
     n_people: int
@@ -78,7 +89,10 @@ class StoredComparison(TypedDict):
     is_weighted: bool
     pos_label: Name
     selection_rate: float | None
+    threshold: float | Literal["median"] | None
     looks_trained: list[Name]
+    worth_retesting: list[Name]
+    descriptions: list[str | None]
     options: ComparisonOptions
     versions: dict[str, str]
 
@@ -88,7 +102,11 @@ def store_comparison(fields: Summary) -> dict[str, Any]:
 
 
 def open_comparison(summary: Any) -> StoredComparison:
-    stored_version(summary, "FairnessComparison", FORMAT_VERSION, FORMAT)
+    if stored_version(summary, "FairnessComparison", FORMAT_VERSION, FORMAT) == 1:
+        # Version 1 took no threshold, tested no single pairs and described no model.
+        no_rows: dict[str, list[Any]] = {name: [] for name in PairRegression.__annotations__}
+        added = {"regressions": no_rows, "threshold": None}
+        summary = {**summary, **added, "worth_retesting": [], "descriptions": []}
     stored = checked(summary, StoredComparison)
     table = stored["table"]
     challengers = stored["performance"]["model"][1:]
@@ -97,6 +115,8 @@ def open_comparison(summary: Any) -> StoredComparison:
         n_tests > 0
         and table["model"] == [name for name in challengers for _ in range(n_tests)]
         and table["test"] == list(range(n_tests)) * len(challengers)
+        and set(stored["regressions"]["test"]) <= set(table["test"])
+        and len(stored["descriptions"]) in (0, 1 + len(challengers))
         and all(name in GROUP_CRITERIA for name in table["criterion"])
     )
     if not is_whole:

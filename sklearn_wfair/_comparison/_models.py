@@ -1,67 +1,81 @@
 """What each compared model did with the rows, read from the model or from stored outputs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
-from sklearn_wfair._caveats import listing
-from sklearn_wfair._comparison._volume import Selection
-from sklearn_wfair._inputs import (
-    Labels,
-    ModelOutputs,
-    RowInputs,
-    RowMetadata,
-    check_alignment,
-    plain_name,
-    read_columns,
-    read_labels,
-    read_numbers,
-    shared_classes,
+from sklearn_wfair._caveats import Caveat, listing
+from sklearn_wfair._comparison._volume import Selection, select_highest
+from sklearn_wfair._inputs import Labels, RowMetadata, plain_name, shared_classes
+from sklearn_wfair._measure import (
+    ModelPredictions,
+    Options,
+    Outputs,
+    Predictions,
+    read_stored_models,
 )
-from sklearn_wfair._model import read_scores
-from sklearn_wfair._typing import Array, Bools
+from sklearn_wfair._model import check_classifier, check_fitted, read_fitted_model_inputs
+from sklearn_wfair._typing import Array
 
 MAX_MODELS = 200
 
 
 @dataclass(frozen=True)
 class ComparedModel:
-    """A model's own decisions and its scores, where they are known or needed.
+    """A named model. ``at_cutoff`` replaces its own decisions if the cut-off was moved.
 
-    When all models are compared at one selection rate, ``at_volume`` replaces its decisions. It is
-    a cut-off on ``ranking``, the scores that the model decides by.
+    ``caveats`` hold under every check.
     """
 
     name: Any
-    predicted: Labels | None
-    score: Array | None = None
-    ranking: Array | None = None
-    at_volume: Selection | None = None
+    predictions: Predictions
+    at_cutoff: Selection | None = None
+    caveats: tuple[Caveat, ...] = ()
 
     def __str__(self) -> str:
         return plain_name(self.name)
 
     @property
+    def predicted(self) -> Labels | None:
+        with naming(self.name):
+            return self.predictions.predicted
+
+    @property
     def has_decisions(self) -> bool:
-        return self.predicted is not None or self.at_volume is not None
+        return self.at_cutoff is not None or self.predicted is not None
+
+    def scores(self, pos_label: Any) -> Outputs:
+        with naming(self.name):
+            return self.predictions.scores(pos_label)
+
+    def score(self, pos_label: Any) -> Array:
+        with naming(self.name):
+            return self.predictions.score_of(pos_label)
 
     def selection(self, pos_label: Any) -> Selection:
-        if self.at_volume is not None:
-            return self.at_volume
+        if self.at_cutoff is not None:
+            return self.at_cutoff
         if self.predicted is None:
             raise ValueError(
-                f"The decisions of {self} are needed. Pass them in y_pred, or pass selection_rate "
-                'to make them from y_score. Criteria on scores with metric="auc" need none.'
+                f"The decisions of {self} are needed. Pass them in y_pred, or pass a threshold or "
+                'selection_rate to make them from y_score. Criteria on scores with metric="auc" '
+                "need none."
             )
         return Selection(self.predicted.equal_to(pos_label))
 
 
-def decision_outputs(selected: Bools, pos_label: Any) -> ModelOutputs:
-    """For the common path. No projection is made, so every distance is 1."""
-    return ModelOutputs(selected, np.broadcast_to(1.0, len(selected)), pos_label)
+@contextmanager
+def naming(name: Any) -> Iterator[None]:
+    """Say which of the models an error concerns."""
+    try:
+        yield
+    except Exception as error:
+        error.add_note(f"This concerns the model {plain_name(name)}.")
+        raise
 
 
 def by_name(models: Any, argument: str) -> dict[Any, Any]:
@@ -97,10 +111,25 @@ def baseline_first(models: list[ComparedModel], baseline: Any) -> list[ComparedM
     return [models[position], *models[:position], *models[position + 1 :]]
 
 
-def read_stored_outputs(
-    y_true: Any, y_pred: Any, y_score: Any, metadata: RowMetadata
-) -> tuple[RowInputs, list[ComparedModel], list[Any]]:
-    """The rows, the models and the classes, from users' columns."""
+def read_estimators(
+    estimators: Any, X: Any, y: Any, sensitive_columns: Any, metadata: RowMetadata, options: Options
+) -> list[ComparedModel]:
+    estimators = by_name(estimators, "estimators")
+    for name, estimator in estimators.items():
+        with naming(name):
+            check_classifier(estimator)
+            check_fitted(estimator)
+    first = next(iter(estimators.values()))
+    inputs = read_fitted_model_inputs(first, X, y, sensitive_columns, metadata)
+    return [
+        ComparedModel(name, ModelPredictions(estimator, X, inputs, options))
+        for name, estimator in estimators.items()
+    ]
+
+
+def read_columns_by_model(
+    y_true: Any, y_pred: Any, y_score: Any, metadata: RowMetadata, options: Options
+) -> list[ComparedModel]:
     if y_pred is None and y_score is None:
         raise ValueError("Pass each model's decisions in y_pred, or its scores in y_score.")
     decisions = {} if y_pred is None else by_name(y_pred, "y_pred")
@@ -114,91 +143,52 @@ def read_stored_outputs(
     columns |= {f"y_score[{name!r}]": column for name, column in scores.items()}
     if absent := [argument for argument, column in columns.items() if column is None]:
         raise ValueError(f"{absent[0]} must hold a value for each row; got None.")
-    check_alignment(y_true=y_true, **columns, **metadata)
 
-    truth = None if y_true is None else read_labels(y_true, "y_true")
-    models = []
-    for name in decisions or scores:
-        predicted = None
-        score = None
-        if decisions:
-            predicted = read_labels(decisions[name], f"y_pred[{name!r}]")
-            predicted.refuse_missing()
-        if scores:
-            advice = " Pass the positive class's, such as proba[:, 1]."
-            score = read_numbers(scores[name], f"y_score[{name!r}]", advice)
-        models.append(ComparedModel(name, predicted, score, ranking=score))
-
-    design: dict[str, Any] = dict(metadata)
-    sensitive = read_columns(design.pop("sensitive_features"), "sensitive_features")
-    return RowInputs.read(truth, sensitive, **design), models, common_classes(truth, models)
+    names = list(decisions or scores)
+    pairs = {f"[{name!r}]": (decisions.get(name), scores.get(name)) for name in names}
+    return list(map(ComparedModel, names, read_stored_models(y_true, pairs, options, metadata)))
 
 
-def common_classes(truth: Labels | None, models: list[ComparedModel]) -> list[Any]:
-    """The classes of the labels and of all decisions, which must be spelled alike."""
-    known = truth
+def common_classes(models: list[ComparedModel]) -> list[Any]:
+    """The classes of all the models, which must be the same in some spelling."""
+    known = None
     for model in models:
-        try:
-            classes = shared_classes(known, model.predicted)
-        except ValueError as error:
-            raise ValueError(
-                f"The decisions of {model} are not spelled like the labels or like the other "
-                f"models' decisions. {error}"
-            ) from None
-        known = Labels("y_true", np.empty(0, dtype=np.intp), classes) if classes else None
+        with naming(model.name):
+            own = Labels("y_pred", np.empty(0, dtype=np.intp), model.predictions.classes)
+            known = replace(own, classes=shared_classes(known, own))
     return known.classes if known else []
 
 
-def with_estimator_scores(
-    model: ComparedModel, estimator: Any, X: Any, pos_label: Any, *, to_decide: bool
-) -> ComparedModel:
-    """Add the scores of ``pos_label`` and, if it is ``to_decide`` anew, those it decides by.
+def at_common_cutoff(
+    models: list[ComparedModel], options: Options, pos_label: Any
+) -> tuple[list[ComparedModel], float | None]:
+    """The models at the threshold or volume that was asked for, and that volume."""
+    (cutoff,) = options.cutoffs
 
-    A repaired or calibrated model may offer probabilities that its decisions do not follow. Moving
-    a cut-off on those would compare another model under its name.
-    """
-    score = read_scores(estimator, X, pos_label)
-    selected = model.selection(pos_label).selected
-    if not to_decide or _separates(score, selected):
-        return replace(model, score=score, ranking=score)
-    if hasattr(estimator, "decision_function"):
-        ranking = read_scores(_DecisionFunction(estimator), X, pos_label)
-        if _separates(ranking, selected):
-            return replace(model, score=score, ranking=ranking)
-    raise ValueError(
-        f"The decisions of {model} are no cut-off on its scores, so it cannot be moved to a "
-        "selection_rate."
-    )
+    def at_threshold(model: ComparedModel) -> ComparedModel:
+        if cutoff.threshold is None:
+            return model
+        with naming(model.name):
+            outputs = model.predictions.decisions(pos_label, cutoff)
+        return replace(model, at_cutoff=Selection(outputs.selected))
 
+    design = models[0].predictions.rows.design
+    volume = cutoff.selection_rate
+    if options.keeps_volume:
+        baseline = at_threshold(models[0])
+        if not baseline.has_decisions:
+            raise ValueError(
+                'selection_rate="keep" needs the baseline\'s decisions in y_pred, or a threshold.'
+            )
+        volume = baseline.selection(pos_label).share(design)
+    if volume is None:
+        return list(map(at_threshold, models)), None
 
-def check_stored_scores(model: ComparedModel, pos_label: Any, *, to_decide: bool) -> None:
-    """Refuse scores that are evidently not those behind the model's decisions."""
-    if model.predicted is None or model.score is None:
-        return
-    selected = model.predicted.equal_to(pos_label)
-    if _separates(model.score, selected):
-        return
-    if np.mean(model.score[selected]) < np.mean(model.score[~selected]):
-        raise ValueError(
-            f"y_score[{model.name!r}] is lower where the decision is {pos_label!r}. Pass the "
-            "scores of that decision, the requirements' pos_label."
-        )
-    if to_decide:
-        raise ValueError(
-            f"y_pred[{model.name!r}] is no cut-off on y_score[{model.name!r}], so selection_rate "
-            "would compare another model under its name. Pass the scores that it decides by, or "
-            "pass y_pred=None to decide by these."
-        )
-
-
-def _separates(score: Array, selected: Bools) -> bool:
-    """Whether no selected row scores below one that is not selected."""
-    return bool(score[selected].min(initial=np.inf) >= score[~selected].max(initial=-np.inf))
-
-
-class _DecisionFunction:
-    """A classifier without its probabilities."""
-
-    def __init__(self, estimator: Any) -> None:
-        self.classes_ = estimator.classes_
-        self.decision_function = estimator.decision_function
+    moved = []
+    for model in models:
+        with naming(model.name):
+            if not model.predictions.keeps_own_cutoff:
+                ranking = model.predictions.ranking(pos_label)
+                model = replace(model, at_cutoff=select_highest(ranking, volume, design))
+        moved.append(model)
+    return moved, volume

@@ -96,6 +96,13 @@ def narrowing(
     return Narrowing(min(float(pvalue), 1.0), lower_limit)
 
 
+def widening_pvalues(paired: PairedEstimates, contrasts: Contrasts) -> Floats:
+    """For each contrast by itself, the p-value that the second model's disparity is no wider."""
+    on_ratio = contrasts.window.is_ratio
+    first, second = (_disparities(paired, model, *contrasts.listed(), on_ratio) for model in (0, 1))
+    return _excess(paired, second, first, on_ratio).pvalue()
+
+
 def _disparities(
     paired: PairedEstimates, model: int, high: Ints, low: Ints, on_ratio: bool
 ) -> _Disparities:

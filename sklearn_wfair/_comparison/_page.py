@@ -3,10 +3,13 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from sklearn_wfair._comparison._format import (
     Change,
     DisparityRow,
     GroupChange,
+    PairRegression,
     StoredComparison,
     open_comparison,
 )
@@ -15,7 +18,6 @@ from sklearn_wfair._comparison._views import (
     METRIC_NAMES,
     ChallengerView,
     RequirementView,
-    capitalized,
     challenger_views,
     requirement_views,
 )
@@ -24,6 +26,7 @@ from sklearn_wfair._rendering import (
     Section,
     Summary,
     TextTable,
+    capitalized,
     decimal,
     display_name,
     in_words,
@@ -43,9 +46,7 @@ def comparison_document(summary: Summary) -> Document:
     views = requirement_views(stored)
     challengers = challenger_views(stored)
     headline, finding, tone = _headline(stored, challengers)
-    notable = sorted(
-        challengers, key=lambda each: (not each.is_alternative, not each.has("less fair"))
-    )
+    notable = sorted(challengers, key=_importance)
     sections = [_models_section(stored, challengers)]
     sections += [
         _requirement_section(stored, view, test < _MOST_PANELS) for test, view in enumerate(views)
@@ -68,8 +69,14 @@ def comparison_document(summary: Summary) -> Document:
     )
 
 
+def _importance(challenger: ChallengerView) -> tuple[bool, bool, float]:
+    """Alternatives first, then those that came close, and among each the best performers."""
+    loss = -float(np.nan_to_num(number(challenger.performance["change"])))
+    return not challenger.is_alternative, not challenger.is_worth_retesting, loss
+
+
 def regression_message(summary: Summary) -> str:
-    """Why a gate fails."""
+    """Why the gate fails; empty if it passes."""
     stored = open_comparison(summary)
     lines = []
     for view in requirement_views(stored):
@@ -79,6 +86,16 @@ def regression_message(summary: Summary) -> str:
                 lines.append(f"{name} is less fair on {_with_figures(view, row)}.")
             elif not row["is_tested"]:
                 lines.append(f"{name} could not be compared on {view.name}.")
+    max_loss = stored["options"]["max_loss"]
+    metric = METRIC_NAMES[stored["options"]["metric"]]
+    lines += [
+        f"{each.name} is shown to lose more than max_loss={max_loss:g} of {metric} "
+        f"({_signed(each.performance['change'])})."
+        for each in challenger_views(stored)
+        if each.is_worse and max_loss > 0
+    ]
+    if not lines:
+        return ""
     heading = f"Against the baseline, {display_name(stored['baseline'])}:"
     notes = [] if all(stored["table"]["is_tested"]) else stored["notes"]
     return "\n- ".join(map(printable, [heading, *lines, *notes]))
@@ -86,11 +103,16 @@ def regression_message(summary: Summary) -> str:
 
 def _headline(stored: StoredComparison, challengers: list[ChallengerView]) -> tuple[str, str, str]:
     baseline = display_name(stored["baseline"])
-    alternatives = [each.name for each in challengers if each.is_alternative]
+    alternatives = [display_name(name) for name in stored["alternatives"]]
     less_fair = [each.name for each in challengers if each.has("less fair")]
     regressions = (
         f" Shown to be less fair on some requirement: {in_words(less_fair)}." if less_fair else ""
     )
+    if close := [display_name(name) for name in stored["worth_retesting"]]:
+        regressions = (
+            " Worth testing on new rows, as an alternative only before allowing for the number of "
+            f"challengers: {in_words(close)}.{regressions}"
+        )
     if alternatives:
         several = len(alternatives) > 1
         finding = (
@@ -120,18 +142,36 @@ def _scope(stored: StoredComparison, n_challengers: int) -> str:
     if stored["n_clusters"] is not None:
         rows += f" in {stored['n_clusters']:,} clusters"
     scope = f"{who} against the baseline, {display_name(stored['baseline'])}, on the same {rows}."
+    label = display_name(stored["pos_label"])
+    threshold = stored["threshold"]
     if stored["selection_rate"] is not None:
         scope += (
             f" Every model's cut-off was moved so that {stored['selection_rate']:.1%} get the "
-            f"decision {display_name(stored['pos_label'])}."
+            f"decision {label}, unless it was repaired at a cut-off."
         )
-    return scope
+    elif threshold is not None:
+        level = "its median" if threshold == "median" else f"{threshold:g}"
+        scope += (
+            f" Each model gives the decision {label} where its score for that is above {level}."
+        )
+    elif stored["performance"]["selection_rate"][0] is not None:
+        scope += " Each model decides at its own cut-off."
+    return f"{scope} Performance is {METRIC_NAMES[stored['options']['metric']]}."
 
 
 def _with_figures(view: RequirementView, row: DisparityRow) -> str:
-    return (
-        f"{view.name} ({view.measure} {decimal(view.baseline_value)} to {decimal(view.value(row))})"
-    )
+    """The worst pair's figures if a pair regressed, since the widest gap may hide that."""
+    for pair in view.regressions:
+        if pair["model"] == row["model"]:
+            figures = f"{view.measure} {decimal(pair['before'])} to {decimal(pair['after'])}"
+            return f"{view.name} ({_pair_name(pair)}: {figures})"
+    figures = f"{view.measure} {decimal(view.baseline_value)} to {decimal(view.value(row))}"
+    return f"{view.name} ({figures})"
+
+
+def _pair_name(pair: PairRegression) -> str:
+    where = "" if pair["stratum"] == "all" else f", {pair['stratum']}"
+    return f"{display_name(pair['group'])} against {display_name(pair['other_group'])}{where}"
 
 
 def _sentence(
@@ -159,15 +199,13 @@ def _sentence(
         return sentence
     metric = METRIC_NAMES[stored["options"]["metric"]]
     change = _signed(performance["change"])
-    return f"{sentence} Its {metric} changes by {change}: {_standing(stored, challenger)}."
+    return f"{sentence} Its {metric} changes by {change}: {_standing(challenger)}."
 
 
-def _standing(stored: StoredComparison, challenger: ChallengerView) -> str:
+def _standing(challenger: ChallengerView) -> str:
     if challenger.performance["no_worse"]:
         return "no worse"
-    if number(challenger.performance["change_high"]) < -stored["options"]["max_loss"]:
-        return "worse"
-    return "could be worse"
+    return "worse" if challenger.is_worse else "could be worse"
 
 
 def _signed(change: Any) -> str:
@@ -200,7 +238,7 @@ def _models_section(stored: StoredComparison, challengers: list[ChallengerView])
     ]
     for position, each in enumerate(challengers, start=1):
         own = each.performance
-        standing = "alternative" if each.is_alternative else _standing(stored, each)
+        standing = "alternative" if each.is_alternative else _standing(each)
         rows.append(
             [
                 str(position),
@@ -221,7 +259,12 @@ def _models_section(stored: StoredComparison, challengers: list[ChallengerView])
         f'"No worse" means shown {meaning}. "Selected" is the share that gets the decision '
         f"{display_name(stored['pos_label'])}."
     )
-    return Section("Every model tried", [paragraph], [TextTable(header, rows, n_names=2)])
+    tables = [TextTable(header, rows, n_names=2)]
+    if any(stored["descriptions"]):
+        names = map(display_name, stored["performance"]["model"])
+        described = [printable(text or "") for text in stored["descriptions"]]
+        tables.append(TextTable.of_columns({"model": list(names), "parameters": described}, 2))
+    return Section("Every model tried", [paragraph], tables)
 
 
 def _requirement_section(
@@ -257,7 +300,21 @@ def _requirement_section(
         ["model", view.measure, "change", "range", "p-value", "verdict"], rows, n_names=1
     )
     panels = [trade_off_panel(stored, view)] if has_plot else []
-    return Section(capitalized(view.name), [paragraph], [table], panels=panels)
+    if not view.regressions:
+        return Section(capitalized(view.name), [paragraph], [table], panels=panels)
+
+    pairs = {
+        "model": [display_name(pair["model"]) for pair in view.regressions],
+        "pair that got worse": [_pair_name(pair) for pair in view.regressions],
+        f"{view.measure} before": [decimal(pair["before"]) for pair in view.regressions],
+        "after": [decimal(pair["after"]) for pair in view.regressions],
+    }
+    paragraph += (
+        " A model is also less fair if any pair of groups is shown to get worse and ends outside "
+        "the limit."
+    )
+    tables = [table, TextTable.of_columns(pairs, n_names=2)]
+    return Section(capitalized(view.name), [paragraph], tables, panels=panels)
 
 
 def _effect(view: RequirementView, row: GroupChange) -> str:

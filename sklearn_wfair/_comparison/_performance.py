@@ -1,8 +1,8 @@
 """How well each model does on the labelled rows, and how that differs from the baseline."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -15,9 +15,10 @@ from sklearn_wfair._comparison._pairing import (
     ScoreValues,
     independent_units,
 )
+from sklearn_wfair._comparison._settings import ComparisonSettings
 from sklearn_wfair._estimates import SampleDesign, sum_by_unit
 from sklearn_wfair._inference import pooled_auc
-from sklearn_wfair._inputs import Labels
+from sklearn_wfair._inputs import Labels, read_gain
 from sklearn_wfair._typing import TINY, Bools, Floats, Ints
 
 
@@ -36,7 +37,7 @@ class LabelledRows:
         if design.mass is not None:
             rows &= design.mass > 0
         return cls(
-            rows, _positions(labels.take(rows), classes), classes, design.take(rows).normalized()
+            rows, labels.take(rows).among(classes).codes, classes, design.take(rows).normalized()
         )
 
     @cached_property
@@ -45,19 +46,14 @@ class LabelledRows:
 
     def decisions(self, model: ComparedModel, pos_label: Any) -> tuple[Ints, Floats]:
         """Each row's state, and a row for each state with the chance of each class's decision."""
-        if model.at_volume is None:
+        if model.at_cutoff is None:
             model.selection(pos_label)  # Refuses a model without decisions.
             assert model.predicted is not None
-            return _positions(model.predicted.take(self.rows), self.classes), np.eye(
-                len(self.classes)
-            )
-        chance = np.array([0, 1, model.at_volume.tied_chance])[:, None]
+            decided = model.predicted.take(self.rows).among(self.classes)
+            return decided.codes, np.eye(len(self.classes))
+        chance = np.array([0, 1, model.at_cutoff.tied_chance])[:, None]
         is_selected_class = np.array([label == pos_label for label in self.classes])
-        return model.at_volume.state[self.rows], np.where(is_selected_class, chance, 1 - chance)
-
-    def accuracy(self, model: ComparedModel, pos_label: Any) -> float:
-        state, chances = self.decisions(model, pos_label)
-        return float(np.average(chances[state, self.truth], weights=self.design.mass))
+        return model.at_cutoff.state[self.rows], np.where(is_selected_class, chance, 1 - chance)
 
 
 @dataclass(frozen=True)
@@ -137,8 +133,7 @@ def aucs_against_first(
     units = independent_units(np.zeros(len(outcome), dtype=np.intp), outcome, labelled.design)
 
     def values(model: ComparedModel) -> ScoreValues:
-        assert model.score is not None
-        score = model.score[labelled.rows].astype(np.float64)
+        score = model.score(pos_label)[labelled.rows].astype(np.float64)
         auc, influence = pooled_auc(score, outcome, labelled.design)
         return ScoreValues(
             np.array([auc]), sparse.csr_array(influence[:, None]), units, LEAST_AUC_STEP
@@ -158,31 +153,51 @@ class Performance:
     change_high: float = np.nan
     no_worse: bool = False
 
-    def withheld(self) -> "Performance":
-        return replace(self, change_low=np.nan, change_high=np.nan, no_worse=False)
 
+@dataclass(frozen=True)
+class PairedPerformance:
+    """The baseline's value paired with each challenger's. A value lies within ``bounds``."""
 
-def performances(
-    pairs: list[PairedEstimates],
-    max_loss: float,
-    alpha: float,
-    bounds: tuple[float, float] = (0, 1),
-) -> list[Performance]:
-    """The baseline's and then each challenger's, which share ``alpha`` and lie in ``bounds``."""
-    baseline = float(pairs[0].value[0, 0])
-    found = [Performance(baseline, 0.0, 0.0, 0.0)]
-    for paired in pairs:
+    pairs: list[PairedEstimates]
+    max_loss: float
+    bounds: tuple[float, float] = (0, 1)
+
+    @classmethod
+    def of(
+        cls,
+        models: list[ComparedModel],
+        labelled: LabelledRows,
+        settings: ComparisonSettings,
+        pos_label: Any,
+    ) -> Self:
+        if settings.metric == "auc":
+            return cls(aucs_against_first(models, labelled, pos_label), settings.max_loss)
+        gain = np.eye(len(labelled.classes))
+        if settings.gain is not None:
+            gain = read_gain(settings.gain, labelled.classes)
+            if not np.ptp(gain, axis=1).any():
+                raise ValueError(
+                    "gain is the same for every decision, so it cannot rank models: "
+                    f"{gain.tolist()}."
+                )
+        metric = MeanGain(labelled, gain, settings.metric == "balanced_accuracy", pos_label)
+        return cls(metric.against_first(models), settings.max_loss, (gain.min(), gain.max()))
+
+    @property
+    def baseline(self) -> Performance:
+        return Performance(float(self.pairs[0].value[0, 0]), 0.0, 0.0, 0.0)
+
+    def challenger(self, position: int, alpha_low: float, alpha_high: float) -> Performance:
+        """With a lower and an upper limit at these levels."""
+        paired = self.pairs[position]
         rise = paired.rise()
-        low = float(rise.lower_limit(alpha / len(pairs))[0])
-        high = -float(paired.swapped().rise().lower_limit(alpha / len(pairs))[0])
-        no_worse = low > -max_loss
-        low = max(low, bounds[0] - baseline)
-        high = min(high, bounds[1] - baseline)
-        found.append(
-            Performance(float(paired.value[1, 0]), float(rise.value[0]), low, high, no_worse)
+        low = float(rise.lower_limit(alpha_low)[0])
+        high = -float(paired.swapped().rise().lower_limit(alpha_high)[0])
+        start = self.baseline.value
+        return Performance(
+            value=float(paired.value[1, 0]),
+            change=float(rise.value[0]),
+            change_low=max(low, self.bounds[0] - start),
+            change_high=min(high, self.bounds[1] - start),
+            no_worse=low > -self.max_loss,
         )
-    return found
-
-
-def _positions(labels: Labels, classes: list[Any]) -> Ints:
-    return np.array([classes.index(label) for label in labels.classes], dtype=np.intp)[labels.codes]

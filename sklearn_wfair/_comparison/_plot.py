@@ -8,7 +8,6 @@ from sklearn_wfair._comparison._format import StoredComparison, open_comparison
 from sklearn_wfair._comparison._views import (
     METRIC_NAMES,
     RequirementView,
-    capitalized,
     challenger_views,
     requirement_views,
 )
@@ -20,6 +19,7 @@ from sklearn_wfair._rendering import (
     Panel,
     Summary,
     as_text,
+    capitalized,
     display_name,
     draw_panels,
     finish,
@@ -111,7 +111,8 @@ def trade_off_panel(stored: StoredComparison, view: RequirementView) -> Panel:
         y_low = start + numbers(stored["performance"]["change_low"][1:])
         y_high = start + numbers(stored["performance"]["change_high"][1:])
         ax.vlines(x[1:], y_low, y_high, color=PALE, linewidth=2)
-        ax.axhline(start - stored["options"]["max_loss"], color=INK, ls=":", linewidth=1)
+        least = start - stored["options"]["max_loss"]
+        ax.axhline(least, color=INK, ls="-.", linewidth=1, label=f"no worse in {metric} above")
         ax.set_ylabel(capitalized(metric))
         ax.margins(x=0.15, y=0.1)
         for model, is_above in enumerate(_is_above_its_neighbour(x, y)):
@@ -128,7 +129,12 @@ def trade_off_panel(stored: StoredComparison, view: RequirementView) -> Panel:
     def draw(ax: Any) -> None:
         ax.hlines(y[1:], x_low, x_high, color=PALE, linewidth=2)
         if not np.isnan(view.baseline_value):
-            ax.axvline(view.baseline_value, color=INK, ls=":", linewidth=1)
+            label = f"baseline's {view.measure}"
+            ax.axvline(view.baseline_value, color=INK, ls=":", linewidth=1, label=label)
+        if view.limit:
+            ax.axvline(
+                view.limit, color=ALERT, ls="--", linewidth=1, label=f"limit, {view.limit:g}"
+            )
         if has_performance:
             draw_performance(ax)
         else:

@@ -1,201 +1,196 @@
-"""From the models' outputs to the findings of a comparison."""
+"""From the models' outputs to the findings of a comparison.
+
+1. Move every model to the same cut-off or volume, if one was asked for.
+2. Find the challengers that are less fair or worse, with alpha shared equally.
+3. Those, and any others that cannot be alternatives, are *hopeless*. Test "fairer" and "no worse"
+   with most of alpha shared among the rest, so that junk does not hide a good model.
+"""
 
 from dataclasses import dataclass, replace
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
 
-from sklearn_wfair._caveats import Caveat
-from sklearn_wfair._comparison._cautions import (
-    identical_models,
-    memorised_models,
-    nearly_constant_models,
+from sklearn_wfair._caveats import Caveat, merge_caveats
+from sklearn_wfair._comparison._caveats import (
+    identical_model_notes,
+    is_like_baseline,
+    nearly_constant_caveats,
     refuse_mixed_scales,
     rescaled_models,
     selective_label_caveats,
     tie_notes,
     volume_caveats,
 )
-from sklearn_wfair._comparison._disparity import CheckResult, compare_under
-from sklearn_wfair._comparison._models import ComparedModel
-from sklearn_wfair._comparison._performance import (
-    LabelledRows,
-    MeanGain,
-    Performance,
-    aucs_against_first,
-    performances,
+from sklearn_wfair._comparison._disparity import CheckResult, Disparity
+from sklearn_wfair._comparison._models import (
+    ComparedModel,
+    at_common_cutoff,
+    common_classes,
+    naming,
 )
-from sklearn_wfair._comparison._plan import Plan
-from sklearn_wfair._comparison._tables import disparity_table, group_table, performance_table
-from sklearn_wfair._comparison._volume import select_highest
-from sklearn_wfair._inputs import Predictions, RowInputs, read_gain
-from sklearn_wfair._typing import Table
+from sklearn_wfair._comparison._performance import LabelledRows, PairedPerformance, Performance
+from sklearn_wfair._comparison._settings import ComparisonSettings
+from sklearn_wfair._comparison._tables import (
+    disparity_table,
+    group_table,
+    performance_table,
+    regression_table,
+)
+from sklearn_wfair._measure import Check, StoredPredictions
+from sklearn_wfair._typing import Bools, Floats, Table
+
+# The share of alpha that the challengers which are not hopeless have between them, at least.
+_SHARE_OF_CONTENDERS = 0.85
 
 
 @dataclass(frozen=True)
 class Outcome:
-    table: Table
-    performance: Table
-    groups: Table
+    """``tables`` and ``details`` are by the names under which they are stored."""
+
+    tables: dict[str, Table]
     alternatives: list[Any]
     bands: dict[str, list[str]]
     caveats: tuple[Caveat, ...]
     details: dict[str, Any]
 
 
-def compare(
-    models: list[ComparedModel], inputs: RowInputs, classes: list[Any], plan: Plan
-) -> Outcome:
+def compare(models: list[ComparedModel], settings: ComparisonSettings) -> Outcome:
     """The baseline is the first of the ``models``."""
-    pos_label = plan.scored_label(classes)
-    checks, bands = plan.checks(inputs, classes)
-    classes = classes if pos_label in classes else [*classes, pos_label]
-    refuse_mixed_scales(models, checks)
+    options = settings.options
+    inputs = models[0].predictions.rows
     design = inputs.design
-    reversed_scores = _direction_caveats(models, inputs, pos_label) if plan.needs_scores else []
-    caveats = list(reversed_scores)
-    models, selection_rate = _at_one_volume(models, inputs, plan, pos_label)
+    classes = common_classes(models)
+    plan = settings.plan(models[0].predictions, classes)
+    checks = plan.checks
+    pos_label = checks[0].pos_label
+    classes = classes if pos_label in classes else [*classes, pos_label]
+    reversed_scores = _reversed_score_caveats(models, pos_label) if settings.needs_scores else []
+    refuse_mixed_scales(models, checks)
+    models, volume = at_common_cutoff([_with_own_caveats(m) for m in models], options, pos_label)
 
-    # What concerns the models as a whole.
-    shares = [
-        model.selection(pos_label).share(design) if model.has_decisions else np.nan
-        for model in models
+    # What concerns the models as a whole, and which challengers that bars.
+    shares = [m.selection(pos_label).share(design) if m.has_decisions else np.nan for m in models]
+    only_scores = not options.needs_decisions
+    is_identical = [is_like_baseline(m, models[0], pos_label, only_scores) for m in models[1:]]
+    nearly_constant = [
+        nearly_constant_caveats(model, share, shares[0])
+        for model, share in zip(models[1:], shares[1:], strict=True)
     ]
-    only_scores = all(check.options.criterion.needs_scores for check in checks)
-    caveats += identical_models(models, pos_label, only_scores)
-    if selection_rate is None and not only_scores:
-        caveats += volume_caveats(models, shares, pos_label)
-    is_nearly_constant, constant = nearly_constant_models(models, shares)
-    caveats += constant
+    looks_trained = [bool(model.predictions.training_caveats) for model in models]
+    # If the baseline is nearly perfect too, the task may simply be easy.
+    is_barred = np.array(looks_trained[1:]) & (not looks_trained[0])
+    is_barred |= np.array([bool(each) for each in nearly_constant]) | is_identical
     is_rescaled, rescaled = rescaled_models(models, checks, design)
-    caveats += rescaled
-    caveats += tie_notes(models, design)
     selective = selective_label_caveats(models, inputs, checks[0])
+
+    caveats = list(reversed_scores)
+    caveats += identical_model_notes(
+        list(map(str, compress(models[1:], is_identical))), only_scores
+    )
+    caveats += [] if only_scores else volume_caveats(models, shares, pos_label)
+    caveats += [*chain.from_iterable(nearly_constant), *rescaled, *tie_notes(models, design)]
     caveats += selective
 
-    # Performance, on the rows that have labels.
-    found = [Performance()] * len(models)
-    is_memorised = [False] * len(models)
+    paired = None
     labelled = inputs.labels and LabelledRows.of(inputs.labels, classes, design)
     if labelled and labelled.rows.any():
-        found = _performances(models, labelled, plan, pos_label)
-        is_memorised, suspicions = memorised_models(models, labelled, design, pos_label)
-        caveats += suspicions
+        paired = PairedPerformance.of(models, labelled, settings, pos_label)
     else:
-        caveats.append(
-            Caveat("Without labels, performance is unknown and no model is an alternative.")
-        )
-    if selective or reversed_scores:
-        found = [each.withheld() for each in found]
-
-    # Disparities, with one alpha for all challengers and checks.
-    n_tests = len(checks) * (len(models) - 1)
+        text = "Without labels, performance is unknown and no model is an alternative."
+        caveats.append(Caveat(text))
+    n_challengers = len(models) - 1
     results = [
-        compare_under(check, models, n_tests, labels_are_selective=bool(selective))
+        CheckResult.of(check, models, len(checks) * n_challengers, bool(selective))
         for check in checks
     ]
-    caveats += _labelled_caveats(results)
 
-    alternatives = [
-        model.name
-        for position, model in enumerate(models[1:])
-        if found[position + 1].no_worse
-        and not is_memorised[position + 1]
-        and not is_nearly_constant[position + 1]
-        and _is_fairer(results, position, is_rescaled[position + 1])
-    ]
+    def performance(position: int, share: float) -> Performance:
+        if paired is None:
+            return Performance()
+        found = paired.challenger(position, options.alpha * share, options.alpha / n_challengers)
+        return Performance(found.value, found.change) if selective or reversed_scores else found
+
+    def is_alternative(position: int, share: float) -> bool:
+        if is_hopeless[position] or not performance(position, share).no_worse:
+            return False
+        own = [result.improvement(position, share / len(checks)) for result in results]
+        return _is_fairer(own, checks, is_rescaled[position + 1])
+
+    positions = range(n_challengers)
+    is_worse = [performance(at, 1).change_high < -settings.max_loss for at in positions]
+    fails = [any(_cannot_pass(result.challengers[at]) for result in results) for at in positions]
+    is_hopeless = is_barred | is_worse | fails
+    alpha_shares = _shares_of_alpha(is_hopeless)
+    found = [performance(*each) for each in enumerate(alpha_shares)]
+    alternatives = [at for at in positions if is_alternative(at, alpha_shares[at])]
+    only_alone = [at for at in positions if at not in alternatives and is_alternative(at, 1)]
+    results = [result.with_improvements(alpha_shares / len(checks)) for result in results]
+    caveats += merge_caveats([(result.check.grouping, result.caveats) for result in results])
+
+    def best_first(chosen: list[int]) -> list[Any]:
+        return [models[at + 1].name for at in sorted(chosen, key=lambda at: -found[at].value)]
+
+    of_baseline = Performance() if paired is None else paired.baseline
+    tables = {
+        "table": disparity_table(results),
+        "performance": performance_table(models, [of_baseline, *found], shares),
+        "groups": group_table(results),
+        "regressions": regression_table(results),
+    }
     details = {
         "n_people": design.n_people(np.ones(len(checks[0].data.complete), dtype=bool)),
         "n_clusters": design.normalized().describe()["n_clusters"],
         "is_weighted": design.normalized().weight is not None,
         "pos_label": pos_label,
-        "selection_rate": selection_rate,
-        "looks_trained": [
-            model.name for model, is_so in zip(models, is_memorised, strict=True) if is_so
-        ],
+        "threshold": options.cutoffs[0].threshold,
+        "selection_rate": volume,
+        "looks_trained": [model.name for model in compress(models, looks_trained)],
+        "worth_retesting": best_first(only_alone),
+        "descriptions": [model.predictions.description for model in models],
     }
-    return Outcome(
-        table=disparity_table(models, results),
-        performance=performance_table(models, found, shares),
-        groups=group_table(models, results),
-        alternatives=alternatives,
-        bands=bands,
-        caveats=tuple(caveats),
-        details=details,
-    )
+    return Outcome(tables, best_first(alternatives), plan.band_names, tuple(caveats), details)
 
 
-def _direction_caveats(
-    models: list[ComparedModel], inputs: RowInputs, pos_label: Any
-) -> list[Caveat]:
+def _with_own_caveats(model: ComparedModel) -> ComparedModel:
+    """Any model may pass the gate, so each is asked whether it was trained on these rows."""
+    spellings = model.predicted.caveats if model.predicted else ()
+    return replace(model, caveats=(*spellings, *model.predictions.training_caveats))
+
+
+def _reversed_score_caveats(models: list[ComparedModel], pos_label: Any) -> list[Caveat]:
     """Warn of scores that look like another class's, where no decisions confirm them."""
     caveats = []
     for model in models:
-        if model.predicted is None and model.score is not None and inputs.labels is not None:
-            predictions = Predictions(inputs.labels, None, model.score, inputs.design.counts)
-            found = predictions.scores(pos_label).caveats
-            caveats += [replace(each, text=f"For {model}: {each.text}") for each in found]
+        found = [each for each in model.scores(pos_label).caveats if each.code == "reversed_scores"]
+        if isinstance(model.predictions, StoredPredictions):
+            with naming(model.name):
+                model.predictions.refuse_reversed_scores(pos_label)
+        if model.predicted is None:
+            caveats += [each.about(f"For {model}") for each in found]
     return caveats
 
 
-def _at_one_volume(
-    models: list[ComparedModel], inputs: RowInputs, plan: Plan, pos_label: Any
-) -> tuple[list[ComparedModel], float | None]:
-    if plan.selection_rate is None:
-        return models, None
-    if isinstance(plan.selection_rate, str):
-        if models[0].predicted is None:
-            raise ValueError('selection_rate="keep" needs the baseline\'s decisions in y_pred.')
-        share = models[0].selection(pos_label).share(inputs.design)
-    else:
-        share = float(plan.selection_rate)
-    moved = []
-    for model in models:
-        assert model.ranking is not None
-        moved.append(replace(model, at_volume=select_highest(model.ranking, share, inputs.design)))
-    return moved, share
-
-
-def _performances(
-    models: list[ComparedModel], labelled: LabelledRows, plan: Plan, pos_label: Any
-) -> list[Performance]:
-    if plan.metric == "auc":
-        pairs = aucs_against_first(models, labelled, pos_label)
-        return performances(pairs, plan.max_loss, plan.alpha)
-    gain = np.eye(len(labelled.classes))
-    if plan.gain is not None:
-        gain = read_gain(plan.gain, labelled.classes)
-        if not np.ptp(gain, axis=1).any():
-            raise ValueError(
-                f"gain is the same for every decision, so it cannot rank models: {gain.tolist()}."
-            )
-    metric = MeanGain(labelled, gain, plan.metric == "balanced_accuracy", pos_label)
-    pairs = metric.against_first(models)
-    return performances(pairs, plan.max_loss, plan.alpha, (gain.min(), gain.max()))
-
-
-def _is_fairer(results: list[CheckResult], challenger: int, is_rescaled: bool) -> bool:
-    """Fairer under some check, and under none less fair or beyond comparison."""
-    own = [result.challengers[challenger] for result in results]
-    is_ever_fairer = any(
-        each.verdict == "fairer"
-        and not (is_rescaled and result.check.options.criterion.is_unbounded)
-        for each, result in zip(own, results, strict=True)
+def _shares_of_alpha(is_hopeless: Bools) -> Floats:
+    """Each challenger's share of alpha. They add up to 1."""
+    n_contenders = int(np.count_nonzero(~is_hopeless))
+    together = n_contenders / len(is_hopeless)
+    if n_contenders:
+        together = max(together, _SHARE_OF_CONTENDERS)
+    n_hopeless = len(is_hopeless) - n_contenders
+    return np.where(
+        is_hopeless, (1 - together) / max(n_hopeless, 1), together / max(n_contenders, 1)
     )
-    is_ever_less_fair = any(each.verdict == "less fair" for each in own)
-    is_measured = all(each.is_tested and each.can_be_fairer for each in own)
-    return is_measured and is_ever_fairer and not is_ever_less_fair
 
 
-def _labelled_caveats(results: list[CheckResult]) -> list[Caveat]:
-    """Each caveat once. One that does not hold for every check names its groupings."""
-    holders: dict[Caveat, list[str]] = {}
-    for result in results:
-        for caveat in dict.fromkeys(result.caveats):
-            holders.setdefault(caveat, []).append(result.grouping)
-    return [
-        caveat
-        if len(groupings) == len(results)
-        else replace(caveat, text=f"By {', '.join(dict.fromkeys(groupings))}: {caveat.text}")
-        for caveat, groupings in holders.items()
-    ]
+def _cannot_pass(found: Disparity) -> bool:
+    return found.verdict == "less fair" or not (found.is_tested and found.can_be_fairer)
+
+
+def _is_fairer(own: list[Disparity], checks: list[Check], is_rescaled: bool) -> bool:
+    """Fairer under some check, and under none less fair or beyond comparison."""
+    return not any(map(_cannot_pass, own)) and any(
+        each.verdict == "fairer" and not (is_rescaled and check.criterion.is_unbounded)
+        for each, check in zip(own, checks, strict=True)
+    )

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from sklearn_wfair._comparison._disparity import CheckResult
-from sklearn_wfair._comparison._measurement import Measurement
 from sklearn_wfair._comparison._models import ComparedModel
 from sklearn_wfair._comparison._performance import Performance
+from sklearn_wfair._comparison._values import ModelValues
 from sklearn_wfair._typing import Table
 
 _NAME_COLUMNS = {
@@ -21,6 +21,7 @@ _NAME_COLUMNS = {
     "verdict",
     "stratum",
     "group",
+    "other_group",
 }
 _GROUP_COLUMNS = (
     "model",
@@ -38,19 +39,33 @@ _GROUP_COLUMNS = (
 )
 
 
-def disparity_table(models: list[ComparedModel], results: list[CheckResult]) -> Table:
+_REGRESSION_COLUMNS = (
+    "model",
+    "test",
+    "grouping",
+    "criterion",
+    "stratum",
+    "group",
+    "other_group",
+    "before",
+    "after",
+    "pvalue",
+)
+
+
+def disparity_table(results: list[CheckResult]) -> Table:
     rows = []
-    for position, model in enumerate(models[1:]):
+    for position, model in enumerate(results[0].models[1:]):
         for test, result in enumerate(results):
             found = result.challengers[position]
-            options = result.check.options
+            check = result.check
             rows.append(
                 {
                     "model": model.name,
-                    "grouping": result.grouping,
-                    "criterion": options.criterion.name,
-                    "gap": found.measured.gap,
-                    "ratio": found.measured.ratio,
+                    "grouping": result.check.grouping,
+                    "criterion": check.criterion.name,
+                    "gap": found.own.gap,
+                    "ratio": found.own.ratio,
                     "change": found.change,
                     "change_low": found.change_low,
                     "change_high": found.change_high,
@@ -62,12 +77,10 @@ def disparity_table(models: list[ComparedModel], results: list[CheckResult]) -> 
                     "levels_down": found.levels_down,
                     "test": test,
                     "pos_label": result.check.pos_label,
-                    "tolerance": options.window.tolerance,
-                    "min_ratio": options.window.min_ratio
-                    if options.window.min_ratio < 1
-                    else np.nan,
-                    "reference": options.reference,
-                    "side": options.side,
+                    "tolerance": check.window.tolerance,
+                    "min_ratio": check.window.min_ratio if check.window.is_ratio else np.nan,
+                    "reference": check.reference,
+                    "side": check.side,
                 }
             )
     return _columns(rows, list(rows[0]))
@@ -83,15 +96,15 @@ def performance_table(
     return _columns(rows, list(rows[0]))
 
 
-def group_table(models: list[ComparedModel], results: list[CheckResult]) -> Table:
+def group_table(results: list[CheckResult]) -> Table:
     rows = []
-    for position, model in enumerate(models[1:]):
+    for position, model in enumerate(results[0].models[1:]):
         for test, result in enumerate(results):
             found = result.challengers[position]
             before = _values_by_key(result.baseline)
-            subgroups = found.measured.subgroups
+            subgroups = found.own.subgroups
             strata = subgroups.stratum_names()
-            values = _values_by_key(found.measured)
+            values = _values_by_key(found.own)
             for at, (key, value) in enumerate(values.items()):
                 subgroup = subgroups.compared[at]
                 limits = (
@@ -101,8 +114,8 @@ def group_table(models: list[ComparedModel], results: list[CheckResult]) -> Tabl
                     {
                         "model": model.name,
                         "test": test,
-                        "grouping": result.grouping,
-                        "criterion": result.check.options.criterion.name,
+                        "grouping": result.check.grouping,
+                        "criterion": result.check.criterion.name,
                         "stratum": strata[subgroup],
                         "group": subgroups.groups.names[subgroups.groups.codes[subgroup]],
                         "n": subgroups.people.size[subgroup],
@@ -116,7 +129,35 @@ def group_table(models: list[ComparedModel], results: list[CheckResult]) -> Tabl
     return _columns(rows, _GROUP_COLUMNS)
 
 
-def _values_by_key(measured: Measurement) -> dict[int, float]:
+def regression_table(results: list[CheckResult]) -> Table:
+    rows = []
+    for position, model in enumerate(results[0].models[1:]):
+        for test, result in enumerate(results):
+            found = result.challengers[position]
+            for pair in found.regressions:
+                assert found.paired is not None
+                subgroups = found.own.subgroups
+                high, low = found.paired.value[:, [pair.high, pair.low]].T
+                with np.errstate(divide="ignore", invalid="ignore"):
+                    before, after = low / high if result.check.window.is_ratio else high - low
+                rows.append(
+                    {
+                        "model": model.name,
+                        "test": test,
+                        "grouping": result.check.grouping,
+                        "criterion": result.check.criterion.name,
+                        "stratum": subgroups.stratum_names()[subgroups.compared[pair.low]],
+                        "group": subgroups.compared_names[pair.low],
+                        "other_group": subgroups.compared_names[pair.high],
+                        "before": before,
+                        "after": after,
+                        "pvalue": pair.pvalue,
+                    }
+                )
+    return _columns(rows, _REGRESSION_COLUMNS)
+
+
+def _values_by_key(measured: ModelValues) -> dict[int, float]:
     if measured.values is None:
         return {}
     return dict(zip(measured.keys.tolist(), measured.values.value, strict=True))

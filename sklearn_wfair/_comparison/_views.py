@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sklearn_wfair._comparison._format import (
     DisparityRow,
     GroupChange,
+    PairRegression,
     PerformanceChange,
     StoredComparison,
 )
@@ -27,6 +28,7 @@ class RequirementView:
     name: str
     rows: list[DisparityRow]
     groups: list[GroupChange]
+    regressions: list[PairRegression]
 
     @property
     def criterion(self) -> GroupCriterion:
@@ -63,6 +65,8 @@ class ChallengerView:
     rows: list[DisparityRow]
     is_alternative: bool
     looks_trained: bool
+    is_worth_retesting: bool
+    is_worse: bool
 
     def has(self, verdict: str) -> bool:
         return any(row["verdict"] == verdict for row in self.rows)
@@ -84,11 +88,9 @@ def requirement_views(stored: StoredComparison) -> list[RequirementView]:
         if names.count(name) > 1:
             limit = first["min_ratio"]
             name += f" (ratio {limit:g})" if limit else f" (gap {first['tolerance']:g})"
-        views.append(
-            RequirementView(
-                name, rows[test::n_tests], [row for row in groups if row["test"] == test]
-            )
-        )
+        own_groups = [row for row in groups if row["test"] == test]
+        regressions = [row for row in rows_of(stored["regressions"]) if row["test"] == test]
+        views.append(RequirementView(name, rows[test::n_tests], own_groups, regressions))
     return views
 
 
@@ -101,6 +103,8 @@ def challenger_views(stored: StoredComparison) -> list[ChallengerView]:
             [row for row in rows if row["model"] == performance["model"]],
             performance["model"] in stored["alternatives"],
             performance["model"] in stored["looks_trained"],
+            performance["model"] in stored["worth_retesting"],
+            number(performance["change_high"]) < -stored["options"]["max_loss"],
         )
         for performance in rows_of(stored["performance"])[1:]
     ]
@@ -113,7 +117,3 @@ def _requirement_name(row: DisparityRow, with_label: bool) -> str:
     if with_label:
         name += f", decision {display_name(row['pos_label'])}"
     return name
-
-
-def capitalized(text: str) -> str:
-    return text[:1].upper() + text[1:]

@@ -14,6 +14,7 @@ from sklearn_wfair._estimates._covariance import correlation_of as correlation_o
 from sklearn_wfair._estimates._covariance import (
     intracluster_correlation as intracluster_correlation,
 )
+from sklearn_wfair._estimates._covariance import rate_influence as rate_influence
 from sklearn_wfair._estimates._covariance import sum_by_unit as sum_by_unit
 from sklearn_wfair._estimates._covariance import sum_of_products as sum_of_products
 from sklearn_wfair._estimates._design import SampleDesign as SampleDesign

@@ -37,6 +37,14 @@ class Window:
         """Whether the values must be equal."""
         return self.tolerance == 0 and self.min_ratio == 1
 
+    @property
+    def is_ratio(self) -> bool:
+        return self.min_ratio < 1
+
+    def as_options(self) -> dict[str, float | None]:
+        """The user's two options again."""
+        return {"tolerance": self.tolerance, "min_ratio": self.min_ratio if self.is_ratio else None}
+
     def highest_allowed(self, low: Floats) -> Floats:
         return low / self.min_ratio + self.tolerance
 

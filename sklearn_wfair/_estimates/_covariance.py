@@ -18,6 +18,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from sklearn_wfair._estimates._counts import Counts
 from sklearn_wfair._estimates._design import SampleDesign
 from sklearn_wfair._estimates._student import LEAST_DF
 from sklearn_wfair._typing import TINY, Array, Bools, Floats, Ints
@@ -162,3 +163,15 @@ def intracluster_correlation(selected: Bools, people: Floats, clusters: Ints | N
     sizes = np.bincount(clusters, people)
     if_identical = squares / people.sum() * (sizes @ (sizes - 1))
     return float(np.clip(products / if_identical, 0, 1)) if if_identical > 0 else 0.0
+
+
+def rate_influence(cell: Ints, mass: Counts) -> Any:
+    """The sparse influence, of shape (rows, rates), of rows in cells ``2 * subgroup + event``.
+
+    A row whose cell lies beyond the subgroups has none.
+    """
+    is_used = cell < 2 * len(mass.size)
+    subgroup, event = np.divmod(cell[is_used].astype(np.intp), 2)
+    influence = (event - mass.rate[subgroup]) / mass.size[subgroup]
+    layout = influence, subgroup, np.append(0, np.cumsum(is_used))
+    return sparse.csr_array(layout, (len(cell), len(mass.size)))

@@ -32,6 +32,12 @@ class SampleDesign:
         """How many people the marked rows stand for."""
         return int(np.count_nonzero(rows) if self.counts is None else self.counts[rows].sum())
 
+    def share_of(self, rows: Bools) -> float:
+        """The share of the people, by weight, in the marked rows."""
+        if self.mass is None:
+            return float(np.count_nonzero(rows) / len(rows))
+        return float(np.average(rows, weights=self.mass / self.mass.max()))
+
     @property
     def is_simple(self) -> bool:
         """Whether people are independent and equally weighted, so that counts are binomial."""

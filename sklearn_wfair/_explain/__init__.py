@@ -5,7 +5,9 @@
 
 from sklearn_wfair._explain._explain_gap import GapExplanation as GapExplanation
 from sklearn_wfair._explain._explain_gap import explain_gap as explain_gap
+from sklearn_wfair._explain._explain_gap import explain_gaps as explain_gaps
 from sklearn_wfair._explain._format import ReviewExplanation as ReviewExplanation
+from sklearn_wfair._explain._gaps import plan_gaps as plan_gaps
 from sklearn_wfair._explain._page import explanation_document as explanation_document
 from sklearn_wfair._explain._plot import N_FEATURES as N_FEATURES
 from sklearn_wfair._explain._plot import GapExplanationDisplay as GapExplanationDisplay

@@ -1,11 +1,10 @@
 """The cheapest repair under a cost whose distances are slow to find, from few of the rows."""
 
-from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from sklearn_wfair._inputs import AuditData, ModelOutputs
-from sklearn_wfair._measure import Options, ProjectedSample, audit_moments, count_rows
+from sklearn_wfair._measure import Measurement, ProjectedSample, RateMeasurement
 from sklearn_wfair._typing import Array, Floats, Ints
 from sklearn_wfair.distance import FeatureSearch
 
@@ -20,44 +19,27 @@ _QUICK_GROWTH = 2
 _MOST_RAISES = 10
 
 
-@dataclass(frozen=True)
-class ProjectionProblem:
-    """An audit's complete rows, whose repair can be solved again for other distances."""
+def _cells(measured: Measurement) -> Ints:
+    """Each row's cell: its control value, group, true class and decision, as far as they count.
 
-    outputs: ModelOutputs
-    data: AuditData
-    options: Options
-
-    def solve(self, distance: Floats) -> ProjectedSample:
-        outputs = replace(self.outputs, distance=distance)
-        options = self.options
-        if options.criterion.kind == "rate":
-            return count_rows(outputs, self.data, options).project(options.solver)
-        options = replace(options, calibration="studentized", find_projection=True)
-        return audit_moments(outputs, self.data, options).projected
-
-    def cells(self) -> Ints:
-        """Each row's cell: its control value, group, true class and decision, as far as they count.
-
-        Under a rate criterion, a repair takes the nearest rows of each cell.
-        """
-        criterion = self.options.criterion
-        controls = self.data.controls
-        if criterion.kind != "rate":
-            key: Ints = self.outputs.selected + (2 * controls.codes if controls else 0)
-        else:
-            counted = count_rows(self.outputs, self.data, self.options)
-            key = counted.cell
-            table = counted.table
-            if criterion.conditions_on_decision:  # rows outside the denominator can enter it
-                key = table.for_each_row(np.arange(table.mass.size).reshape(-1, 4), -1)
-        return np.asarray(np.unique(key, return_inverse=True)[1])
+    Under a rate criterion, a repair takes the nearest rows of each cell.
+    """
+    controls = measured.data.controls
+    key: Ints
+    if not isinstance(measured, RateMeasurement):
+        key = measured.complete_outputs.selected + (2 * controls.codes if controls else 0)
+    elif measured.criterion.conditions_on_decision:  # Rows outside the denominator can enter it.
+        table = measured.counted.table
+        key = table.for_each_row(np.arange(table.mass.size).reshape(-1, 4), -1)
+    else:
+        key = measured.counted.cell
+    return np.asarray(np.unique(key, return_inverse=True)[1])
 
 
-def search_distances(problem: ProjectionProblem, search: FeatureSearch, rows: Ints) -> Floats:
+def search_distances(measured: Measurement, search: FeatureSearch, rows: Ints) -> Floats:
     """Distances, infinite for most rows, that give the same repair as all the distances would.
 
-    ``rows`` are the positions of the problem's rows in the search's X. The steps are:
+    ``rows`` are the positions of the complete rows in the search's X. The steps are:
 
     1. Solve the repair with the audit's own distances. The cells that it uses are *active*.
     2. Search the next rows of each active cell, the nearest by the audit's distance first.
@@ -70,16 +52,15 @@ def search_distances(problem: ProjectionProblem, search: FeatureSearch, rows: In
 
     Step 4 is what makes the result right for every criterion; the others only save time.
     """
-    if problem.options.criterion.kind == "rate":
-        # Sorting gives the same answer as the LP, sooner.
-        problem = replace(problem, options=replace(problem.options, solver="sort"))
-    cell = problem.cells()
+    # Sorting gives the same answer as the LP, sooner.
+    solve = partial(measured.project, solver="sort")
+    cell = _cells(measured)
     n_cells = int(cell.max()) + 1
 
     # Step 1.
-    guess = _finite(problem.outputs.distance)
+    guess = _finite(measured.complete_outputs.distance)
     order = np.lexsort((guess, cell))
-    n_expected = np.bincount(cell, np.nan_to_num(problem.solve(guess).flip_share), n_cells)
+    n_expected = np.bincount(cell, np.nan_to_num(solve(guess).flip_share), n_cells)
     is_active = n_expected > 0
 
     distance = np.full(len(rows), np.inf)
@@ -87,7 +68,7 @@ def search_distances(problem: ProjectionProblem, search: FeatureSearch, rows: In
     is_searched = np.zeros(len(rows), dtype=bool)
     least_limit = np.zeros(n_cells)
     n_raises = 0
-    best = problem.solve(distance)
+    best = solve(distance)
     while True:
         # Steps 2 and 3. A row is due if it is new, or was given up under a limit since raised.
         limit = np.maximum(_next_unused(cell, n_cells, distance, best), least_limit)
@@ -100,11 +81,11 @@ def search_distances(problem: ProjectionProblem, search: FeatureSearch, rows: In
             is_searched[chosen] = True
             n_later = int(is_due.sum()) - len(chosen)
             distance[chosen] = search.distances_below(rows[chosen], lower_bound[chosen], n_later)
-            best = problem.solve(distance)
+            best = solve(distance)
             continue
 
         # Step 4.
-        hoped = problem.solve(np.where(np.isinf(distance), lower_bound, distance))
+        hoped = solve(np.where(np.isinf(distance), lower_bound, distance))
         is_wanted = (hoped.flip_share > 0) & np.isinf(distance)
         could_save = hoped.cost < (1 - _TOLERANCE) * best.cost
         if not could_save or not is_wanted.any():

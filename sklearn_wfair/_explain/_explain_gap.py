@@ -5,39 +5,32 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_wfair._caveats import Caveat, warn_about
+from sklearn_wfair._caveats import Caveat, notes_of, warn_about
 from sklearn_wfair._explain._contributions import Contributions
 from sklearn_wfair._explain._explainer import GapExplainer
 from sklearn_wfair._explain._format import store_explanation
-from sklearn_wfair._explain._gaps import plan_gaps
+from sklearn_wfair._explain._gaps import GapRows, plan_gaps
 from sklearn_wfair._explain._page import explanation_document
 from sklearn_wfair._explain._plot import GapExplanationDisplay
-from sklearn_wfair._inputs import ModelOutputs, RowMetadata, positive_class, read_features
+from sklearn_wfair._inputs import Features, RowMetadata, read_features
 from sklearn_wfair._measure import (
+    Decider,
+    Measurement,
+    ModelPredictions,
     Options,
+    Plan,
+    RateMeasurement,
     check_reference_columns,
-    complete_rows,
-    count_rows,
-    omission_caveats,
-    omitted_rows_note,
     reference_for,
-    selection_caveats,
-    uneven_group_caveats,
 )
-from sklearn_wfair._model import ModelInputs, read_decisions, read_fitted_model_inputs, with_groups
+from sklearn_wfair._model import read_fitted_model_inputs
 from sklearn_wfair._options import check_integer, defaults
 from sklearn_wfair._rendering import Document, Reportable
 from sklearn_wfair._sklearn import needs_groups
 from sklearn_wfair._typing import Table
-from sklearn_wfair.criteria import confusion_codes, rate_criterion
 from sklearn_wfair.exceptions import FairnessWarning
 
 _MOST_PAIRS = 10_000_000
-_FEW_CLUSTERS = Caveat(
-    "Some group has too few clusters, or a few hold most of its rows, so its sampling errors are "
-    "rough.",
-    FairnessWarning,
-)
 _RANDOM_PREDICT = Caveat(
     "predict gave different decisions for the same row. Its randomness is credited to the "
     "features, even to those that it does not use.",
@@ -78,10 +71,13 @@ class GapExplanation(Reportable):
     pos_label: Any
     notes: tuple[str, ...]
     alpha: float = defaults.ALPHA
+    _cutoff: dict[str, Any] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Everything that the reports show, as strict JSON types with no per-row data."""
-        return store_explanation(vars(self))
+        names = "table", "gaps", "criterion", "pos_label", "notes", "alpha"
+        fields = {name: getattr(self, name) for name in names}
+        return store_explanation(fields | {"cutoff": self._cutoff})
 
     def _document(self) -> Document:
         return explanation_document(self.to_dict())
@@ -115,13 +111,17 @@ def explain_gap(
     criterion: str = "demographic_parity",
     reference: Any = "highest",
     pos_label: Any = None,
+    threshold: float | None = None,
+    selection_rate: float | None = None,
     n_pairs: int = 10_000,
     control_features: Any = None,
     sensitive_columns: Any = None,
     counts: Any = None,
     survey_weight: Any = None,
     clusters: Any = None,
+    bands: Any = None,
     min_group_size: float | None = None,
+    held_out: bool = False,
     alpha: float = defaults.ALPHA,
     nan_policy: str = defaults.NAN_POLICY,
     n_jobs: int | None = None,
@@ -140,7 +140,7 @@ def explain_gap(
     Parameters
     ----------
     estimator : fitted classifier
-        Only its ``predict`` is used. It is not changed.
+        It needs only ``predict`` or, with a cut-off, scores. It is not changed.
     X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
         The rows, as the classifier takes them.
     y : array-like of shape (n_samples,), optional
@@ -156,6 +156,10 @@ def explain_gap(
         group's.
     pos_label : label, optional
         The decision whose rates are compared. The default is the second of two classes.
+    threshold : float, optional
+        Decide by this cut-off on the score of ``pos_label``, in place of ``predict``.
+    selection_rate : float, optional
+        In place of a threshold: the cut-off that selects this share of the people.
     n_pairs : int, default=10_000
         About how many pairs to draw for each gap. Each costs one prediction for each column in
         which its rows differ.
@@ -169,6 +173,8 @@ def explain_gap(
         Sampling weights for the rates.
     clusters : array-like of shape (n_samples,), optional
         An id for rows that are not independent. It changes the sampling errors only.
+    bands, held_out
+        As in :class:`WassersteinFairnessTest`.
     min_group_size : int or float, optional
         A count, or a share under 1. Smaller groups are left out, and are never the reference.
     alpha : float, default=0.05
@@ -203,14 +209,18 @@ def explain_gap(
     """
     options = Options.check(
         criterion=criterion,
+        pos_label=pos_label,
+        threshold=threshold,
+        selection_rate=selection_rate,
+        bands=bands,
         alpha=alpha,
         nan_policy=nan_policy,
-        random_state=random_state,
         min_group_size=min_group_size,
+        held_out=held_out,
+        random_state=random_state,
     )
-    if options.criterion.kind != "rate":
+    if options.criteria[0].kind != "rate":
         raise ValueError(f"explain_gap needs a criterion that compares rates; got {criterion!r}.")
-    rates = rate_criterion(options.criterion, "explain_gap")
     check_integer("n_pairs", n_pairs, 1, _MOST_PAIRS)
     metadata = RowMetadata(
         sensitive_features=sensitive_features,
@@ -220,68 +230,67 @@ def explain_gap(
         clusters=clusters,
     )
     inputs = read_fitted_model_inputs(estimator, X, y, sensitive_columns, metadata)
-    features = read_features(X)
-    if features.n_columns == 0:
-        raise ValueError(
-            f"explain_gap needs X with rows and columns; got a {type(X).__name__} that is not "
-            "two-dimensional, such as a list of texts."
-        )
+    _features_in_columns(X)
+    predictions = ModelPredictions(estimator, X, inputs, options)
+    (measured,) = Plan.for_model(predictions).measure(predictions)
 
-    # Count the rows as an audit would, and pick the gaps.
-    given = options.prepare(inputs.rows)
-    decisions = _decisions(estimator, X, inputs, pos_label, options.seed)
-    outputs, data = complete_rows(decisions, given)
-    counted = count_rows(outputs, data, options)
-    positive = None
-    if data.labels and rates.needs_labels:
-        positive = data.labels.equal_to(outputs.pos_label)
-    code = confusion_codes(outputs.selected, positive)
-    check_reference_columns(reference, data.sensitive_names)
-    own_reference = reference_for(reference, data.sensitive_names)
-    gaps, gap_rows, about_gaps = plan_gaps(counted, data, code, own_reference, options.alpha)
-    caveats = [*given.caveats, *omission_caveats(counted.subgroups), *about_gaps]
-    caveats += omitted_rows_note(given, options)
-    caveats += selection_caveats(decisions, given, rates)
-    caveats += uneven_group_caveats(decisions, given, rates)
-    if counted.groups.estimates.has_too_few_clusters().any():
-        caveats.append(_FEW_CLUSTERS)
+    names = measured.data.sensitive_names
+    check_reference_columns(reference, names)
+    gaps, gap_rows, about_gaps = plan_gaps(measured, reference_for(reference, names))
+    table, about_model = explain_gaps(
+        predictions, measured, gaps, gap_rows, n_pairs, n_jobs, verbose
+    )
 
-    groups = inputs.rows.sensitive if needs_groups(estimator) else None
-    position = np.flatnonzero(given.complete)
+    # An explanation shows nothing to be small, so it needs no note on why it could not.
+    caveats = [each for each in measured.caveats if each.code != "group_not_compared"]
+    caveats += [*about_gaps, *about_model, *measured.doubts()]
+    warn_about(caveats)
+    return GapExplanation(
+        table=table,
+        gaps=gaps,
+        criterion=measured.check.criterion.name,
+        pos_label=measured.check.pos_label,
+        notes=notes_of(caveats),
+        alpha=options.alpha,
+        _cutoff=measured.outputs.stored_cutoff,
+    )
+
+
+def explain_gaps(
+    predictions: ModelPredictions,
+    measured: Measurement,
+    gaps: Table,
+    gap_rows: list[GapRows],
+    n_pairs: int,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+) -> tuple[Table, list[Caveat]]:
+    """The table of each feature's contribution to these gaps, and caveats about the model."""
+    assert isinstance(measured, RateMeasurement)
+    X = predictions.X
+    features = _features_in_columns(X)
+    options = measured.check.options
+    groups = predictions.rows.sensitive if needs_groups(predictions.estimator) else None
     explainer = GapExplainer(
-        estimator, outputs.pos_label, X, features, groups, position, code, data.design
+        decide=Decider.of(predictions.estimator, measured.outputs),
+        X=X,
+        features=features,
+        groups=groups,
+        position=np.flatnonzero(measured.check.data.complete),
+        code=measured.codes,
+        design=measured.data.design,
     )
     explained, is_repeatable = explainer.explain(
         gap_rows, n_pairs, options.alpha, options.seed, n_jobs, verbose
     )
-    if not is_repeatable:
-        caveats.append(_RANDOM_PREDICT)
 
     # The true class and the group are listed only where they can play a part.
     players = {column: features.display_name(column) for column in range(features.n_columns)}
-    if rates.event.depends_on_label:
+    if measured.criterion.event.depends_on_label:
         players[features.n_columns] = "(true class)"
     if groups:
         players[features.n_columns + 1] = "(group)"
-    warn_about(caveats)
-    return GapExplanation(
-        table=_feature_table(gaps, explained, players),
-        gaps=gaps,
-        criterion=rates.name,
-        pos_label=outputs.pos_label,
-        notes=tuple(caveat.text for caveat in caveats),
-        alpha=options.alpha,
-    )
-
-
-def _decisions(
-    estimator: Any, X: Any, inputs: ModelInputs, pos_label: Any, seed: int
-) -> ModelOutputs:
-    model = with_groups(estimator, inputs.rows.sensitive, seed)
-    predicted, classes = read_decisions(model, X, inputs.rows.labels)
-    pos_label = positive_class(classes, pos_label)
-    selected = predicted.equal_to(pos_label)
-    return ModelOutputs(selected, np.ones(len(selected)), pos_label)
+    return _feature_table(gaps, explained, players), [] if is_repeatable else [_RANDOM_PREDICT]
 
 
 def _feature_table(gaps: Table, explained: list[Contributions], players: dict[int, str]) -> Table:
@@ -295,3 +304,13 @@ def _feature_table(gaps: Table, explained: list[Contributions], players: dict[in
         "std_error": np.concatenate([each.pairing_error[shown] for each in explained]),
         "sampling_error": np.concatenate([each.sampling_error[shown] for each in explained]),
     }
+
+
+def _features_in_columns(X: Any) -> Features:
+    features = read_features(X)
+    if features.n_columns == 0:
+        raise ValueError(
+            f"explain_gap needs X with rows and columns; got a {type(X).__name__} that is not "
+            "two-dimensional, such as a list of texts."
+        )
+    return features

@@ -14,6 +14,7 @@ from sklearn_wfair._explain._contributions import Contributions, average_credits
 from sklearn_wfair._explain._gaps import GapRows, PairsOfKind, draw_pairs
 from sklearn_wfair._explain._shapley import PairBatch, credit_pairs
 from sklearn_wfair._inputs import Column, Features, take_rows
+from sklearn_wfair._measure import Decider
 from sklearn_wfair._sklearn import run_in_order
 from sklearn_wfair._typing import Floats, Ints
 
@@ -28,8 +29,7 @@ _SEED_RANGE = 2**31
 class GapExplainer:
     """A model and the complete rows: their ``position`` in X, confusion ``code`` and design."""
 
-    estimator: Any
-    pos_label: Any
+    decide: Decider
     X: Any
     features: Features
     groups: list[Column] | None  # For all of X, if predict needs them.
@@ -50,7 +50,7 @@ class GapExplainer:
         pair_rng, order_rng = np.random.default_rng(seed).spawn(2)
         kinds_by_gap = [draw_pairs(gap, self.code, self.design, n_pairs, pair_rng) for gap in gaps]
         tasks = (
-            delayed(credit_pairs)(self.estimator, self.pos_label, batch)
+            delayed(credit_pairs)(self.decide, batch)
             for gap, kinds in zip(gaps, kinds_by_gap, strict=True)
             for kind in kinds
             for batch in self._batches(kind, gap.value, order_rng)

@@ -7,6 +7,7 @@ from sklearn_wfair._rendering import (
     Name,
     Number,
     Probability,
+    StoredCutoff,
     Summary,
     checked,
     store,
@@ -14,7 +15,7 @@ from sklearn_wfair._rendering import (
 )
 
 FORMAT = "gap_explanation"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class StoredContribution(TypedDict):
@@ -45,6 +46,7 @@ class StoredExplanation(TypedDict):
     pos_label: Name
     alpha: Probability
     notes: list[str]
+    cutoff: StoredCutoff | None
     versions: dict[str, str]
 
 
@@ -62,5 +64,6 @@ def store_explanation(fields: Summary) -> dict[str, Any]:
 
 
 def open_explanation(stored: Any) -> StoredExplanation:
-    stored_version(stored, "GapExplanation", FORMAT_VERSION, FORMAT)
+    if stored_version(stored, "GapExplanation", FORMAT_VERSION, FORMAT) == 1:
+        stored = {**stored, "cutoff": None}
     return checked(stored, StoredExplanation)

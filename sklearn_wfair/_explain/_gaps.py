@@ -8,8 +8,7 @@ import numpy as np
 from sklearn_wfair._caveats import Caveat, listing
 from sklearn_wfair._estimates import SampleDesign
 from sklearn_wfair._inference import holm
-from sklearn_wfair._inputs import AuditData
-from sklearn_wfair._measure import RateRows, is_by_value
+from sklearn_wfair._measure import Measurement, RateMeasurement, is_by_value
 from sklearn_wfair._typing import ROUNDING, Bools, Floats, Ints, Table
 
 _NO_GAP = "There is no gap to explain: no stratum has rows from the reference and another group."
@@ -30,18 +29,16 @@ class GapRows:
     value: Floats
 
 
-def plan_gaps(
-    counted: RateRows, data: AuditData, code: Ints, reference: Any, alpha: float
-) -> tuple[Table, list[GapRows], list[Caveat]]:
-    """Every compared group against the reference of its stratum. ``code`` is by row."""
-    subgroups = counted.subgroups
-    if not len(subgroups.compared):
+def plan_gaps(measured: Measurement, reference: Any) -> tuple[Table, list[GapRows], list[Caveat]]:
+    """Every compared group against the reference of its stratum."""
+    if not (isinstance(measured, RateMeasurement) and measured.n_compared):
         raise ValueError(_NO_GAP)
-    own, base, _ = counted.groups.against(reference)
+    subgroups = measured.subgroups
+    own, base, _ = measured.groups.against(reference)
     if not len(own):
         raise ValueError(_NO_GAP)
-    table = _gap_table(counted, own, base, reference, alpha)
-    finder = _RowFinder(counted, data, code)
+    table = _gap_table(measured, own, base, reference, measured.check.options.alpha)
+    finder = _RowFinder(measured)
     gaps = list(map(finder.gap, subgroups.compared[own], subgroups.compared[base]))
 
     strata = dict.fromkeys(subgroups.stratum_names()[subgroups.compared])
@@ -53,10 +50,12 @@ def plan_gaps(
     return table, gaps, [Caveat(text)]
 
 
-def _gap_table(counted: RateRows, own: Ints, base: Ints, reference: Any, alpha: float) -> Table:
+def _gap_table(
+    measured: RateMeasurement, own: Ints, base: Ints, reference: Any, alpha: float
+) -> Table:
     """``own`` and ``base`` are positions among the compared subgroups."""
-    groups = counted.groups
-    subgroups = counted.subgroups
+    groups = measured.groups
+    subgroups = measured.subgroups
     pvalues = groups.estimates.equality_pvalues(own, base)
     # A reference that is chosen for its rate could have been any group, so every pair counts.
     family = groups.equality_pvalues if is_by_value(reference) else pvalues
@@ -81,9 +80,11 @@ def _gap_table(counted: RateRows, own: Ints, base: Ints, reference: Any, alpha: 
 class _RowFinder:
     """Finds subgroups' rows, having sorted all rows by control value and group once."""
 
-    def __init__(self, counted: RateRows, data: AuditData, code: Ints) -> None:
-        self.subgroups = counted.subgroups
-        self.criterion = counted.criterion
+    def __init__(self, measured: RateMeasurement) -> None:
+        data = measured.data
+        code = measured.codes
+        self.subgroups = measured.subgroups
+        self.criterion = measured.criterion
         self.code = code
         self.mass = np.ones(len(code)) if data.design.mass is None else data.design.mass
         self.n_groups = len(data.group_names)

@@ -9,6 +9,7 @@ from sklearn_wfair._rendering import (
     Section,
     Summary,
     TextTable,
+    cutoff_in_words,
     decimal,
     display_name,
     in_words,
@@ -62,6 +63,8 @@ def explanation_document(stored: Summary) -> Document:
         finding = f"The widest is for {shown[0].group}{_where(shown[0])}."
     rates = in_words(criterion.measures)
     decision = display_name(explanation["pos_label"])
+    if cutoff := explanation["cutoff"]:
+        decision += f" ({cutoff_in_words(cutoff, explanation['pos_label'])})"
     return Document(
         title=f"Features that carry the gap in {criterion.title}",
         scope=f"Compared: each group's {rates} for the decision {decision}.",

@@ -2,17 +2,24 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from sklearn_wfair._caveats import Caveat
-from sklearn_wfair._explain._distance_search import ProjectionProblem, search_distances
+from sklearn_wfair._caveats import Caveat, notes_of
+from sklearn_wfair._explain._distance_search import search_distances
 from sklearn_wfair._explain._projection import Projection
-from sklearn_wfair._inputs import AuditData, Grouping, ModelOutputs, fingerprint, take_rows
-from sklearn_wfair._measure import Options, ProjectedSample, complete_rows, with_own_reference
-from sklearn_wfair._model import as_binary, fixed_column_caveats, with_groups
+from sklearn_wfair._inputs import Grouping, fingerprint, take_rows
+from sklearn_wfair._measure import (
+    Check,
+    Measurement,
+    Outputs,
+    ProjectedSample,
+    fixed_column_caveats,
+    measure,
+)
+from sklearn_wfair._model import ModelInputs, as_binary, with_groups
 from sklearn_wfair._sklearn import needs_groups
 from sklearn_wfair._typing import Floats, Ints, Table
 from sklearn_wfair.distance import Cost, FeatureSearch, Moves, feature_search
@@ -26,61 +33,84 @@ _SAME_DISTANCE = 1e-4
 class Projector:
     """What an audit must remember to find its moves later, without keeping X.
 
-    ``digest`` is X's fingerprint. ``measured`` lists the rows of X that ``outputs`` and ``data``
-    describe, or is None for all.
+    ``digest`` is X's fingerprint. ``rows_in_X`` lists the rows that ``check`` and ``outputs``
+    describe, or is None for all. ``projected`` is the audit's own nearest fair sample.
     """
 
     digest: str
     cost: Cost
     fixed_columns: dict[int, Hashable]
-    measured: Ints | None
-    outputs: ModelOutputs
-    data: AuditData
-    options: Options
+    rows_in_X: Ints | None
+    check: Check
+    outputs: Outputs
+    projected: ProjectedSample
+
+    @classmethod
+    def of(
+        cls,
+        measured: Measurement,
+        projected: ProjectedSample,
+        X: Any,
+        cost: Cost,
+        inputs: ModelInputs,
+        rows_in_X: Ints | None,
+    ) -> Self:
+        outputs = replace(measured.outputs, score=None)
+        fixed = inputs.fixed_columns
+        return cls(fingerprint(X), cost, fixed, rows_in_X, measured.check, outputs, projected)
 
     def project(
-        self,
-        estimator: Any,
-        X: Any,
-        cost: Cost | None,
-        result: Any,
-        n_jobs: int | None,
-        verbose: int,
+        self, estimator: Any, X: Any, cost: Cost | None, n_jobs: int | None, verbose: int
     ) -> tuple[Projection, list[Caveat]]:
         """The projection, and those of its caveats that the audit has not already given."""
-        if cost is None and not self.outputs.in_feature_space:
-            raise ValueError(
-                "project needs a cost in feature space; scores and callable costs have no points. "
-                'Call project(X, cost="realistic"), or pass cost="l2" or a FeatureCost.'
-            )
+        self._refuse_what_has_no_points(cost)
         if fingerprint(X) != self.digest:
             raise ValueError("project needs the X that was passed to fit; this X differs from it.")
-        if np.isnan(result.statistic) or (cost is None and np.isinf(result.statistic)):
-            raise ValueError(f"There is no nearest fair data. {' '.join(result.notes)}")
+        measured = measure(self.check, self.outputs)
+        statistic = self.projected.cost
+        if np.isnan(statistic) or (cost is None and np.isinf(statistic)):
+            reasons = notes_of(measured.caveats)
+            if np.isinf(statistic):
+                reasons = ("No repair was found: too few rows can change decision.",)
+            raise ValueError(" ".join(["There is no nearest fair data.", *reasons]))
+
         search = self._search(estimator, X, self.cost if cost is None else cost, n_jobs, verbose)
-        options = with_own_reference(self.options, self.data)
-        problem = ProjectionProblem(*complete_rows(self.outputs, self.data), options)
-        rows = np.flatnonzero(self.data.complete)
+        rows = np.flatnonzero(self.check.data.complete)
         if cost is None:
-            projected, moves = _moves_of_audit(result, search, rows)
+            projected, moves = _moves_of_audit(measured, self.projected, search, rows)
         else:
-            projected, moves = _moves_under_other_cost(problem, search, rows)
+            projected, moves = _moves_under_other_cost(measured, search, rows)
 
         share = projected.flip_share
         moving = np.flatnonzero(share)
         caveats = [*moves.caveats, *fixed_column_caveats(self.fixed_columns)]
         projection = Projection(
-            indices=rows[moving] if self.measured is None else self.measured[rows[moving]],
+            indices=rows[moving] if self.rows_in_X is None else self.rows_in_X[rows[moving]],
             mass=share[moving],
             points=moves.points,
-            feature_shift=_feature_shift(problem, _targets(estimator, self.outputs), moves, share),
+            feature_shift=_feature_shift(measured, _targets(estimator, self.outputs), moves, share),
             exact=projected.exact,
             distance=moves.distance,
             total_cost=projected.cost,
-            notes=tuple(caveat.text for caveat in caveats),
+            notes=notes_of(caveats),
         )
         has_warned = cost is None and any(caveat.category for caveat in self.outputs.caveats)
         return projection, [] if has_warned else caveats
+
+    def _refuse_what_has_no_points(self, cost: Cost | None) -> None:
+        criterion = self.check.criterion
+        if criterion.needs_scores:
+            raise ValueError(f"project needs a decision boundary, and {criterion.title} has none.")
+        if self.check.data.has_probabilities:
+            raise ValueError(
+                "project needs a definite group for each row, which GroupProbabilities does not "
+                "give."
+            )
+        if cost is None and not self.outputs.in_feature_space:
+            raise ValueError(
+                "project needs a cost in feature space; scores and callable costs have no points. "
+                'Call project(X, cost="realistic"), or pass cost="l2" or a FeatureCost.'
+            )
 
     def _search(
         self, estimator: Any, X: Any, cost: Cost, n_jobs: int | None, verbose: int
@@ -91,8 +121,8 @@ class Projector:
                 "its rows can be moved. explain_gap works with this one."
             )
         pos_label = self.outputs.pos_label
-        model = as_binary(with_groups(estimator, [], self.options.seed), pos_label)
-        X = X if self.measured is None else take_rows(X, self.measured)
+        model = as_binary(with_groups(estimator, [], self.check.options.seed), pos_label)
+        X = X if self.rows_in_X is None else take_rows(X, self.rows_in_X)
         fixed = list(self.fixed_columns)
         search = feature_search(model, X, cost=cost, fixed=fixed, n_jobs=n_jobs, verbose=verbose)
         # One class against the rest is predicted as True or False.
@@ -103,23 +133,23 @@ class Projector:
 
 
 def _moves_of_audit(
-    result: Any, search: FeatureSearch, rows: Ints
+    measured: Measurement, projected: ProjectedSample, search: FeatureSearch, rows: Ints
 ) -> tuple[ProjectedSample, Moves]:
     """The audit has chosen the rows already, so only their points are needed."""
-    is_moved = result.flip_mass > 0
+    is_moved = projected.flip_share > 0
     moves = search.moves(rows[is_moved])
-    audited = result.boundary_distance[is_moved]
+    audited = measured.complete_outputs.distance[is_moved]
     if not np.allclose(moves.distance, audited, rtol=_SAME_DISTANCE, atol=0):
         raise ValueError(_CHANGED.format("distances"))
-    return ProjectedSample(result.flip_mass, result.statistic, result.exact), moves
+    return replace(projected, exact=projected.exact and measured.outputs.exact), moves
 
 
 def _moves_under_other_cost(
-    problem: ProjectionProblem, search: FeatureSearch, rows: Ints
+    measured: Measurement, search: FeatureSearch, rows: Ints
 ) -> tuple[ProjectedSample, Moves]:
     is_slow = search.method.is_slow
-    distance = search_distances(problem, search, rows) if is_slow else search.distances()[0][rows]
-    projected = problem.solve(distance)
+    distance = search_distances(measured, search, rows) if is_slow else search.distances()[0][rows]
+    projected = measured.project(distance)
     if not np.isfinite(projected.cost):
         raise ValueError(
             f"No repair {'exists' if search.method.exact else 'was found'} under this cost: too "
@@ -130,27 +160,25 @@ def _moves_under_other_cost(
     return replace(projected, exact=moves.exact and projected.exact), moves
 
 
-def _targets(estimator: Any, outputs: ModelOutputs) -> list[Any]:
+def _targets(estimator: Any, outputs: Outputs) -> list[Any]:
     """The decision that a row moves to, by whether it was selected."""
     label = outputs.pos_label
     others = [each for each in np.asarray(estimator.classes_).tolist() if each != label]
     return [label, others[0] if len(others) == 1 else f"not {label}"]
 
 
-def _feature_shift(
-    problem: ProjectionProblem, targets: list[Any], moves: Moves, share: Floats
-) -> Table:
+def _feature_shift(measured: Measurement, targets: list[Any], moves: Moves, share: Floats) -> Table:
     """The mass-weighted mean changes, by group, new decision and feature."""
     moving = np.flatnonzero(share)
-    row_mass = problem.data.design.mass
+    row_mass = measured.data.design.mass
     mass = share[moving] if row_mass is None else share[moving] * row_mass[moving]
     groups = Grouping(np.zeros(len(share), dtype=np.int8), ["all rows"])
-    if problem.options.criterion.compares_groups:
-        groups = problem.data.groups
+    if measured.check.criterion.compares_groups:
+        groups = measured.data.groups
 
     # A kind of move is a group and a direction. Under equalized odds one group can move both ways,
     # and the two must not cancel.
-    keys = 2 * groups.codes[moving] + problem.outputs.selected[moving]
+    keys = 2 * groups.codes[moving] + measured.complete_outputs.selected[moving]
     kinds, kind = np.unique(keys, return_inverse=True)
     kind_group, kind_was_selected = np.divmod(kinds, 2)
     kind_mass = np.bincount(kind, mass)

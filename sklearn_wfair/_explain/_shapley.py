@@ -21,8 +21,8 @@ import numpy as np
 from scipy import sparse
 
 from sklearn_wfair._inputs import Column, read_features
-from sklearn_wfair._model import with_groups
-from sklearn_wfair._typing import Bools, Floats, Ints
+from sklearn_wfair._measure import Decider
+from sklearn_wfair._typing import Floats, Ints
 
 # The true class and the group.
 N_EXTRA_PLAYERS = 2
@@ -42,7 +42,7 @@ class PairBatch:
     seed: int
 
 
-def credit_pairs(estimator: Any, pos_label: Any, batch: PairBatch) -> tuple[Any, int]:
+def credit_pairs(decide: Decider, batch: PairBatch) -> tuple[Any, int]:
     """The credits as a sparse matrix of shape (pairs, players).
 
     The players are X's columns, then the true class, then the group. The second result counts the
@@ -75,8 +75,7 @@ def credit_pairs(estimator: Any, pos_label: Any, batch: PairBatch) -> tuple[Any,
     group_row = np.where(is_group_replaced, second[pair], first[pair])
     mixed = features.mix(first[pair], second[pair], replaced[:, :n_columns])
     groups = [column.take(group_row) for column in batch.groups or ()]
-    predicted = with_groups(estimator, groups, batch.seed).predict(mixed)
-    selected: Bools = np.ravel(predicted) == pos_label
+    selected = decide.selects(mixed, groups, batch.seed)
     code = 2 * true_class[class_row] + selected
 
     # The last step of a pair reaches the reference row, whose code is already known.

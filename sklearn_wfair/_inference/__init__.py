@@ -49,6 +49,7 @@ from sklearn_wfair._inference._scores import transport_cost as transport_cost
 from sklearn_wfair._inference._scores import why_no_ratio as why_no_ratio
 from sklearn_wfair._inference._studentized import MomentEstimate as MomentEstimate
 from sklearn_wfair._inference._studentized import studentized_pvalue as studentized_pvalue
+from sklearn_wfair._inference._verdicts import VERDICTS as VERDICTS
 from sklearn_wfair._inference._verdicts import JointVerdict as JointVerdict
 from sklearn_wfair._inference._verdicts import Verdict as Verdict
 from sklearn_wfair._inference._verdicts import equivalence_pvalue as equivalence_pvalue

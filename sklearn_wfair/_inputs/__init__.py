@@ -6,8 +6,17 @@ from sklearn_wfair._inputs._audit_data import AuditData as AuditData
 from sklearn_wfair._inputs._audit_data import RowInputs as RowInputs
 from sklearn_wfair._inputs._audit_data import RowMetadata as RowMetadata
 from sklearn_wfair._inputs._audit_data import column_names as column_names
-from sklearn_wfair._inputs._bands import band_columns as band_columns
+from sklearn_wfair._inputs._bands import MOST_CODES as MOST_CODES
+from sklearn_wfair._inputs._bands import Bands as Bands
+from sklearn_wfair._inputs._bands import band_attributes as band_attributes
+from sklearn_wfair._inputs._bands import band_names as band_names
+from sklearn_wfair._inputs._bands import band_notes as band_notes
+from sklearn_wfair._inputs._bands import read_bands as read_bands
+from sklearn_wfair._inputs._bands import (
+    refuse_probabilities_as_groups as refuse_probabilities_as_groups,
+)
 from sklearn_wfair._inputs._columns import Column as Column
+from sklearn_wfair._inputs._columns import as_narwhals as as_narwhals
 from sklearn_wfair._inputs._columns import check_alignment as check_alignment
 from sklearn_wfair._inputs._columns import is_mapping as is_mapping
 from sklearn_wfair._inputs._columns import n_rows as n_rows
@@ -26,24 +35,22 @@ from sklearn_wfair._inputs._groups import Memberships as Memberships
 from sklearn_wfair._inputs._groups import factorize_in_order as factorize_in_order
 from sklearn_wfair._inputs._groups import plain_name as plain_name
 from sklearn_wfair._inputs._groups import read_grouping as read_grouping
-from sklearn_wfair._inputs._groups import (
-    refuse_probabilities_as_groups as refuse_probabilities_as_groups,
-)
 from sklearn_wfair._inputs._labels import Labels as Labels
+from sklearn_wfair._inputs._labels import plain_positive_class as plain_positive_class
 from sklearn_wfair._inputs._labels import positive_class as positive_class
 from sklearn_wfair._inputs._labels import read_gain as read_gain
 from sklearn_wfair._inputs._labels import read_labels as read_labels
 from sklearn_wfair._inputs._labels import read_outcomes as read_outcomes
+from sklearn_wfair._inputs._labels import share_a_class as share_a_class
 from sklearn_wfair._inputs._labels import shared_classes as shared_classes
 from sklearn_wfair._inputs._levels import TooManyLevelsError as TooManyLevelsError
 from sklearn_wfair._inputs._levels import is_missing as is_missing
 from sklearn_wfair._inputs._levels import is_number as is_number
+from sklearn_wfair._inputs._levels import means_unknown as means_unknown
+from sklearn_wfair._inputs._levels import position_of as position_of
+from sklearn_wfair._inputs._levels import spelling_key as spelling_key
 from sklearn_wfair._inputs._margin import is_tie as is_tie
 from sklearn_wfair._inputs._margin import score_margin as score_margin
-from sklearn_wfair._inputs._model_outputs import FLIP_COST as FLIP_COST
-from sklearn_wfair._inputs._model_outputs import ModelOutputs as ModelOutputs
 from sklearn_wfair._inputs._probabilities import GroupProbabilities as GroupProbabilities
 from sklearn_wfair._inputs._protected import columns_holding as columns_holding
 from sklearn_wfair._inputs._protected import fingerprint as fingerprint
-from sklearn_wfair._inputs._scores import Predictions as Predictions
-from sklearn_wfair._inputs._scores import read_prediction_inputs as read_prediction_inputs

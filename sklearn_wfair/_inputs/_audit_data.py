@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self, TypedDict
 
 import numpy as np
@@ -11,13 +12,8 @@ from sklearn_wfair._estimates import SampleDesign
 from sklearn_wfair._inputs._columns import Column, read_columns
 from sklearn_wfair._inputs._design import read_design
 from sklearn_wfair._inputs._features import ColumnNames
-from sklearn_wfair._inputs._groups import (
-    Grouping,
-    Memberships,
-    read_grouping,
-    refuse_probabilities_as_groups,
-)
-from sklearn_wfair._inputs._labels import Labels
+from sklearn_wfair._inputs._groups import Grouping, Memberships, read_grouping
+from sklearn_wfair._inputs._labels import MISSING_VALUES, Labels
 from sklearn_wfair._typing import Array, Bools, Ints
 from sklearn_wfair.exceptions import FairnessWarning
 
@@ -52,6 +48,13 @@ class AuditData:
     sensitive_names: tuple[str, ...]
     control_names: tuple[str, ...]
     caveats: tuple[Caveat, ...]
+    n_undecided: int = 0
+
+    @cached_property
+    def completed(self) -> "AuditData":
+        """The complete rows, with their weights normalised."""
+        data = self if self.complete.all() else self.take(self.complete)
+        return replace(data, design=data.design.normalized())
 
     @property
     def groups(self) -> Grouping:
@@ -69,6 +72,11 @@ class AuditData:
         """Each row's group, or its likeliest one; -1 where it is missing."""
         assert not isinstance(self.sensitive, np.ndarray)
         return self.sensitive.codes
+
+    @property
+    def has_people(self) -> bool:
+        mass = self.design.mass
+        return bool(len(self.complete) if mass is None else mass.any())
 
     @property
     def has_probabilities(self) -> bool:
@@ -91,12 +99,17 @@ class AuditData:
 
 @dataclass(frozen=True)
 class RowInputs:
-    """The user's per-row arguments, read but not yet grouped. One set can serve many audits."""
+    """The user's per-row arguments, read but not yet grouped. One set can serve many audits.
+
+    ``n_undecided`` counts the people who were left out beforehand for having no decision.
+    """
 
     labels: Labels | None
     sensitive: list[Column]
     controls: list[Column]
     design: SampleDesign
+    caveats: tuple[Caveat, ...] = ()
+    n_undecided: int = 0
 
     @classmethod
     def read(
@@ -110,8 +123,12 @@ class RowInputs:
     ) -> Self:
         if not sensitive:
             raise ValueError("sensitive_features must have at least one column; got none.")
-        controls = read_columns(control_features, "control_features")
-        return cls(labels, sensitive, controls, read_design(counts, survey_weight, clusters))
+        sensitive = [column.cleaned() for column in sensitive]
+        controls = [each.cleaned() for each in read_columns(control_features, "control_features")]
+        caveats = [caveat for column in sensitive + controls for caveat in column.caveats]
+        caveats += labels.caveats if labels else ()
+        design = read_design(counts, survey_weight, clusters)
+        return cls(labels, sensitive, controls, design, tuple(caveats))
 
     @property
     def definite_columns(self) -> list[Column]:
@@ -119,11 +136,12 @@ class RowInputs:
         return [column for column in self.sensitive if column.is_definite]
 
     def take(self, rows: Ints) -> "RowInputs":
-        return RowInputs(
-            self.labels and self.labels.take(rows),
-            [column.take(rows) for column in self.sensitive],
-            [column.take(rows) for column in self.controls],
-            self.design.take(rows),
+        return replace(
+            self,
+            labels=self.labels and self.labels.take(rows),
+            sensitive=[column.take(rows) for column in self.sensitive],
+            controls=[column.take(rows) for column in self.controls],
+            design=self.design.take(rows),
         )
 
     def groupings(self, by: Any) -> list[tuple[int, ...]]:
@@ -149,6 +167,7 @@ class RowInputs:
         counts = self.design.counts
         exists = None if counts is None or counts.all() else counts > 0
 
+        caveats = list(self.caveats)
         sensitive: Grouping | Memberships | Array
         if takes_probabilities and not all(column.is_definite for column in columns):
             if self.controls:
@@ -156,26 +175,23 @@ class RowInputs:
                     "control_features cannot be used with GroupProbabilities, which need not be "
                     "right within each control value."
                 )
-            sensitive, missing, caveats = _memberships(columns, exists)
+            sensitive, missing = _memberships(columns, exists)
         elif as_groups:
-            refuse_probabilities_as_groups(columns)
-            advice = 'Bin it, or use criterion="zero_covariance" for a continuous attribute.'
-            sensitive, missing, caveats = _group(columns, MAX_GROUPS, advice, exists)
+            advice = 'Give its edges in bands, or use criterion="zero_covariance".'
+            sensitive, missing = _group(columns, MAX_GROUPS, advice, exists)
             n_people = len(sensitive.codes) if counts is None else counts.sum()
             if len(sensitive.names) > max(10, n_people / 2):
                 text = f"There are {len(sensitive.names)} groups for {n_people} rows. {advice}"
                 caveats.append(Caveat(text, FairnessWarning))
         else:
             sensitive = _side_by_side(columns)
-            caveats = []
             missing = [column.missing for column in columns]
         sources = [str(column) for column in columns + self.controls]
 
         controls = None
         if self.controls:
-            controls, lacking, more = _group(self.controls, MAX_CONTROL_VALUES, "Bin it.", exists)
+            controls, lacking = _group(self.controls, MAX_CONTROL_VALUES, "Bin it.", exists)
             missing = missing + lacking
-            caveats = caveats + more
         if self.labels and needs_labels:
             missing = [*missing, self.labels.missing]
             sources = [*sources, self.labels.argument]
@@ -184,9 +200,7 @@ class RowInputs:
             missing = [rows & exists for rows in missing]
         for source, rows in zip(sources, missing, strict=True):
             if nan_policy == "raise" and rows.any():
-                raise ValueError(
-                    f"{source} has {rows.sum()} missing value(s) (None, NaN or NA).{OMIT_ADVICE}"
-                )
+                raise ValueError(f"{source} has {rows.sum()} {MISSING_VALUES}.{OMIT_ADVICE}")
         return AuditData(
             labels=self.labels,
             sensitive=sensitive,
@@ -196,6 +210,7 @@ class RowInputs:
             sensitive_names=tuple(names[position] for position in positions),
             control_names=column_names(self.controls),
             caveats=tuple(caveats),
+            n_undecided=self.n_undecided,
         )
 
     def _position(self, key: Any) -> int:
@@ -215,26 +230,23 @@ def column_names(columns: Sequence[Column]) -> tuple[str, ...]:
 
 def _group(
     columns: list[Column], most: int, advice: str, exists: Bools | None
-) -> tuple[Grouping, list[Bools], list[Caveat]]:
-    """The columns' intersections, where each column is missing, and warnings about names."""
-    grouping, codes, caveats = read_grouping(columns, most, advice)
+) -> tuple[Grouping, list[Bools]]:
+    """The columns' intersections, and where each column is missing."""
+    grouping, codes = read_grouping(columns, most, advice)
     if exists is not None:
         grouping = grouping.only_groups_of(exists)
-    return grouping, [column_codes < 0 for column_codes in codes], caveats
+    return grouping, [column_codes < 0 for column_codes in codes]
 
 
-def _memberships(
-    columns: list[Column], exists: Bools | None
-) -> tuple[Memberships, list[Bools], list[Caveat]]:
+def _memberships(columns: list[Column], exists: Bools | None) -> tuple[Memberships, list[Bools]]:
     """The same where one of the columns holds probabilities."""
     definite = [column for column in columns if column.is_definite]
     if len(columns) - len(definite) > 1:
         raise ValueError("Two attributes given as GroupProbabilities cannot be intersected.")
     grouping = None
     missing: list[Bools] = []
-    caveats: list[Caveat] = []
     if definite:
-        grouping, missing, caveats = _group(definite, MAX_GROUPS, "Bin it.", exists)
+        grouping, missing = _group(definite, MAX_GROUPS, "Bin it.", exists)
     memberships = Memberships.of(columns, grouping)
     position = [column.is_definite for column in columns].index(False)
     unmatched = columns[position].missing
@@ -243,11 +255,11 @@ def _memberships(
         # These rows stay in the audit, with no weight, so they must not hold NaN.
         filled = np.where((unmatched & ~exists)[:, None], 0, memberships.probabilities)
         memberships = replace(memberships, probabilities=filled)
-    return memberships, missing, caveats
+    return memberships, missing
 
 
 def _side_by_side(columns: list[Column]) -> Array:
     if len(columns) == 1:
-        return columns[0].values
+        return columns[0].values.copy()
     numeric = all(column.values.dtype.kind in "biuf" for column in columns)
     return np.column_stack([c.values if numeric else c.values.astype(object) for c in columns])

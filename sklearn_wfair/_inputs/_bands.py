@@ -1,52 +1,110 @@
 """Numeric attributes, such as age, cut into bands that can serve as groups."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from sklearn_wfair._inputs._audit_data import column_names
+from sklearn_wfair._caveats import Caveat
+from sklearn_wfair._inputs._audit_data import RowInputs, column_names
 from sklearn_wfair._inputs._columns import Column
+from sklearn_wfair._inputs._groups import plain_name
 from sklearn_wfair._inputs._levels import TooManyLevelsError, as_floats
+from sklearn_wfair._inputs._probabilities import are_group_probabilities
 from sklearn_wfair._typing import Floats, Ints
 
 # A numeric column with no more distinct values than this holds codes, and is left as it is.
 MOST_CODES = 12
 
 
-def band_columns(
-    columns: list[Column], bands: Any, counts: Ints | None
-) -> tuple[list[Column], dict[str, list[str]]]:
-    """The columns with the numeric ones in bands, and the bands of each of those by its name.
+@dataclass(frozen=True)
+class Bands:
+    """The ``edges`` of one attribute's bands, and their ``names``.
 
-    ``bands`` maps a column's name to the lowest value of each band but the first. Other numeric
-    columns are cut at their quartiles.
+    ``are_automatic`` says that they are the attribute's quartiles, and not the user's choice.
     """
-    names = column_names(columns)
-    bands = {} if bands is None else bands
-    if not isinstance(bands, Mapping) or not {str(key) for key in bands} <= set(names):
-        raise ValueError(f"bands must be a dict whose keys are among {list(names)}; got {bands!r}.")
-    given = {str(key): edges for key, edges in bands.items()}
-    banded = []
-    stated = {}
-    for name, column in zip(names, columns, strict=True):
-        values = as_floats(column.values) if name in given or _has_many_values(column) else None
+
+    edges: tuple[float, ...]
+    names: tuple[str, ...]
+    are_automatic: bool = False
+
+    def cut(self, column: Column) -> Column:
+        values = as_floats(column.values)
         if values is None:
-            if name in given:
-                raise ValueError(f"bands names {name!r}, but that column does not hold numbers.")
-            banded.append(column)
-            continue
-        dtype = column.values.dtype
-        edges = _checked(given[name], name) if name in given else _quartiles(values, counts, dtype)
-        labels = _labels(edges, values)
-        stated[name] = labels
-        codes = np.where(
-            np.isnan(values), -1, _as_stored(edges, dtype).searchsorted(values, "right")
+            raise ValueError(f"bands names {column.name!r}, but that column does not hold numbers.")
+        edges = _as_stored(np.array(self.edges), column.values.dtype)
+        codes = np.where(np.isnan(values), -1, edges.searchsorted(values, "right"))
+        stored = np.array([*self.names, None], dtype=object)
+        return Column(column.argument, column.name, stored, codes, list(self.names))
+
+
+def read_bands(bands: Any) -> dict[str, tuple[float, ...]]:
+    """A user's ``bands``: by a column's name, the lowest value of each band but the first."""
+    if not isinstance(bands, Mapping | None):
+        raise ValueError(
+            f'bands must be a dict by attribute, as in {{"age": [40]}}; got {bands!r}.'
         )
-        stored = np.array([*labels, None], dtype=object)
-        banded.append(Column(column.argument, column.name, stored, codes, labels))
-    return banded, stated
+    return {str(name): _checked(edges, str(name)) for name, edges in (bands or {}).items()}
+
+
+def band_attributes(
+    rows: RowInputs, given: Mapping[str, tuple[float, ...]], *, automatically: bool
+) -> tuple[RowInputs, dict[str, Bands]]:
+    """The rows with their numeric attributes in bands, and those bands by attribute.
+
+    With ``automatically``, other attributes with many numbers are cut at their quartiles.
+    """
+    names = column_names(rows.sensitive)
+    if not set(given) <= set(names):
+        raise ValueError(f"bands names {list(given)}, but the attributes are {list(names)}.")
+    columns = []
+    found = {}
+    for name, column in zip(names, rows.sensitive, strict=True):
+        is_wanted = name in given or (automatically and _has_many_values(column))
+        values = as_floats(column.values) if is_wanted else None
+        if values is None and name in given:
+            raise ValueError(f"bands names {name!r}, but that column does not hold numbers.")
+        if values is not None:
+            edges = given.get(name) or _quartiles(values, rows.design.counts, column.values.dtype)
+            labels = band_names(np.array(edges), values)
+            found[name] = Bands(tuple(map(float, edges)), tuple(labels), name not in given)
+        columns.append(found[name].cut(column) if name in found else column)
+    return replace(rows, sensitive=columns), found
+
+
+def band_notes(bands: Mapping[str, Bands]) -> list[Caveat]:
+    return [
+        Caveat(
+            f"{plain_name(name)} is numeric, so it was cut into bands: {'; '.join(own.names)}. The "
+            "bands argument sets them. If its values are codes, pass them as text."
+        )
+        for name, own in bands.items()
+    ]
+
+
+def refuse_probabilities_as_groups(rows: RowInputs, banded: Collection[str]) -> None:
+    """Refuse probabilities of groups, which as bands or as names would give a false verdict."""
+    names = column_names(rows.sensitive)
+    columns = [
+        column
+        for name, column in zip(names, rows.sensitive, strict=True)
+        if column.is_definite and name not in banded
+    ]
+    if are_group_probabilities([column.stored for column in columns]):
+        raise ValueError(
+            f"{columns[0].argument} looks like a table of probabilities, with a column for each "
+            'group. Pass it as GroupProbabilities(table, name="race").'
+        )
+    for column in filter(_has_many_values, columns):
+        values = as_floats(column.values)
+        if values is not None and np.nanmin(values) >= 0 and np.nanmax(values) <= 1:
+            raise ValueError(
+                f"{column} holds fractions between 0 and 1. If they are the probability p of a "
+                'group, pass GroupProbabilities({"in it": p, "others": 1 - p}). If they are a '
+                "measured share, give its edges in bands."
+            )
 
 
 def _has_many_values(column: Column) -> bool:
@@ -61,12 +119,12 @@ def _has_many_values(column: Column) -> bool:
     return False
 
 
-def _checked(edges: Any, name: str) -> Floats:
+def _checked(edges: Any, name: str) -> tuple[float, ...]:
     values = np.atleast_1d(edges)
     is_valid = values.ndim == 1 and len(values) > 0 and values.dtype.kind in "iuf"
     if not (is_valid and np.isfinite(values).all() and (np.diff(values) > 0).all()):
         raise ValueError(f"bands[{name!r}] must be increasing, finite numbers; got {edges!r}.")
-    return np.asarray(values, dtype=np.float64)
+    return tuple(values.astype(np.float64).tolist())
 
 
 def _as_stored(edges: Floats, dtype: np.dtype[Any]) -> Floats:
@@ -87,7 +145,9 @@ def _quartiles(values: Floats, counts: Ints | None, dtype: np.dtype[Any]) -> Flo
     return rounded if (sizes > 0).all() else edges
 
 
-def _labels(edges: Floats, values: Floats) -> list[str]:
+def band_names(edges: Floats, values: Floats) -> list[str]:
+    """Such as "30 to 59" if all values and edges are whole, and otherwise "30 to under 60"."""
+
     def text(value: float) -> str:
         return f"{value:.15g}"
 

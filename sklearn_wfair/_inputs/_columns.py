@@ -1,5 +1,6 @@
 """Containers: lists, arrays, series and frames, as named columns and by rows."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,10 +9,14 @@ import narwhals as nw
 import numpy as np
 from scipy import sparse
 
+from sklearn_wfair._caveats import Caveat, listing
 from sklearn_wfair._inputs._indexes import pandas_index, refuse_reordered
-from sklearn_wfair._inputs._levels import factorize, missing_rows
+from sklearn_wfair._inputs._levels import TooManyLevelsError, factorize, missing_rows, spelling_key
 from sklearn_wfair._inputs._probabilities import GroupProbabilities, no_definite_group
 from sklearn_wfair._typing import Array, Bools, Ints
+
+# A column with more distinct values than this holds no names, and is refused by whatever reads it.
+_MOST_SPELLINGS = 50_000
 
 
 @dataclass(frozen=True)
@@ -19,7 +24,8 @@ class Column:
     """One column of an argument, with its own ``name`` if it had one.
 
     With ``codes``, ``stored`` holds the distinct values and then None, and the codes index it.
-    ``order`` lists the values of an ordered categorical, in their own order.
+    ``order`` lists the values of an ordered categorical, in their own order. ``merged`` holds the
+    sets of spellings that :meth:`cleaned` made one value.
     """
 
     argument: str
@@ -27,6 +33,7 @@ class Column:
     stored: Array
     codes: Ints | None = None
     order: list[Any] | None = None
+    merged: tuple[tuple[Any, ...], ...] = ()
 
     @property
     def values(self) -> Array:
@@ -35,6 +42,46 @@ class Column:
     def factorize(self, most: int) -> tuple[Ints, list[Any]]:
         codes, levels = factorize(self.stored, most)
         return codes if self.codes is None else codes[self.codes], levels
+
+    def cleaned(self) -> "Column":
+        """The column with blank text as missing, and each value in its commonest spelling."""
+        if self.stored.dtype.kind not in "OUT":
+            return self
+        try:
+            codes, names = self.factorize(_MOST_SPELLINGS)
+        except (TooManyLevelsError, TypeError):
+            return self
+        if not any(isinstance(name, str) for name in names):
+            return self
+        spellings = defaultdict(list)
+        for code, name in enumerate(names):
+            spellings[spelling_key(name)].append(code)
+        spellings.pop("", None)
+
+        if len(spellings) == len(names):
+            return replace(self, stored=np.fromiter([*names, None], object), codes=codes)
+
+        # The last entry is for the code -1, of a missing value.
+        new_code = np.full(len(names) + 1, -1, dtype=np.int32)
+        frequency = np.bincount(codes + 1, minlength=len(names) + 1)[1:]
+        for alike in spellings.values():
+            new_code[alike] = max(alike, key=lambda at: (frequency[at], -len(str(names[at]))))
+        kept, new_code[new_code >= 0] = np.unique(new_code[new_code >= 0], return_inverse=True)
+        stored = np.fromiter([*(names[code] for code in kept), None], object)
+        if not any(isinstance(name, str) for name in stored):  # Numbers with blanks among them.
+            return replace(self, stored=stored[new_code[codes]], codes=None)
+        merged = [[names[at] for at in alike] for alike in spellings.values() if len(alike) > 1]
+        return replace(self, stored=stored, codes=new_code[codes], merged=tuple(map(tuple, merged)))
+
+    @property
+    def caveats(self) -> list[Caveat]:
+        if not self.merged:
+            return []
+        alike = listing([" and ".join(map(repr, spellings)) for spellings in self.merged])
+        text = (
+            f"In {self}, values that differ only in case, spaces or type were read as one: {alike}."
+        )
+        return [Caveat(text, code="spelling")]
 
     def take(self, rows: Ints) -> "Column":
         if self.codes is None:

@@ -22,7 +22,8 @@ def read_design(counts: Any, survey_weight: Any, clusters: Any) -> SampleDesign:
 
 
 def _read_non_negative(data: Any, argument: str) -> Floats:
-    values = read_numbers(data, argument).astype(np.float64, copy=False)
+    """A copy, since results keep the design and the user may edit their own array."""
+    values = read_numbers(data, argument).astype(np.float64)
     if values.min() < 0 or values.max() == np.inf:
         kind, wrong = ("negative", values < 0) if values.min() < 0 else ("infinite", values > 1e308)
         raise ValueError(
@@ -51,9 +52,12 @@ def _read_clusters(data: Any) -> Ints:
     column = one_column(data, "clusters", " Use the outermost level, such as the site.")
     values = column.stored if column.is_definite else column.values
     missing = missing_rows(values) if column.codes is None else column.codes < 0
+    if values.dtype.kind in "OUT":
+        is_blank = np.array([isinstance(v, str) and not v.strip() for v in values.tolist()])
+        missing |= is_blank if column.codes is None else is_blank[column.codes]
     if missing.any():
         raise ValueError(
-            f"clusters has {missing.sum()} missing id(s) (None, NaN or NA). Give each row that "
+            f"clusters has {missing.sum()} missing id(s) (None, NaN, NA or blank). Give each row that "
             "belongs to no cluster an id of its own."
         )
     if column.codes is not None:

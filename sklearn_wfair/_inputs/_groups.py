@@ -1,17 +1,13 @@
 """Groups, their intersections and their probabilities, under the user's own names."""
 
-from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from sklearn_wfair._caveats import Caveat, listing
 from sklearn_wfair._inputs._columns import Column, ProbabilityColumn
 from sklearn_wfair._inputs._levels import TooManyLevelsError, factorize
-from sklearn_wfair._inputs._probabilities import are_group_probabilities
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
-from sklearn_wfair.exceptions import FairnessWarning
 
 
 @dataclass(frozen=True)
@@ -33,6 +29,10 @@ class Grouping:
         codes = np.where(rows, renumbered[self.codes], np.int32(0))
         return Grouping(codes, [self.names[code] for code in kept])
 
+    def sizes(self, people: Array | None) -> Array:
+        """The number of people in each group."""
+        return np.bincount(self.codes + 1, people, len(self.names) + 1)[1:]
+
     def name_array(self) -> Array:
         """The names as a column, with a plain dtype where they all share one."""
         if {type(name) for name in self.names} in ({int}, {float}, {bool}):
@@ -47,10 +47,8 @@ def plain_name(name: Any) -> str:
     return f"'{name}'" if isinstance(name, str) else str(name)
 
 
-def read_grouping(
-    columns: list[Column], most: int, advice: str
-) -> tuple[Grouping, list[Ints], list[Caveat]]:
-    """The columns' intersections, each column's own codes, and warnings about their names."""
+def read_grouping(columns: list[Column], most: int, advice: str) -> tuple[Grouping, list[Ints]]:
+    """The columns' intersections, and each column's own codes."""
     try:
         factors = [factorize_in_order(column, most) for column in columns]
         grouping = Grouping(*factors[0]) if len(factors) == 1 else _intersect(factors, most)
@@ -63,16 +61,7 @@ def read_grouping(
         raise ValueError(
             f"{columns[0].argument} must hold one name for each row and column ({error})."
         ) from error
-    caveats = [
-        Caveat(
-            f"{column} has values that differ only in case, spaces or type, and they were kept "
-            f"apart: {listing(alike)}.",
-            FairnessWarning,
-        )
-        for column, (_, names) in zip(columns, factors, strict=True)
-        if (alike := _lookalikes(names))
-    ]
-    return grouping, [codes for codes, _ in factors], caveats
+    return grouping, [codes for codes, _ in factors]
 
 
 def factorize_in_order(column: Column, most: int) -> tuple[Ints, list[Any]]:
@@ -96,13 +85,6 @@ def _intersect(factors: list[tuple[Ints, list[Any]]], most: int) -> Grouping:
     all_codes = np.full(len(known), -1, dtype=np.int32)
     all_codes[known] = joint
     return Grouping(all_codes, names)
-
-
-def _lookalikes(names: list[Any]) -> list[str]:
-    spellings = defaultdict(list)
-    for name in names:
-        spellings[" ".join(str(name).casefold().split())].append(plain_name(name))
-    return [" and ".join(alike) for alike in spellings.values() if len(alike) > 1]
 
 
 @dataclass(frozen=True)
@@ -139,6 +121,19 @@ class Memberships:
         return replace(self, probabilities=probabilities, definite=definite)
 
     @property
+    def blocks(self) -> list[Bools]:
+        """The rows of each definite group, or all rows if there is no definite attribute."""
+        if self.definite is None:
+            return [np.ones(len(self.probabilities), dtype=bool)]
+        return [self.definite.codes == code for code in range(len(self.definite.names))]
+
+    def sizes(self, people: Array | None) -> Array:
+        """The expected number of people in each group."""
+        known = np.nan_to_num(self.probabilities)
+        amount = 1 if people is None else people
+        return np.concatenate([(amount * rows) @ known for rows in self.blocks])
+
+    @property
     def codes(self) -> Ints:
         """Each row's likeliest group, or -1. It serves warnings, and never an estimate."""
         codes = np.where(np.isnan(self.probabilities[:, 0]), -1, self.probabilities.argmax(axis=1))
@@ -146,12 +141,3 @@ class Memberships:
             return codes
         is_known = (codes >= 0) & (self.definite.codes >= 0)
         return np.where(is_known, self.definite.codes * self.probabilities.shape[1] + codes, -1)
-
-
-def refuse_probabilities_as_groups(columns: list[Column]) -> None:
-    """A table of probabilities, cut into bands or read as names, would give a false verdict."""
-    if are_group_probabilities([column.stored for column in columns if column.stored.ndim == 1]):
-        raise ValueError(
-            f"{columns[0].argument} looks like a table of probabilities, with a column for each "
-            'group. Pass it as GroupProbabilities(table, name="race").'
-        )

@@ -2,17 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
-from sklearn_wfair._caveats import listing
+from sklearn_wfair._caveats import Caveat, listing
 from sklearn_wfair._inputs._columns import one_column
-from sklearn_wfair._inputs._levels import TooManyLevelsError, as_floats
+from sklearn_wfair._inputs._levels import TooManyLevelsError, as_floats, position_of, spelling_key
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
 
 MAX_CLASSES = 1000
+MISSING_VALUES = "missing value(s) (None, NaN, NA or blank)"
+# Two whole numbers up to this size are the codes of classes. Larger ones are amounts.
+_LARGEST_CLASS_CODE = 9
+# Pairs of classes, by their spelling keys, in which the second is plainly the positive one.
+_PLAIN_PAIRS = (("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"))
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,7 @@ class Labels:
     codes: Ints
     classes: list[Any]
     amounts: Floats | None = None
+    caveats: tuple[Caveat, ...] = ()
 
     @property
     def missing(self) -> Bools:
@@ -52,23 +59,27 @@ class Labels:
                 f"Unknown label type: continuous. This criterion needs classes in {self.argument}, "
                 "which holds amounts."
             )
-        if label not in self.classes:
+        position = position_of(label, self.classes)
+        if position is None:
             return np.zeros(len(self.codes), dtype=bool)
-        matches: Bools = self.codes == self.classes.index(label)
+        matches: Bools = self.codes == position
         return matches
+
+    def among(self, classes: list[Any]) -> "Labels":
+        """The same labels as positions in ``classes``, which has them all in some spelling."""
+        positions = [position_of(label, classes) for label in self.classes]
+        return replace(self, codes=np.array([*positions, -1])[self.codes], classes=classes)
 
     def refuse_missing(self, advice: str = "") -> None:
         if n_missing := np.count_nonzero(self.missing):
-            raise ValueError(
-                f"{self.argument} has {n_missing} missing value(s) (None, NaN or NA).{advice}"
-            )
+            raise ValueError(f"{self.argument} has {n_missing} {MISSING_VALUES}.{advice}")
 
 
 def read_outcomes(y: Any, argument: str, *, are_amounts: bool | None) -> Labels:
-    """Classes or amounts. If ``are_amounts`` is None, they are numbers of over two whole values."""
+    """Classes or amounts. If ``are_amounts`` is None, they are any numbers but two small codes."""
     if are_amounts is False:
         return read_labels(y, argument)
-    column = one_column(y, argument)
+    column = one_column(y, argument).cleaned()
     amounts = as_floats(column.values) if are_amounts or column.codes is None else None
     if amounts is None and are_amounts:
         raise ValueError(f"A regressor's {argument} must hold numbers.")
@@ -83,13 +94,14 @@ def _are_two_classes(values: Floats) -> bool:
     lowest = np.fmin.reduce(values)
     highest = np.fmax.reduce(values)
     is_between = (values > lowest) & (values < highest)
-    return bool(
-        np.isnan(lowest) or (lowest.is_integer() and highest.is_integer() and not is_between.any())
+    are_codes = all(
+        end.is_integer() and abs(end) <= _LARGEST_CLASS_CODE for end in (lowest, highest)
     )
+    return bool(np.isnan(lowest) or (are_codes and not is_between.any()))
 
 
 def read_labels(y: Any, argument: str) -> Labels:
-    column = one_column(y, argument)
+    column = one_column(y, argument).cleaned()
     if column.stored.dtype.kind == "c":
         raise ValueError(f"Complex data not supported in {argument}.")
     advice = " Pass scores or predicted amounts as y_score." if argument == "y_pred" else ""
@@ -105,7 +117,7 @@ def read_labels(y: Any, argument: str) -> Labels:
             f"Unknown label type: continuous. {argument} must hold classes, but holds "
             f"{_listed(classes)}.{advice}"
         )
-    return Labels(argument, codes, classes)
+    return Labels(argument, codes, classes, caveats=tuple(column.caveats))
 
 
 def positive_class(classes: Sequence[Any], pos_label: Any) -> Any:
@@ -119,21 +131,33 @@ def positive_class(classes: Sequence[Any], pos_label: Any) -> Any:
             "with the rest."
         )
     if pos_label is None:
-        return classes[1]
-    if pos_label not in classes:
+        plain = plain_positive_class(classes)
+        return classes[1] if plain is None else plain
+    position = position_of(pos_label, classes)
+    if position is None:
         raise ValueError(f"pos_label={pos_label!r} is not one of the classes [{_listed(classes)}].")
-    return classes[classes.index(pos_label)]
+    return classes[position]
 
 
-def shared_classes(truth: Labels | None, predicted: Labels | None) -> list[Any]:
-    """The classes that occur among the true labels or the decisions, sorted."""
-    given = [labels.classes for labels in (truth, predicted) if labels]
-    classes = list(dict.fromkeys(label for some in given for label in some))
+def plain_positive_class(classes: Sequence[Any]) -> Any:
+    """The positive one of 0 and 1, -1 and 1, False and True, or no and yes; otherwise None."""
+    by_key = {spelling_key(label): label for label in classes}
+    return next((by_key[pair[1]] for pair in _PLAIN_PAIRS if by_key.keys() == set(pair)), None)
+
+
+def shared_classes(*columns: Labels | None) -> list[Any]:
+    """The sorted classes of the true labels and any decisions, each in its first spelling."""
+    given = [labels.classes for labels in columns if labels and labels.classes]
+    by_key: dict[Any, Any] = {}
+    for label in chain.from_iterable(given):
+        by_key.setdefault(spelling_key(label), label)
+    classes = list(by_key.values())
+
     mixes_types = len({isinstance(label, str) for label in classes}) > 1
     # Two binary columns that differ are far likelier misspelled than a sample of a third class.
-    binary_mismatch = len(classes) > 2 and all(len(some) <= 2 for some in given)
-    disjoint = len(given) == 2 and len(classes) > 2 and set(given[0]).isdisjoint(given[1])
-    if mixes_types or binary_mismatch or disjoint:
+    binary_mismatch = all(len(some) <= 2 for some in given)
+    disjoint = any(not share_a_class(given[0], some) for some in given[1:])
+    if mixes_types or (len(classes) > 2 and (binary_mismatch or disjoint)):
         raise ValueError(
             "y_true and y_pred must use the same two labels, or the same several; together they "
             f"hold {_listed(classes)}."
@@ -141,9 +165,13 @@ def shared_classes(truth: Labels | None, predicted: Labels | None) -> list[Any]:
     return sorted(classes)
 
 
+def share_a_class(classes: Sequence[Any], others: Sequence[Any]) -> bool:
+    return not set(map(spelling_key, classes)).isdisjoint(map(spelling_key, others))
+
+
 def _positive_class_of_one(classes: Sequence[Any], pos_label: Any) -> Any:
     if pos_label is not None:
-        return pos_label
+        return classes[0] if position_of(pos_label, classes) == 0 else pos_label
     if set(classes) <= {-1, 0, 1}:
         return 1
     raise ValueError(
@@ -177,6 +205,6 @@ def read_gain(gain: Any, classes: list[Any]) -> Floats:
 def _order(labels: Any, classes: list[Any]) -> list[int]:
     """Where each class lies among a frame's labels. Labels that are not the classes are ignored."""
     listed = list(labels)
-    if set(listed) != set(classes):
-        return list(range(len(classes)))
-    return [listed.index(each) for each in classes]
+    positions = [position_of(label, listed) for label in classes]
+    found = [position for position in positions if position is not None]
+    return found if len(found) == len(classes) else list(range(len(classes)))

@@ -1,5 +1,7 @@
-"""Distinct values and missing values of a column."""
+"""Distinct values and missing values of a column, and when two spellings are one value."""
 
+import re
+from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -9,6 +11,14 @@ import numpy as np
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
 
 _SAMPLE = 8192
+_FLAGS_AS_NUMBERS = {"true": "1", "false": "0"}
+# What forms and HR systems write for a category that was not given.
+_UNKNOWN_PHRASE = re.compile(
+    r"unknown|undisclosed|unspecified|missing|n/?a|no (answer|response)|\?"
+    r"|not (available|disclosed|given|known|provided|recorded|reported|specified|stated)"
+    r"|(i )?(declined?|refused?)( to .+)?|(i )?(prefers?|chooses?|chose) not to .+"
+    r"|(i )?(do not|don.t|does not) (wish|want) to .+"
+)
 
 
 class TooManyLevelsError(ValueError):
@@ -20,6 +30,33 @@ def is_missing(value: Any) -> bool:
     differs = value != value
     is_flag = isinstance(differs, bool | np.bool_)
     return value is None or (bool(differs) if is_flag else differs is value)
+
+
+def spelling_key(name: Any) -> Any:
+    """A key that is equal for names which differ only in letter case, spaces or type."""
+    if isinstance(name, tuple):
+        return tuple(map(spelling_key, name))
+    if isinstance(name, str):
+        folded = " ".join(name.casefold().split())
+        return _FLAGS_AS_NUMBERS.get(folded, folded)
+    if isinstance(name, Real | np.bool_) and float(name).is_integer():
+        return str(int(name))  # type: ignore[arg-type]
+    return name
+
+
+def position_of(name: Any, names: Sequence[Any]) -> int | None:
+    """Where ``name`` stands among ``names``: as it is written, or else in any spelling."""
+    if name in names:
+        return names.index(name)
+    key = spelling_key(name)
+    return next((at for at, each in enumerate(names) if spelling_key(each) == key), None)
+
+
+def means_unknown(name: Any) -> bool:
+    """Whether a group's name, or a part of an intersection's, is like "Decline to state"."""
+    if isinstance(name, tuple | list):
+        return any(map(means_unknown, name))
+    return isinstance(name, str) and bool(_UNKNOWN_PHRASE.fullmatch(spelling_key(name)))
 
 
 def is_number(value: object) -> bool:

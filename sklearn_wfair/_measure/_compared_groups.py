@@ -1,4 +1,4 @@
-"""Groups with their estimates and contrasts: what every criterion that compares groups yields."""
+"""Groups with their estimates and contrasts."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,16 +7,27 @@ from typing import Any
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat
-from sklearn_wfair._estimates import Contrasts
+from sklearn_wfair._estimates import Contrasts, Strata
 from sklearn_wfair._inference import GroupEstimates
 from sklearn_wfair._inputs import plain_name
-from sklearn_wfair._measure._reference import extreme_subgroups, find_group, is_by_value
+from sklearn_wfair._measure._references import find_group, is_by_value
 from sklearn_wfair._measure._subgroups import Subgroups
 from sklearn_wfair._typing import Floats, Ints
 from sklearn_wfair.exceptions import FairnessWarning
 
+# Values and sizes that agree to this many decimals are tied, whatever the scale of the weights.
+_VALUE_DECIMALS = 12
+_SIZE_DECIMALS = 6
 # With more pairs, only those that hold the highest or the lowest value get an interval.
 _MOST_PAIRS_IN_FULL = 1000
+
+
+def extreme_subgroups(strata: Strata, value: Floats, size: Floats, which: str) -> Ints:
+    """Each stratum's subgroup with the ``"highest"`` or ``"lowest"`` value; the largest of ties."""
+    rounded = value.round(_VALUE_DECIMALS)
+    rank = -rounded if which == "highest" else rounded
+    order = np.lexsort([-size.round(_SIZE_DECIMALS), rank, strata.stratum])
+    return order[strata.first]
 
 
 @dataclass(frozen=True)

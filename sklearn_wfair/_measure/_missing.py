@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from sklearn_wfair._caveats import Caveat, listing
+from sklearn_wfair._caveats import Caveat, RulesOut, listing
 from sklearn_wfair._estimates import SampleDesign
-from sklearn_wfair._inputs import AuditData, Grouping, Labels, ModelOutputs, plain_name
+from sklearn_wfair._inputs import AuditData, Grouping, Labels, plain_name
+from sklearn_wfair._measure._coverage import NO_APPROVAL
+from sklearn_wfair._measure._outputs import Outputs
 from sklearn_wfair._typing import TINY, Bools, Floats, Ints
 from sklearn_wfair.criteria import RATE_CRITERIA, Criterion, confusion_codes
 from sklearn_wfair.exceptions import FairnessWarning
@@ -17,7 +19,7 @@ _CLEAR_DIFFERENCE = 3.0
 _LEAST_KNOWN_GROUPS = 0.5
 
 
-def share_complete(outputs: ModelOutputs, data: AuditData, criterion: Criterion) -> float:
+def share_complete(outputs: Outputs, data: AuditData, criterion: Criterion) -> float:
     """The share of the people whom the criterion is about that have complete rows.
 
     With several conditions it is the least of their shares. A row without a label counts toward
@@ -44,41 +46,39 @@ def share_complete(outputs: ModelOutputs, data: AuditData, criterion: Criterion)
     return min(shares, default=0.0)
 
 
-def selection_caveats(outputs: ModelOutputs, data: AuditData, criterion: Criterion) -> list[Caveat]:
-    """Warnings if which rows are complete depends so much on the decision that no verdict holds."""
+def selection_caveats(outputs: Outputs, data: AuditData, criterion: Criterion) -> list[Caveat]:
+    """Warnings if which rows are complete depends on the decision."""
     if data.complete.all() or criterion.conditions_on_decision:
         return []
     selected, sides = _two_sides(outputs, data, criterion)
     caveats = _label_caveats(_has_label(data, criterion), selected, sides, data, criterion)
     least_known, uneven = _uneven_groups(outputs, data, criterion)
     if least_known < _LEAST_KNOWN_GROUPS:
-        consequence = 'The other rows then misstate the criterion, and cannot support "satisfied".'
-        caveats.append(Caveat(f"{uneven} {consequence}", FairnessWarning))
+        text = f"{uneven} The other rows then misstate the criterion, and {NO_APPROVAL}."
+        caveats.append(Caveat(text, FairnessWarning, "selective_groups", RulesOut.GATES))
+    elif uneven:
+        # That is usual where those who are turned down fill in fewer forms. It biases a comparison
+        # only if it happens more in one group, which the data cannot show.
+        text = (
+            f"{uneven} The result is about those with a known group only. If the others come "
+            "mostly from one group, the true gap can be much wider or narrower."
+        )
+        caveats.append(Caveat(text, FairnessWarning, "uneven_groups"))
     return caveats
 
 
-def uneven_group_caveats(
-    outputs: ModelOutputs, data: AuditData, criterion: Criterion
-) -> list[Caveat]:
-    """A warning if missing groups depend on the decision, though most are known under both.
-
-    That is usual where those who are turned down fill in fewer forms. It biases a comparison only
-    if it happens more in one group, which the data cannot show.
-    """
-    if data.complete.all() or criterion.conditions_on_decision:
+def omitted_rows_note(data: AuditData, criterion: Criterion) -> list[Caveat]:
+    n_omitted = data.design.n_people(~data.complete)
+    if not n_omitted:
         return []
-    least_known, uneven = _uneven_groups(outputs, data, criterion)
-    if not uneven or least_known < _LEAST_KNOWN_GROUPS:
-        return []
-    consequence = (
-        "The verdict is about those with a known group only. If the others come mostly from one "
-        "group, the true gap can be much wider or narrower."
-    )
-    return [Caveat(f"{uneven} {consequence}", FairnessWarning)]
+    what = "group or label" if data.labels and criterion.needs_labels else "group"
+    if data.controls:
+        what = f"control value, {what}" if " or " in what else "control value or group"
+    return [Caveat(f"{n_omitted:,} row(s) with a missing {what} were left out.", code="omitted")]
 
 
 def missing_label_caveats(
-    outputs: ModelOutputs, labels: Labels | None, design: SampleDesign, criterion: Criterion
+    outputs: Outputs, labels: Labels | None, design: SampleDesign, criterion: Criterion
 ) -> list[Caveat]:
     """For a figure about everyone: how many lack a label, and if that depends on the decision."""
     if labels is None or not design.n_people(labels.missing):
@@ -98,7 +98,7 @@ def missing_label_caveats(
 
 
 def _two_sides(
-    outputs: ModelOutputs, data: AuditData, criterion: Criterion
+    outputs: Outputs, data: AuditData, criterion: Criterion
 ) -> tuple[Bools, tuple[str, str]]:
     """The rows on the model's upper side, and words for both sides."""
     if not criterion.needs_scores:
@@ -135,15 +135,13 @@ def _label_caveats(
     text = (
         f"Whether a label is missing depends on the model's output{whose}: it is known for "
         f"{of_selected:.0%} of those {sides[0]} and {of_others:.0%} of those {sides[1]}. The "
-        'labelled rows then misstate the criterion, and cannot support "satisfied". Use a '
-        "criterion that needs no such labels, or weight a labelled sample with survey_weight."
+        f"labelled rows then misstate the criterion, and {NO_APPROVAL}. Use a criterion that needs "
+        "no such labels, or weight a labelled sample with survey_weight."
     )
-    return [Caveat(text, FairnessWarning)]
+    return [Caveat(text, FairnessWarning, "selective_labels", RulesOut.GATES)]
 
 
-def _uneven_groups(
-    outputs: ModelOutputs, data: AuditData, criterion: Criterion
-) -> tuple[float, str]:
+def _uneven_groups(outputs: Outputs, data: AuditData, criterion: Criterion) -> tuple[float, str]:
     """If missing groups depend on the decision: the lower share that is known, and a sentence."""
     selected, sides = _two_sides(outputs, data, criterion)
     known = data.complete | ~_has_label(data, criterion)

@@ -1,6 +1,7 @@
-"""Audit a moment criterion, one control stratum at a time."""
+"""The measurement of a moment criterion, one control stratum at a time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,18 +16,21 @@ from sklearn_wfair._inference import (
     moment_limit,
     studentized_pvalue,
 )
-from sklearn_wfair._inputs import AuditData, ModelOutputs
-from sklearn_wfair._measure._coverage import too_few_clusters
-from sklearn_wfair._measure._findings import Findings, ProjectedSample
+from sklearn_wfair._inputs import AuditData
+from sklearn_wfair._measure._coverage import too_few_clusters, undefined
+from sklearn_wfair._measure._measurement import Measurement, ProjectedSample
 from sklearn_wfair._measure._options import Options
+from sklearn_wfair._measure._outputs import Outputs
 from sklearn_wfair._measure._subgroups import control_names
 from sklearn_wfair._projection import project_moments
 from sklearn_wfair._typing import Floats, Ints, Table
 from sklearn_wfair.criteria import MomentCriterion, SampleMoments, row_statistics
-from sklearn_wfair.exceptions import UndefinedFairnessWarning
 
 # A moment under this share of its terms' mean size is zero but for rounding.
 _ROUNDING = 1e-13
+_WHY_UNDEFINED = (
+    "the moment is zero or not finite, as when a group is empty or an attribute constant"
+)
 
 
 @dataclass(frozen=True)
@@ -37,49 +41,94 @@ class _Stratum:
     moments: SampleMoments
 
 
-def audit_moments(outputs: ModelOutputs, data: AuditData, options: Options) -> Findings:
-    criterion = options.criterion
-    selected = outputs.selected
-    design = data.design
-    assert isinstance(criterion, MomentCriterion)
-    mass = np.ones(len(selected)) if design.mass is None else design.mass
-    every = _strata(criterion, outputs, data, mass)
-    strata = [stratum for stratum in every if stratum.moments.is_defined]
-    reason = "the moment is zero or not finite, as when a group is empty or an attribute constant"
-    projected = ProjectedSample.absent(len(selected))
-    if not strata:
-        text = f"There is nothing to compare: {reason}."
-        return Findings(projected, (Caveat(text, UndefinedFairnessWarning),))
+@dataclass(frozen=True, eq=False)
+class MomentMeasurement(Measurement):
+    @property
+    def criterion(self) -> MomentCriterion:
+        assert isinstance(self.check.criterion, MomentCriterion)
+        return self.check.criterion
 
-    skipped = [stratum.name for stratum in every if not stratum.moments.is_defined]
-    caveats = [Caveat(f"Left out because {reason}: {listing(skipped)}.")] if skipped else []
-    n_compared = sum(stratum.n_people for stratum in strata)
-    mass_compared = sum(mass[stratum.rows].sum() for stratum in strata)
-    if design.clusters is not None and len(design.cluster_sizes) < FEWEST_CLUSTERS:
-        caveats.append(too_few_clusters("in all"))
+    @cached_property
+    def _mass(self) -> Floats:
+        mass = self.data.design.mass
+        return np.ones(len(self.data.complete)) if mass is None else mass
 
-    bound = _bound(criterion, strata[0].moments.phi.shape[1])
-    values = np.array([each.moments.value(selected[each.rows]) for each in strata])
-    excess = values if bound is None else values - bound
-    if options.needs_projection:
-        projected = _project(strata, outputs, mass, bound)
-    if options.calibration == "asymptotic":
-        pvalue = _asymptotic_pvalue(strata, projected, outputs, mass, design, options, bound)
-    else:
-        pvalue = _studentized_pvalue(strata, excess, outputs, design, bound)
-    return Findings(
-        projected=projected,
-        caveats=tuple(caveats),
-        pvalue=pvalue,
-        gap=float((np.abs(excess) if bound is None else excess).max(initial=0)),
-        n_compared=n_compared,
-        share_compared=1.0 if not skipped else float(mass_compared / mass.sum()),
-        moments=_moment_table(strata, values),
-    )
+    @cached_property
+    def _all_strata(self) -> list[_Stratum]:
+        return _strata(self.criterion, self.complete_outputs, self.data, self._mass)
+
+    @cached_property
+    def _defined(self) -> list[_Stratum]:
+        return [stratum for stratum in self._all_strata if stratum.moments.is_defined]
+
+    @cached_property
+    def _values(self) -> Floats:
+        """The sample's moments, with a row for each stratum."""
+        selected = self.complete_outputs.selected
+        return np.array([each.moments.value(selected[each.rows]) for each in self._defined])
+
+    @property
+    def _bound(self) -> Floats | None:
+        return _bound(self.criterion, self._values.shape[1])
+
+    @property
+    def _excess(self) -> Floats:
+        return self._values if self._bound is None else self._values - self._bound
+
+    @property
+    def moments(self) -> Table:
+        return _moment_table(self._defined, self._values) if self._defined else super().moments
+
+    @cached_property
+    def n_compared(self) -> int:
+        return sum(stratum.n_people for stratum in self._defined)
+
+    @cached_property
+    def gap_and_ratio(self) -> tuple[float, float]:
+        if not self._defined:
+            return np.nan, np.nan
+        miss = np.abs(self._excess) if self._bound is None else self._excess
+        return float(miss.max(initial=0)), np.nan
+
+    def project(self, distance: Floats | None = None, solver: str | None = None) -> ProjectedSample:
+        if not self._defined:
+            return self.no_projection
+        outputs = self.complete_outputs
+        outputs = outputs if distance is None else replace(outputs, distance=distance)
+        return _project(self._defined, outputs, self._mass, self._bound)
+
+    def pvalue(self, projected: ProjectedSample) -> PValue:
+        outputs = self.complete_outputs
+        design = self.data.design
+        if self.check.calibration != "asymptotic":
+            return _studentized_pvalue(self._defined, self._excess, outputs, design, self._bound)
+        return _asymptotic_pvalue(
+            self._defined, projected, outputs, self._mass, design, self.check.options, self._bound
+        )
+
+    @cached_property
+    def _share_compared(self) -> float:
+        if len(self._defined) == len(self._all_strata):
+            return 1.0
+        return float(sum(self._mass[each.rows].sum() for each in self._defined) / self._mass.sum())
+
+    def _own_caveats(self) -> list[Caveat]:
+        if not self._defined:
+            return []
+        caveats = []
+        if skipped := [each.name for each in self._all_strata if not each.moments.is_defined]:
+            caveats.append(Caveat(f"Left out because {_WHY_UNDEFINED}: {listing(skipped)}."))
+        design = self.data.design
+        if design.clusters is not None and len(design.cluster_sizes) < FEWEST_CLUSTERS:
+            caveats.append(too_few_clusters("in all"))
+        return caveats
+
+    def _why_undefined(self) -> Caveat:
+        return undefined(f"There is nothing to compare: {_WHY_UNDEFINED}.")
 
 
 def _strata(
-    criterion: MomentCriterion, outputs: ModelOutputs, data: AuditData, mass: Floats
+    criterion: MomentCriterion, outputs: Outputs, data: AuditData, mass: Floats
 ) -> list[_Stratum]:
     """The control values that have rows, each with its own means and moments."""
     assert isinstance(data.sensitive, np.ndarray)
@@ -113,7 +162,7 @@ def _bound(criterion: MomentCriterion, n_moments: int) -> Floats | None:
 
 
 def _project(
-    strata: list[_Stratum], outputs: ModelOutputs, mass: Floats, bound: Floats | None
+    strata: list[_Stratum], outputs: Outputs, mass: Floats, bound: Floats | None
 ) -> ProjectedSample:
     shares = np.zeros(len(mass))
     for stratum in strata:
@@ -131,7 +180,7 @@ def _project(
 def _studentized_pvalue(
     strata: list[_Stratum],
     excess: Floats,
-    outputs: ModelOutputs,
+    outputs: Outputs,
     design: SampleDesign,
     bound: Floats | None,
 ) -> PValue:
@@ -150,7 +199,7 @@ def _studentized_pvalue(
 def _asymptotic_pvalue(
     strata: list[_Stratum],
     projected: ProjectedSample,
-    outputs: ModelOutputs,
+    outputs: Outputs,
     people: Floats,
     design: SampleDesign,
     options: Options,

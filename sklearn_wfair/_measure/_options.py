@@ -1,26 +1,30 @@
-"""The test's options, checked once and passed around as one frozen object."""
+"""The options of one call, checked once and passed around as one frozen object."""
 
 import inspect
 from dataclasses import dataclass
-from typing import Any, Self, TypedDict, cast
+from typing import Any, Self
 
-from sklearn_wfair._estimates import Window
-from sklearn_wfair._inputs import AuditData, RowInputs
+import numpy as np
+
+from sklearn_wfair._inputs import read_bands
+from sklearn_wfair._measure._outputs import CutoffOption
 from sklearn_wfair._options import (
     check_choice,
     check_count_or_share,
+    check_flag,
     check_integer,
     check_number,
     check_probability,
+    check_selection_rate,
     defaults,
     read_seed,
 )
 from sklearn_wfair.criteria import (
     Criterion,
     Requirement,
-    check_limits,
-    check_reference,
+    can_be_satisfied,
     read_criterion,
+    read_requirements,
 )
 
 MAX_RESAMPLES = 10_000_000
@@ -30,34 +34,31 @@ _CALIBRATIONS = {
     "moment": ("studentized", "asymptotic"),
     "score": ("studentized",),
 }
-
-
-class SharedOptions(TypedDict, total=False):
-    """The options that all requirements of one call share, as :meth:`Options.check` takes them."""
-
-    alpha: float
-    calibration: str
-    bandwidth: str | float
-    n_resamples: int
-    solver: str
-    nan_policy: str
-    min_group_size: float | None
-    random_state: Any
+# The options that stand for one requirement, with their defaults.
+SHORTHAND: dict[str, Any] = {
+    "criterion": defaults.CRITERION,
+    "tolerance": defaults.TOLERANCE,
+    "min_ratio": None,
+    "pos_label": None,
+    "reference": None,
+    "side": "both",
+}
 
 
 @dataclass(frozen=True)
 class Options:
-    """One requirement's criterion and limits, and how it is tested.
+    """What is required, at which cut-offs, and how it is tested.
 
-    Callers that need only a verdict can turn ``find_projection`` off. ``allow_constant`` lets a
-    model that gives everyone one decision be "satisfied". Only a caller that sets
-    ``takes_probabilities`` may be given groups as probabilities.
+    With ``intersects``, the one requirement is about the intersections of all attributes.
+    ``allow_constant`` lets a model pass that tells nobody apart. ``keeps_volume`` is
+    ``selection_rate="keep"``, which matters only where there are several models.
     """
 
-    criterion: Criterion
-    window: Window
-    reference: Any
-    side: str
+    requirements: tuple[Requirement, ...]
+    intersects: bool
+    cutoffs: tuple[CutoffOption, ...]
+    keeps_volume: bool
+    bands: dict[str, tuple[float, ...]]
     alpha: float
     calibration: str
     bandwidth: str | float
@@ -65,88 +66,18 @@ class Options:
     solver: str
     nan_policy: str
     min_group_size: float | None
+    held_out: bool
+    allow_constant: bool
     seed: int
-    find_projection: bool = True
-    allow_constant: bool = False
-    takes_probabilities: bool = False
-
-    @property
-    def needs_projection(self) -> bool:
-        """The asymptotic p-value is that of the projection's cost, so it cannot do without."""
-        return self.find_projection or self.calibration == "asymptotic"
-
-    @property
-    def can_be_satisfied(self) -> bool:
-        """No sample can show that two values are exactly equal."""
-        return not self.window.is_point or self.side != "both"
-
-    def prepare(self, inputs: RowInputs, by: tuple[int, ...] | None = None) -> AuditData:
-        """The rows as this criterion needs them."""
-        return inputs.prepare(
-            as_groups=self.criterion.compares_groups,
-            needs_labels=self.criterion.needs_labels,
-            nan_policy=self.nan_policy,
-            by=by,
-            takes_probabilities=self.takes_probabilities and self.criterion.kind == "rate",
-        )
-
-    def as_plain_values(self) -> dict[str, Any]:
-        """For a result to keep: a criterion's functions might not pickle."""
-        return {
-            "criterion": self.criterion.name,
-            "tolerance": self.window.tolerance,
-            "min_ratio": self.window.min_ratio if self.window.min_ratio < 1 else None,
-            "reference": self.reference,
-            "side": self.side,
-            "upper_bound": getattr(self.criterion, "upper_bound", None),
-            "alpha": self.alpha,
-            "calibration": self.calibration,
-            "bandwidth": self.bandwidth,
-            "n_resamples": self.n_resamples,
-            "solver": self.solver,
-            "nan_policy": self.nan_policy,
-            "min_group_size": self.min_group_size,
-            "random_state": self.seed,
-        }
-
-    @classmethod
-    def names(cls) -> list[str]:
-        return list(inspect.signature(cls.check).parameters)
-
-    @classmethod
-    def of_estimator(cls, estimator: Any) -> Self:
-        """Those of the options that an estimator has as parameters."""
-        own = [name for name in cls.names() if name in vars(estimator)]
-        return cls.check(**{name: getattr(estimator, name) for name in own})
-
-    @classmethod
-    def shared_by(cls, estimator: Any) -> SharedOptions:
-        """Those of the shared options that an estimator has as parameters, with one fixed seed."""
-        own = [name for name in SharedOptions.__annotations__ if name in vars(estimator)]
-        shared = cast(SharedOptions, {name: getattr(estimator, name) for name in own})
-        shared["random_state"] = read_seed(estimator.random_state)
-        return shared
-
-    @classmethod
-    def of_requirement(cls, requirement: Requirement, shared: SharedOptions) -> Self:
-        return cls.check(
-            criterion=requirement.criterion,
-            tolerance=requirement.tolerance,
-            min_ratio=requirement.min_ratio,
-            reference=requirement.reference,
-            side=requirement.side,
-            **shared,
-        )
 
     @classmethod
     def check(
         cls,
+        requirements: Any = None,
         *,
-        criterion: Any = defaults.CRITERION,
-        tolerance: Any = defaults.TOLERANCE,
-        min_ratio: Any = None,
-        reference: Any = None,
-        side: Any = "both",
+        threshold: Any = None,
+        selection_rate: Any = None,
+        bands: Any = None,
         alpha: Any = defaults.ALPHA,
         calibration: Any = defaults.CALIBRATION,
         bandwidth: Any = defaults.BANDWIDTH,
@@ -154,9 +85,13 @@ class Options:
         solver: Any = defaults.SOLVER,
         nan_policy: Any = defaults.NAN_POLICY,
         min_group_size: Any = None,
+        held_out: Any = False,
+        allow_constant: Any = False,
         random_state: Any = defaults.RANDOM_STATE,
+        several_thresholds: bool = False,
+        **shorthand: Any,
     ) -> Self:
-        criterion = read_criterion(criterion)
+        """Check a user's arguments. Without ``requirements``, the ``shorthand`` makes one."""
         check_choice(
             "calibration", calibration, ("auto", "conditional", "studentized", "asymptotic")
         )
@@ -164,58 +99,135 @@ class Options:
         check_choice("nan_policy", nan_policy, ("raise", "omit"))
         check_probability("alpha", alpha)
         check_integer("n_resamples", n_resamples, 1, MAX_RESAMPLES)
-        check_limits(criterion, tolerance, min_ratio)
-        check_reference(reference, side, criterion.compares_groups)
+        check_flag("held_out", held_out)
+        check_flag("allow_constant", allow_constant)
         if not (isinstance(bandwidth, str) and bandwidth in ("auto", "paper")):
             check_number("bandwidth", bandwidth, 'above 0, "auto" or "paper"', lambda h: h > 0)
             bandwidth = float(bandwidth)
         if min_group_size is not None:
             check_count_or_share("min_group_size", min_group_size)
-        window = Window.of(tolerance, min_ratio)
-        if not criterion.compares_groups:
-            _refuse_group_options(window, solver, min_group_size)
-        return cls(
-            criterion=criterion,
-            window=window,
-            reference=reference,
-            side=side,
+
+        options = cls(
+            requirements=_read_requirements(requirements, shorthand),
+            intersects=requirements is None,
+            cutoffs=_read_cutoffs(threshold, selection_rate, several_thresholds),
+            keeps_volume=isinstance(selection_rate, str),
+            bands=read_bands(bands),
             alpha=float(alpha),
-            calibration=_read_calibration(calibration, criterion, reference),
+            calibration=calibration,
             bandwidth=bandwidth,
             n_resamples=int(n_resamples),
             solver=solver,
             nan_policy=nan_policy,
             min_group_size=min_group_size,
+            held_out=bool(held_out),
+            allow_constant=bool(allow_constant),
             seed=read_seed(random_state),
         )
+        options._refuse_what_does_not_apply()
+        return options
 
+    @classmethod
+    def names(cls) -> list[str]:
+        """The users' arguments that :meth:`check` takes."""
+        own = inspect.signature(cls.check).parameters.keys() - {"shorthand", "several_thresholds"}
+        return sorted({*own, *SHORTHAND})
 
-def _refuse_group_options(window: Window, solver: str, min_group_size: Any) -> None:
-    if not window.is_point:
-        raise ValueError(
-            "tolerance and min_ratio are for the rate criteria and those on scores. For a moment "
-            "condition, use MomentCriterion's upper_bound."
-        )
-    if solver == "sort":
-        raise ValueError('solver="sort" is for the rate criteria only.')
-    if min_group_size is not None:
-        raise ValueError("min_group_size is for the rate criteria and those on scores only.")
+    @classmethod
+    def of_estimator(cls, estimator: Any) -> Self:
+        """Those of the options that an estimator has as parameters."""
+        parameters = vars(estimator)
+        return cls.check(**{name: parameters[name] for name in cls.names() if name in parameters})
 
+    @property
+    def criteria(self) -> list[Criterion]:
+        return [read_criterion(requirement.criterion) for requirement in self.requirements]
 
-def _read_calibration(calibration: str, criterion: Criterion, reference: Any) -> str:
-    """The way of finding the p-value, once it is known to cover this criterion."""
-    available = _CALIBRATIONS[criterion.kind]
-    if calibration == "auto":
-        return available[0]
-    if calibration not in available:
-        kinds = " and ".join(kind for kind, each in _CALIBRATIONS.items() if calibration in each)
-        raise ValueError(f'calibration="{calibration}" is for the {kinds} criteria only.')
-    if calibration == "asymptotic" and criterion.kind == "rate":
-        if criterion.conditions_on_decision:
+    @property
+    def needs_labels(self) -> bool:
+        return any(criterion.needs_labels for criterion in self.criteria)
+
+    @property
+    def needs_decisions(self) -> bool:
+        return not all(criterion.needs_scores for criterion in self.criteria)
+
+    @property
+    def can_be_satisfied(self) -> bool:
+        return all(map(can_be_satisfied, self.requirements))
+
+    @property
+    def has_cutoff(self) -> bool:
+        return not self.cutoffs[0].is_own
+
+    def refuse_unused_cutoff(self) -> None:
+        """For an entry point that would otherwise go on to predict at another cut-off."""
+        if self.has_cutoff and not self.needs_decisions:
             raise ValueError(
-                f'The paper\'s calibration="asymptotic" does not cover {criterion.title}, which '
-                "is not linear in the decisions. Use the default."
+                "threshold and selection_rate need a criterion on decisions, but every one here "
+                "is on scores."
             )
-        if reference is not None:
-            raise ValueError('calibration="asymptotic" takes no reference. Use the default.')
-    return calibration
+
+    def calibration_for(self, criterion: Criterion) -> str:
+        return _CALIBRATIONS[criterion.kind][0] if self.calibration == "auto" else self.calibration
+
+    def as_stored(self, *names: str) -> dict[str, Any]:
+        """These options under the names of the users' arguments."""
+        return {name: getattr(self, name) for name in names} | {"random_state": self.seed}
+
+    def _refuse_what_does_not_apply(self) -> None:
+        if not any(criterion.compares_groups for criterion in self.criteria):
+            if self.min_group_size is not None:
+                raise ValueError(
+                    "min_group_size is for the rate criteria and those on scores only."
+                )
+            if self.solver == "sort":
+                raise ValueError('solver="sort" is for the rate criteria only.')
+
+        for requirement, criterion in zip(self.requirements, self.criteria, strict=True):
+            calibration = self.calibration_for(criterion)
+            if calibration not in _CALIBRATIONS[criterion.kind]:
+                kinds = [kind for kind, each in _CALIBRATIONS.items() if calibration in each]
+                raise ValueError(
+                    f'calibration="{calibration}" is for the {" and ".join(kinds)} criteria only.'
+                )
+            if calibration == "asymptotic" and criterion.conditions_on_decision:
+                raise ValueError(
+                    f'The paper\'s calibration="asymptotic" does not cover {criterion.title}, which '
+                    "is not linear in the decisions. Use the default."
+                )
+            if calibration == "asymptotic" and requirement.reference is not None:
+                raise ValueError('calibration="asymptotic" takes no reference. Use the default.')
+
+
+def _read_requirements(requirements: Any, shorthand: dict[str, Any]) -> tuple[Requirement, ...]:
+    if requirements is None and shorthand:
+        return (Requirement(**SHORTHAND | shorthand),)
+    if changed := [name for name, value in shorthand.items() if value != SHORTHAND[name]]:
+        raise ValueError(
+            f"Give requirements, or criterion with its options, not both; got {changed} too. Each "
+            "Requirement has its own."
+        )
+    return tuple(read_requirements(requirements))
+
+
+def _read_cutoffs(threshold: Any, selection_rate: Any, several: bool) -> tuple[CutoffOption, ...]:
+    check_selection_rate(selection_rate)
+    if selection_rate is not None and not isinstance(selection_rate, str):
+        if threshold is not None:
+            raise ValueError(
+                "Give threshold or a number as selection_rate, not both: each sets the cut-off."
+            )
+        return (CutoffOption(selection_rate=float(selection_rate)),)
+    if threshold is None:
+        return (CutoffOption(),)
+
+    listed = list(threshold) if several and np.ndim(threshold) == 1 else [threshold]
+    if not listed:
+        raise ValueError('threshold must be a number, "median" or a list of them; got [].')
+    cutoffs = []
+    for each in listed:
+        is_median = isinstance(each, str) and each == "median"
+        if not is_median:
+            check_number("threshold", each, 'one finite number or "median"', lambda _: True)
+        cutoffs.append(CutoffOption(each if is_median else float(each)))
+    return tuple(dict.fromkeys(cutoffs))

@@ -6,11 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from sklearn_wfair._estimates import Counts, Window
-from sklearn_wfair._inference import GroupRates
-from sklearn_wfair._measure._compared_groups import ComparedGroups
-from sklearn_wfair._measure._confusion_table import ConfusionTable
-from sklearn_wfair._measure._findings import ProjectedSample
-from sklearn_wfair._measure._subgroups import Subgroups
+from sklearn_wfair._measure._measurement import ProjectedSample
+from sklearn_wfair._measure._subgroups import ConfusionTable, Subgroups
 from sklearn_wfair._projection import (
     CostCurves,
     LabelledGroups,
@@ -49,11 +46,6 @@ class RateRows:
         """The compared subgroups' cost curves, for a criterion whose denominators are fixed."""
         counts = self.subgroups.mass.take(self.subgroups.compared)
         return CostCurves.from_rows(self.compared_cell, self.distance, counts, self.mass)
-
-    @property
-    def groups(self) -> ComparedGroups:
-        rates = GroupRates(self.subgroups.effective)
-        return ComparedGroups(self.subgroups, rates, self.criterion.higher_is_worse)
 
     def project(self, solver: str) -> ProjectedSample:
         on_decision = self.criterion.conditions_on_decision

@@ -1,92 +1,113 @@
-"""Audit a rate criterion: count, project, and find the p-value."""
+"""The measurement of a rate criterion: count, project, and find the p-value."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from sklearn_wfair._estimates import rate_influence
 from sklearn_wfair._inference import (
     BoundaryKernel,
+    GroupRates,
     PValue,
     asymptotic_pvalue,
     rate_limits,
     rate_pvalue,
 )
-from sklearn_wfair._inputs import AuditData, ModelOutputs
+from sklearn_wfair._measure._check import Check
 from sklearn_wfair._measure._compared_groups import ComparedGroups
-from sklearn_wfair._measure._confusion_table import ConfusionTable
-from sklearn_wfair._measure._findings import Findings, ProjectedSample
-from sklearn_wfair._measure._group_findings import group_findings, nothing_to_compare
-from sklearn_wfair._measure._options import Options
+from sklearn_wfair._measure._measurement import Measurement, ProjectedSample
 from sklearn_wfair._measure._rate_projection import RateRows
-from sklearn_wfair._measure._subgroups import Subgroups
-from sklearn_wfair.criteria import rate_criterion
+from sklearn_wfair._measure._subgroups import ConfusionTable, Subgroups
+from sklearn_wfair._typing import Bools, Floats, Ints
+from sklearn_wfair.criteria import RateCriterion, confusion_codes, rate_criterion
 
 
-def count_rows(outputs: ModelOutputs, data: AuditData, options: Options) -> RateRows:
-    """Sort complete rows into the subgroups of a rate criterion."""
-    criterion = rate_criterion(options.criterion, "Counting decisions")
-    positive = None
-    if data.labels and criterion.needs_labels:
-        positive = data.labels.equal_to(outputs.pos_label)
-    positive = criterion.positive_rows(positive)
-    table = ConfusionTable.from_rows(
-        outputs.selected, positive, data.groups, data.controls, data.design
-    )
-    subgroups, cell = Subgroups.from_table(table, data, criterion, outputs.pos_label, options)
-    return RateRows(criterion, table, subgroups, cell, outputs.distance, data.design.mass)
+@dataclass(frozen=True, eq=False)
+class RateMeasurement(Measurement):
+    @property
+    def criterion(self) -> RateCriterion:
+        return rate_criterion(self.check.criterion, "Counting decisions")
+
+    @cached_property
+    def counted(self) -> RateRows:
+        """The complete rows, sorted into the criterion's subgroups."""
+        data = self.data
+        outputs = self.complete_outputs
+        positive = positive_rows(self.check)
+        table = ConfusionTable.from_rows(
+            outputs.selected, positive, data.groups, data.controls, data.design
+        )
+        subgroups, cell = Subgroups.from_table(table, self.check, self.criterion)
+        return RateRows(self.criterion, table, subgroups, cell, outputs.distance, data.design.mass)
+
+    @cached_property
+    def codes(self) -> Ints:
+        """Each complete row's confusion code."""
+        return confusion_codes(self.complete_outputs.selected, positive_rows(self.check))
+
+    @property
+    def subgroups(self) -> Subgroups:
+        return self.counted.subgroups
+
+    @cached_property
+    def groups(self) -> ComparedGroups:
+        rates = GroupRates(self.subgroups.effective)
+        return ComparedGroups(self.subgroups, rates, self.criterion.higher_is_worse)
+
+    def project(self, distance: Floats | None = None, solver: str | None = None) -> ProjectedSample:
+        if not self.n_compared:
+            return self.no_projection
+        rows = self.counted if distance is None else replace(self.counted, distance=distance)
+        return rows.project(solver or self.check.options.solver)
+
+    def influence(self) -> Any:
+        mass = self.subgroups.mass.take(self.subgroups.compared)
+        return rate_influence(self.counted.compared_cell, mass)
+
+    def pvalue(self, projected: ProjectedSample) -> PValue:
+        if self.check.calibration == "asymptotic":
+            return self._asymptotic_pvalue(projected)
+        subgroups = self.subgroups
+        options = self.check.options
+        uses_cost = (
+            self.data.design.is_simple
+            and subgroups.contrasts.is_common_window
+            and not self.criterion.conditions_on_decision
+        )
+        return rate_pvalue(
+            subgroups.effective.take(subgroups.compared),
+            subgroups.contrasts,
+            options.n_resamples,
+            np.random.default_rng(options.seed),
+            curves=self.counted.curves if uses_cost else None,
+            series=subgroups.series[subgroups.compared] if self.data.controls else None,
+        )
+
+    def _asymptotic_pvalue(self, projected: ProjectedSample) -> PValue:
+        if not projected.flip_share.any():
+            return PValue(1.0)
+        options = self.check.options
+        outputs = self.complete_outputs
+        people = self.data.design.counts
+        counts = self.subgroups.people.take(self.subgroups.compared)
+        kernel = BoundaryKernel.from_rows(
+            outputs.distance, outputs.selected, options.bandwidth, people
+        )
+        subgroup = self.counted.compared_cell // 2
+        return asymptotic_pvalue(
+            projected.cost,
+            rate_limits(counts, self.check.window, subgroup, kernel, people),
+            kernel,
+            one_sided=False,
+            n_resamples=options.n_resamples,
+            rng=np.random.default_rng(options.seed),
+        )
 
 
-def audit_rates(outputs: ModelOutputs, data: AuditData, options: Options) -> Findings:
-    rows = count_rows(outputs, data, options)
-    subgroups = rows.subgroups
-    groups = rows.groups
-    projected = ProjectedSample.absent(len(rows.cell), len(subgroups.condition))
-    if not len(subgroups.compared):
-        return nothing_to_compare(groups, projected)
-    if options.needs_projection:
-        projected = rows.project(options.solver)
-    if options.calibration == "asymptotic":
-        pvalue = _asymptotic_pvalue(rows, projected, outputs, data, options)
-    else:
-        pvalue = _default_pvalue(rows, groups, data, options)
-    return group_findings(groups, projected, pvalue)
-
-
-def _default_pvalue(
-    rows: RateRows, groups: ComparedGroups, data: AuditData, options: Options
-) -> PValue:
-    subgroups = rows.subgroups
-    uses_cost = (
-        data.design.is_simple
-        and groups.contrasts.is_common_window
-        and not rows.criterion.conditions_on_decision
-    )
-    return rate_pvalue(
-        subgroups.effective.take(subgroups.compared),
-        groups.contrasts,
-        options.n_resamples,
-        np.random.default_rng(options.seed),
-        curves=rows.curves if uses_cost else None,
-        series=subgroups.series[subgroups.compared] if data.controls else None,
-    )
-
-
-def _asymptotic_pvalue(
-    rows: RateRows,
-    projected: ProjectedSample,
-    outputs: ModelOutputs,
-    data: AuditData,
-    options: Options,
-) -> PValue:
-    if not projected.flip_share.any():
-        return PValue(1.0)
-    people = data.design.counts
-    counts = rows.subgroups.people.take(rows.subgroups.compared)
-    kernel = BoundaryKernel.from_rows(outputs.distance, outputs.selected, options.bandwidth, people)
-    subgroup = rows.compared_cell // 2
-    return asymptotic_pvalue(
-        projected.cost,
-        rate_limits(counts, options.window, subgroup, kernel, people),
-        kernel,
-        one_sided=False,
-        n_resamples=options.n_resamples,
-        rng=np.random.default_rng(options.seed),
-    )
+def positive_rows(check: Check) -> Bools | None:
+    """Which complete rows are truly positive, if a rate criterion needs to know."""
+    criterion = rate_criterion(check.criterion, "Counting decisions")
+    labels = check.data.completed.labels if criterion.needs_labels else None
+    return criterion.positive_rows(labels.equal_to(check.pos_label) if labels else None)

@@ -1,18 +1,19 @@
-"""Audit a criterion on scores: lay out the subgroups, and let the criterion estimate."""
+"""The measurement of a criterion on scores: lay out the subgroups, and let it estimate."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from sklearn_wfair._caveats import Caveat, listing
+from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._estimates import ScoredRows, Strata
-from sklearn_wfair._inputs import AuditData, ModelOutputs, plain_name
 from sklearn_wfair._measure._compared_groups import ComparedGroups
-from sklearn_wfair._measure._confusion_table import ConfusionTable
-from sklearn_wfair._measure._findings import Findings, ProjectedSample
-from sklearn_wfair._measure._group_findings import group_findings, nothing_to_compare
-from sklearn_wfair._measure._options import Options
-from sklearn_wfair._measure._subgroups import Subgroups
+from sklearn_wfair._measure._coverage import groups_without_value
+from sklearn_wfair._measure._measurement import Measurement, ProjectedSample
+from sklearn_wfair._measure._subgroups import ConfusionTable, Subgroups
+from sklearn_wfair._typing import Floats
 from sklearn_wfair.criteria import RATE_CRITERIA, SCORE_CRITERIA, ScoreCriterion
 from sklearn_wfair.exceptions import FairnessWarning
 
@@ -20,72 +21,80 @@ from sklearn_wfair.exceptions import FairnessWarning
 _EVERYONE = RATE_CRITERIA["demographic_parity"]
 
 
-def score_rows(
-    outputs: ModelOutputs, data: AuditData, options: Options
-) -> tuple[Subgroups, ScoredRows]:
-    """Sort complete rows into subgroups. Their counted event is a positive label, if any."""
-    criterion = options.criterion
-    if outputs.score is None:
-        raise ValueError(f"criterion={criterion.name!r} needs scores: pass y_score, or a model.")
-    outcome = None
-    is_binary = False
-    if criterion.needs_labels:
-        if data.labels is None:
-            raise ValueError(
-                f"criterion={criterion.name!r} requires y to be passed, but the target y is None."
-            )
-        outcome = data.labels.as_numbers(outputs.pos_label)
-        is_binary = data.labels.amounts is None
+@dataclass(frozen=True, eq=False)
+class ScoreMeasurement(Measurement):
+    @property
+    def criterion(self) -> ScoreCriterion:
+        return SCORE_CRITERIA[self.check.criterion.name]
 
-    has_event = np.zeros(len(outputs.score), dtype=bool) if outcome is None else outcome > 0
-    table = ConfusionTable.from_rows(has_event, None, data.groups, data.controls, data.design)
-    subgroups, cell = Subgroups.from_table(table, data, _EVERYONE, outputs.pos_label, options)
-    rows = ScoredRows(
-        score=outputs.score.astype(np.float64, copy=False),
-        outcome=outcome,
-        is_binary=is_binary,
-        subgroup=cell // 2,
-        strata=Strata(subgroups.people.stratum),
-        design=data.design,
-        group=subgroups.groups.codes,
-    )
-    mass = data.design.mass
-    if mass is None or mass.all():
-        return subgroups, rows
-    used = mass > 0
-    return subgroups, replace(
-        rows,
-        score=rows.score[used],
-        outcome=None if outcome is None else outcome[used],
-        subgroup=rows.subgroup[used],
-        design=data.design.take(used),
-    )
+    @cached_property
+    def _sorted(self) -> tuple[Subgroups, ScoredRows]:
+        """The subgroups, whose counted event is a positive outcome, and the rows with a weight."""
+        data = self.data
+        score = self.complete_outputs.score
+        assert score is not None
+        outcome = None
+        if self.criterion.needs_labels:
+            if data.labels is None:
+                raise ValueError(
+                    f"criterion={self.criterion.name!r} requires y to be passed, but the target y "
+                    "is None."
+                )
+            outcome = data.labels.as_numbers(self.check.pos_label)
+        has_event = np.zeros(len(score), dtype=bool) if outcome is None else outcome > 0
+        table = ConfusionTable.from_rows(has_event, None, data.groups, data.controls, data.design)
+        subgroups, cell = Subgroups.from_table(table, self.check, _EVERYONE)
 
+        mass = data.design.mass
+        used = slice(None) if mass is None or mass.all() else mass > 0
+        return subgroups, ScoredRows(
+            score=score[used].astype(np.float64, copy=False),
+            outcome=None if outcome is None else outcome[used],
+            is_binary=outcome is not None
+            and data.labels is not None
+            and data.labels.amounts is None,
+            subgroup=cell[used] // 2,
+            strata=Strata(subgroups.people.stratum),
+            design=data.design if isinstance(used, slice) else data.design.take(used),
+            group=subgroups.groups.codes,
+        )
 
-def audit_scores(outputs: ModelOutputs, data: AuditData, options: Options) -> Findings:
-    criterion = SCORE_CRITERIA[options.criterion.name]
-    subgroups, rows = score_rows(outputs, data, options)
-    estimates = criterion.estimate(rows, options.window)
-    subgroups = replace(subgroups, has_value=~np.isnan(estimates.value))
-    groups = ComparedGroups(subgroups, estimates)
-    projected = ProjectedSample.absent(len(outputs.selected), len(estimates.value))
-    caveats = _without_value(subgroups, criterion)
-    if not len(subgroups.compared):
-        return nothing_to_compare(groups, projected, *caveats)
-    rng = np.random.default_rng(options.seed)
-    pvalue = groups.estimates.pvalue(groups.contrasts, options.n_resamples, rng)
-    if options.find_projection:
-        cost = criterion.transport_cost(rows, subgroups.compared, groups.contrasts)
-        projected = replace(projected, cost=cost)
-    return group_findings(groups, projected, pvalue, *caveats)
+    @property
+    def scored(self) -> ScoredRows:
+        return self._sorted[1]
 
+    @cached_property
+    def groups(self) -> ComparedGroups:
+        subgroups, rows = self._sorted
+        estimates = self.criterion.estimate(rows, self.check.window)
+        return ComparedGroups(replace(subgroups, has_value=~np.isnan(estimates.value)), estimates)
 
-def _without_value(subgroups: Subgroups, criterion: ScoreCriterion) -> list[Caveat]:
-    lacking = subgroups.groups.codes[~subgroups.has_value]
-    lacking = np.unique(lacking[subgroups.is_large_enough[lacking]])
-    if not len(lacking):
-        return []
-    names = listing([plain_name(subgroups.groups.names[code]) for code in lacking])
-    where = " in some strata" if subgroups.controls else ""
-    reason = f", because {criterion.why_undefined}" if criterion.why_undefined else ""
-    return [Caveat(f"There is no {criterion.measure} for {names}{where}{reason}.", FairnessWarning)]
+    def project(self, distance: Floats | None = None, solver: str | None = None) -> ProjectedSample:
+        absent = self.no_projection
+        if not self.n_compared:
+            return absent
+        groups = self.groups
+        cost = self.criterion.transport_cost(
+            self.scored, groups.subgroups.compared, groups.contrasts
+        )
+        return replace(absent, cost=cost)
+
+    def influence(self) -> Any:
+        if self.criterion.influence is None:
+            return None
+        rows = self.scored
+        mass = self.data.design.mass
+        is_used = np.ones(len(rows.score), dtype=bool) if mass is None else mass > 0
+        layout = self.criterion.influence(rows)[1], rows.subgroup, np.append(0, np.cumsum(is_used))
+        by_subgroup = sparse.csr_array(layout, (len(is_used), rows.n_subgroups))
+        return by_subgroup[:, self.groups.subgroups.compared]
+
+    def _own_caveats(self) -> list[Caveat]:
+        subgroups = self.groups.subgroups
+        names = groups_without_value(subgroups)
+        if not names:
+            return []
+        where = " in some strata" if subgroups.controls else ""
+        reason = f", because {self.criterion.why_undefined}" if self.criterion.why_undefined else ""
+        text = f"There is no {self.criterion.measure} for {names}{where}{reason}."
+        return [Caveat(text, FairnessWarning)]

@@ -6,16 +6,68 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklearn_wfair._estimates import Contrasts, Counts, Window
+from sklearn_wfair._estimates import Contrasts, Counts, SampleDesign, Window
 from sklearn_wfair._inference import GroupRates, effective_counts
 from sklearn_wfair._inputs import AuditData, Grouping, plain_name
-from sklearn_wfair._measure._confusion_table import ConfusionTable
-from sklearn_wfair._measure._options import Options
-from sklearn_wfair._measure._reference import find_group
+from sklearn_wfair._measure._check import Check
+from sklearn_wfair._measure._references import find_group
 from sklearn_wfair._typing import Array, Bools, Ints
-from sklearn_wfair.criteria import RateCriterion
+from sklearn_wfair.criteria import RateCriterion, confusion_codes
 
 MAX_SUBGROUPS = 20_000
+
+
+@dataclass(frozen=True)
+class ConfusionTable:
+    """A confusion matrix for each (control value, group) pair that has rows.
+
+    ``people`` and ``mass`` have shape (pairs, 4), with a column for each confusion code.
+    ``control`` and ``group`` are each pair's codes, sorted in that order.
+    """
+
+    people: Ints
+    mass: Array
+    control: Ints
+    group: Ints
+    _key: Ints  # For each row, 4 * (control * groups + group) + confusion code.
+    _present: Ints
+    _n_possible: int
+
+    @classmethod
+    def from_rows(
+        cls,
+        selected: Bools,
+        positive: Bools | None,
+        groups: Grouping,
+        controls: Grouping | None,
+        design: SampleDesign,
+    ) -> Self:
+        n_groups = max(len(groups.names), 1)
+        n_possible = n_groups * (len(controls.names) if controls else 1)
+        key = groups.codes * np.intp(4) + confusion_codes(selected, positive)
+        if controls:
+            key += controls.codes * np.intp(4 * n_groups)
+        if design.mass is not None:
+            key[design.mass == 0] = 4 * n_possible
+
+        def add_up(weights: Array | None) -> Array:
+            return np.bincount(key, weights, 4 * n_possible)[: 4 * n_possible].reshape(-1, 4)
+
+        people = add_up(design.counts)
+        present = np.flatnonzero(people.any(axis=1))
+        people = people[present].astype(np.int64)
+        mass = people if design.weight is None else add_up(design.mass)[present]
+        control, group = np.divmod(present, n_groups)
+        return cls(people, mass, control, group, key, present, n_possible)
+
+    def for_each_row(self, values: Array, otherwise: int) -> Ints:
+        """Look up ``values``, of shape (pairs, 4). Rows with no mass get ``otherwise``."""
+        # Narrow integers save memory, and let NumPy sort the rows by them in linear time.
+        ends = [otherwise, values.min(initial=0), values.max(initial=0)]
+        dtype = np.result_type(*map(np.min_scalar_type, ends))
+        lookup = np.full((self._n_possible + 1, 4), otherwise, dtype=dtype)
+        lookup[self._present] = values
+        return np.asarray(lookup.ravel()[self._key])
 
 
 @dataclass(frozen=True)
@@ -45,14 +97,10 @@ class Subgroups:
 
     @classmethod
     def from_table(
-        cls,
-        table: ConfusionTable,
-        data: AuditData,
-        criterion: RateCriterion,
-        pos_label: Any,
-        options: Options,
+        cls, table: ConfusionTable, check: Check, criterion: RateCriterion
     ) -> tuple[Self, Ints]:
         """The subgroups, and each row's cell: ``2 * subgroup + event``, or more if unused."""
+        data = check.data.completed
         # Shape (conditions, 4): the confusion codes in each condition's denominator.
         counted = np.array([rows.mask for rows in criterion.conditions.values()])
         event = criterion.event.mask
@@ -83,10 +131,9 @@ class Subgroups:
         people = add_up(table.people)
         mass = add_up(table.mass)
         # Criteria on scores estimate their own variances.
-        is_binomial = data.design.is_simple or options.criterion.needs_scores or not len(pair)
+        is_binomial = data.design.is_simple or check.criterion.needs_scores or not len(pair)
         names = data.groups.names
-        label = plain_name(pos_label)
-        group_sizes = np.bincount(table.group, table.people.sum(axis=1), len(names))
+        label = plain_name(check.pos_label)
         subgroups = cls(
             people=people,
             mass=mass,
@@ -96,11 +143,11 @@ class Subgroups:
             condition=condition,
             condition_names=[r.stratum.format(label=label) for r in criterion.conditions.values()],
             control_names=control_names(data),
-            is_large_enough=is_large_enough(group_sizes, options.min_group_size),
+            is_large_enough=check.is_large_enough,
             has_value=np.ones(len(pair), dtype=bool),
-            window=options.window,
-            reference=None if options.reference is None else find_group([options.reference], names),
-            side=options.side,
+            window=check.window,
+            reference=None if check.reference is None else find_group([check.reference], names),
+            side=check.side,
         )
         return subgroups, cell
 
@@ -143,11 +190,16 @@ class Subgroups:
             name = plain_name(self.groups.names[group])
             raise ValueError(f"The reference {name} is smaller than min_group_size.")
 
-    def widest_gap(self) -> tuple[float, float]:
-        """The largest difference and the smallest ratio of two rates that are compared."""
-        if not len(self.compared):
-            return np.nan, np.nan
-        return GroupRates(self.mass.take(self.compared)).widest_gap(self.contrasts)
+    @property
+    def keys(self) -> Ints:
+        """A number for each subgroup that is the same under every model."""
+        n_series = len(self.condition_names) * len(self.groups.names)
+        return np.asarray(self.control_codes * n_series + self.series)
+
+    @property
+    def compared_names(self) -> list[Any]:
+        """The group of each compared subgroup."""
+        return [self.groups.names[code] for code in self.groups.codes[self.compared]]
 
     def stratum_name(self, control: int, condition: int) -> str:
         parts = self.condition_names[condition], self.control_names[control]
@@ -176,12 +228,3 @@ def control_names(data: AuditData) -> list[str]:
         )
         for name in data.controls.names
     ]
-
-
-def is_large_enough(sizes: Array, min_group_size: float | None) -> Bools:
-    """A group's size is all its audited people, whether or not the criterion counts them."""
-    if min_group_size is None:
-        return np.ones(len(sizes), dtype=bool)
-    if min_group_size < 1:
-        return np.asarray(sizes / max(sizes.sum(), 1) >= min_group_size)
-    return np.asarray(sizes >= min_group_size)

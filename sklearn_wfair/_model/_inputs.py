@@ -18,6 +18,7 @@ from sklearn_wfair._inputs import (
     read_outcomes,
     select_columns,
 )
+from sklearn_wfair._model._partition import Partition
 from sklearn_wfair._model._prefit import check_classifier, check_fitted, is_regression_model
 from sklearn_wfair._typing import Ints
 
@@ -34,6 +35,10 @@ class ModelInputs:
 
     def take(self, rows: Ints) -> "ModelInputs":
         return replace(self, rows=self.rows.take(rows))
+
+    def held_out_by(self, partition: Partition) -> "ModelInputs":
+        design = partition.held_out_design(self.rows.design)
+        return replace(self, rows=replace(self.rows.take(partition.held_out), design=design))
 
 
 def read_model_inputs(
@@ -59,16 +64,10 @@ def read_model_inputs(
 
 
 def read_fitted_model_inputs(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    sensitive_columns: Any,
-    metadata: RowMetadata,
-    *,
-    allows_regressor: bool = False,
+    estimator: Any, X: Any, y: Any, sensitive_columns: Any, metadata: Mapping[str, Any]
 ) -> ModelInputs:
     """The same for a function that needs a fitted model and groups."""
-    check_classifier(estimator, allows_regressor=allows_regressor)
+    check_classifier(estimator, allows_regressor=True)
     check_fitted(estimator)
     check_sensitive_columns(sensitive_columns)
     inputs = read_model_inputs(

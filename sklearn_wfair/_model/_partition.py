@@ -84,9 +84,10 @@ class Partition:
         return X if len(self.held_out) == n_rows(X) else take_rows(X, self.held_out)
 
     def held_out_data(self, data: AuditData) -> AuditData:
-        return replace(
-            data.take(self.held_out), design=_part(data.design, self.held_out, self.held_out_counts)
-        )
+        return replace(data.take(self.held_out), design=self.held_out_design(data.design))
+
+    def held_out_design(self, design: SampleDesign) -> SampleDesign:
+        return _part(design, self.held_out, self.held_out_counts)
 
     def training_design(self, design: SampleDesign) -> SampleDesign:
         return _part(design, self.train, self.train_counts)

@@ -15,15 +15,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.validation import has_fit_parameter
 
 from sklearn_wfair._caveats import Caveat
-from sklearn_wfair._inputs import (
-    OMIT_ADVICE,
-    Labels,
-    is_mapping,
-    n_rows,
-    positive_class,
-    read_labels,
-    take_rows,
-)
+from sklearn_wfair._inputs import OMIT_ADVICE, Labels, is_mapping, n_rows, read_labels, take_rows
 from sklearn_wfair._model._inputs import ModelInputs, missing_groups_error
 from sklearn_wfair._model._partition import Partition
 from sklearn_wfair._model._prefit import is_prefit
@@ -39,7 +31,7 @@ def training_labels(y: Any, nan_policy: str) -> tuple[Any, Labels]:
     labels = read_labels(y, "y")
     if nan_policy == "raise":
         labels.refuse_missing(f" Training needs them.{OMIT_ADVICE}")
-    if labels.missing.any():
+    if labels.missing.any() or labels.caveats:
         # Missing values cost labels their dtype. Those rows get any label, and are never used.
         return labels.values, labels
     # As scikit-learn's classifiers do, flatten a column of labels with a warning.
@@ -74,8 +66,6 @@ def use_or_train(
             raise missing_groups_error("pass sensitive_features to fit")
         return Trained(owner.estimator)
     y, labels = training_labels(y, owner.nan_policy)
-    if len(labels.classes) > 2:
-        positive_class(labels.classes, getattr(owner, "pos_label", None))
     params = _route_fit_params(owner, metadata, params)
     if inputs is None:
         return Trained(train_on(owner.estimator, X, y, params, np.flatnonzero(~labels.missing)))

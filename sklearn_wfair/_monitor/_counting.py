@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_wfair._caveats import listing
+from sklearn_wfair._caveats import listing, warn_about
+from sklearn_wfair._estimates import SampleDesign
 from sklearn_wfair._inputs import (
+    MOST_CODES,
     Column,
     Grouping,
     Labels,
@@ -15,87 +17,110 @@ from sklearn_wfair._inputs import (
     column_names,
     n_rows,
     plain_name,
+    position_of,
     positive_class,
     read_columns,
     read_labels,
+    share_a_class,
     shared_classes,
+    spelling_key,
 )
-from sklearn_wfair._monitor._format import table_width
-from sklearn_wfair._monitor._ledger import LabelStatus, PeriodCounts, Vocabulary
-from sklearn_wfair._monitor._names import plain, without_spelling
+from sklearn_wfair._measure import pos_label_of, rows_with_decisions
+from sklearn_wfair._monitor._ledger import PeriodCounts, Vocabulary
+from sklearn_wfair._monitor._names import plain
+from sklearn_wfair._monitor._period_tables import lacks_needed_labels, table_width
 from sklearn_wfair._monitor._periods import is_one_label, read_periods
 from sklearn_wfair._monitor._settings import MonitoredTest, MonitorSettings
-from sklearn_wfair._typing import Ints
+from sklearn_wfair._typing import Bools, Ints
 
 # Every period's work grows with the square of the number of groups.
 MAX_MONITORED_GROUPS = 100
-# More fractional values than this are measurements, and not codes.
-MOST_CODES = 12
 _UNLABELLED = 2
+_TRUE_FLAGS = ("1", "yes", "y")
+_FALSE_FLAGS = ("0", "no", "n")
 
 
 def count_update(
     settings: MonitorSettings,
     known: Vocabulary,
+    *,
     y_true: Any,
     y_pred: Any,
     sensitive_features: Any,
     period: Any,
     counts: Any,
+    returning: Any,
 ) -> tuple[Vocabulary, list[PeriodCounts]]:
     """The vocabulary with this update's new names, and its periods in their order."""
     if y_pred is None:
         raise ValueError("Pass the decisions as y_pred.")
     if _is_empty(y_true, y_pred, counts):
-        labels = read_periods(period, 0)[1] if is_one_label(period) else []
-        widths = [table_width(test.criterion) for test in known.tests]
-        nobody: list[Ints] = [np.zeros((1, width), dtype=np.int64) for width in widths]
-        return known, [PeriodCounts(label, "awaited", nobody) for label in labels]
+        labels = read_periods(period, 0)[1] if is_one_label(period) or n_rows(period) else []
+        return known, [PeriodCounts(label, "given", []) for label in labels]
     check_alignment(
         y_true=y_true,
         y_pred=y_pred,
         sensitive_features=sensitive_features,
         period=None if is_one_label(period) else period,
         counts=counts,
+        returning=returning,
     )
     predicted = _plain_labels(y_pred, "y_pred")
-    predicted.refuse_missing()
-    truth = (
-        _plain_labels(y_true, "y_true") if y_true is not None and settings.needs_labels else None
-    )
-    classes = _all_classes(known, truth, predicted)
     period_codes, labels = read_periods(period, len(predicted.codes))
+    columns = read_columns(sensitive_features, "sensitive_features")
+    inputs = RowInputs.read(None, columns, counts=counts)
+    if predicted.missing.any():
+        # People without a decision did not reach this stage, and count as nobody.
+        warn_about(rows_with_decisions([predicted], settings.nan_policy)[1])
+        given = inputs.design.counts
+        people = np.where(predicted.missing, 0, 1 if given is None else given)
+        inputs = replace(inputs, design=SampleDesign(counts=people))
 
-    inputs = RowInputs.read(
-        None, read_columns(sensitive_features, "sensitive_features"), counts=counts
-    )
+    uses_labels = y_true is not None and settings.needs_labels
+    truth = _plain_labels(y_true, "y_true") if uses_labels else None
+    classes = _all_classes(known, truth, predicted)
     tests = known.tests or settings.plan_tests(inputs)
-    columns = _monitored_columns(inputs.sensitive, tests, settings)
-    inputs = replace(inputs, sensitive=[settings.banded(column) for column in columns.values()])
-    people = inputs.design.counts
+    monitored = _monitored_columns(inputs.sensitive, tests, settings)
+    inputs = replace(inputs, sensitive=[settings.banded(column) for column in monitored.values()])
+    is_returning = 0 if returning is None else _read_returning(returning)
 
     all_groups = []
     all_tables = []
     for position, test in enumerate(tests):
-        by = tuple(list(columns).index(name) for name in test.columns)
+        by = tuple(list(monitored).index(name) for name in test.columns)
         data = inputs.prepare(
             as_groups=True, needs_labels=False, nan_policy=settings.nan_policy, by=by
         )
-        earlier = known.groups[position] if known.tests else []
-        groups = _continue_groups(earlier, data.groups, period_codes, people, test)
+        groups = _continue_groups(known.groups[position] if known.tests else [], data.groups, test)
         cell = _cells(test, _pos_label(test, classes, known.classes), truth, predicted)
-        shape = len(labels), len(groups.names) + 1, table_width(test.criterion)
-        key = np.ravel_multi_index((period_codes, groups.codes + 1, cell), shape)
-        tables = np.bincount(key, people, np.prod(shape)).astype(np.int64).reshape(shape)
+        shape = len(labels), 2, len(groups.names) + 1, table_width(test.criterion)
+        key = np.ravel_multi_index((period_codes, is_returning, groups.codes + 1, cell), shape)
+        totals = np.bincount(key, inputs.design.counts, np.prod(shape))
         all_groups.append(groups.names)
-        all_tables.append(_without_later_groups(tables, len(earlier)))
+        all_tables.append(totals.astype(np.int64).reshape(shape))
 
-    statuses = _label_statuses(settings, truth, period_codes, people, labels)
-    periods = [
-        PeriodCounts(label, status, list(tables))
-        for label, status, *tables in zip(labels, statuses, *all_tables, strict=True)
-    ]
+    periods = []
+    for label, *by_test in zip(labels, *all_tables, strict=True):
+        tables = [new + returned for new, returned in by_test]
+        is_awaited = any(map(lacks_needed_labels, tables, [test.criterion for test in tests]))
+        of_returning = None if returning is None else [returned for _, returned in by_test]
+        periods.append(
+            PeriodCounts(label, "awaited" if is_awaited else "given", tables, of_returning)
+        )
     return Vocabulary(tests, all_groups, classes), periods
+
+
+def _read_returning(returning: Any) -> Bools:
+    flags = read_labels(returning, "returning")
+    flags.refuse_missing()
+    keys = [spelling_key(flag) for flag in flags.classes]
+    if not set(keys) <= {*_TRUE_FLAGS, *_FALSE_FLAGS}:
+        raise ValueError(
+            "returning must be True or False for each row; got "
+            f"{listing([repr(flag) for flag in flags.classes], 4)}. With counts, give new and "
+            "returning people rows of their own."
+        )
+    return np.asarray(np.isin(keys, _TRUE_FLAGS)[flags.codes])
 
 
 def _is_empty(y_true: Any, y_pred: Any, counts: Any) -> bool:
@@ -112,15 +137,13 @@ def _plain_labels(values: Any, argument: str) -> Labels:
 def _all_classes(known: Vocabulary, truth: Labels | None, predicted: Labels) -> list[Any]:
     """The classes of all updates. One that was respelled must not pass for "not selected"."""
     now = shared_classes(truth, predicted)
-    classes = list(dict.fromkeys([*known.classes, *now]))
-    mixes_types = len({isinstance(label, str) for label in classes}) > 1
-    if mixes_types or len(set(map(without_spelling, classes))) < len(classes):
+    classes = [*known.classes, *(c for c in now if position_of(c, known.classes) is None)]
+    if len({isinstance(label, str) for label in classes}) > 1:
         raise ValueError(
-            f"The classes {classes} differ in type, or only in case or spaces. Spell them alike "
-            "in every row and period."
+            f"The classes {classes} differ in type. Spell them alike in every row and period."
         )
     is_extra = len(classes) > max(len(known.classes), 2) and known.classes
-    if is_extra and not all(test.pos_label in now for test in known.tests):
+    if is_extra and not all(share_a_class([test.pos_label], now) for test in known.tests):
         raise ValueError(
             f"This update has the classes {now}, but earlier ones had {known.classes}. Spell them "
             "alike in every period. If there really is a further class, each requirement needs a "
@@ -131,8 +154,12 @@ def _all_classes(known: Vocabulary, truth: Labels | None, predicted: Labels) -> 
 
 
 def _pos_label(test: MonitoredTest, classes: list[Any], earlier_classes: list[Any]) -> Any:
-    pos_label = positive_class(classes, test.pos_label)
-    if earlier_classes and positive_class(earlier_classes, test.pos_label) != pos_label:
+    if classes == earlier_classes:
+        return positive_class(classes, test.pos_label)
+    pos_label = pos_label_of(test.requirement, classes)
+    if earlier_classes and not share_a_class(
+        [positive_class(earlier_classes, test.pos_label)], [pos_label]
+    ):
         raise ValueError(
             f"With the classes {classes} the positive one is {pos_label!r}, which it was not in "
             "earlier periods. Give the requirement a pos_label, and replay them in a new monitor."
@@ -163,20 +190,11 @@ def _monitored_columns(
     return {name: replace(given[name], name=name) for name in needed}
 
 
-def _continue_groups(
-    earlier: list[Any],
-    found: Grouping,
-    period_codes: Ints,
-    people: Ints | None,
-    test: MonitoredTest,
-) -> Grouping:
-    """The rows' groups among the earlier ones and then the new, by when each first appears."""
-    counted = found.codes >= 0 if people is None else (found.codes >= 0) & (people > 0)
-    first_period = np.full(len(found.names), np.iinfo(np.intp).max)
-    np.minimum.at(first_period, found.codes[counted], period_codes[counted])
+def _continue_groups(earlier: list[Any], found: Grouping, test: MonitoredTest) -> Grouping:
+    """The rows' groups among the earlier ones, in any spelling, and then the new."""
     found_names = [plain(name) for name in found.names]
-    in_order = (found_names[code] for code in np.argsort(first_period, kind="stable"))
-    names = list(dict.fromkeys([*earlier, *in_order]))
+    new = (name for name in found_names if position_of(name, earlier) is None)
+    names = [*earlier, *dict.fromkeys(new)]
     n_fractional = len(
         {
             part
@@ -193,10 +211,9 @@ def _continue_groups(
             "Merge them, or give "
             'the monitor fixed bands, such as bands={"age": [40, 62]}.'
         )
-    position = {name: code for code, name in enumerate(names)}
     # The code of a missing group, -1, picks the last entry.
-    renumbered = np.array([*(position[name] for name in found_names), -1], dtype=np.intp)
-    return Grouping(np.where(counted, renumbered[np.where(counted, found.codes, -1)], -1), names)
+    renumbered = np.array([*(position_of(name, names) for name in found_names), -1], dtype=np.intp)
+    return Grouping(renumbered[found.codes], names)
 
 
 def _cells(test: MonitoredTest, pos_label: Any, truth: Labels | None, predicted: Labels) -> Ints:
@@ -209,34 +226,3 @@ def _cells(test: MonitoredTest, pos_label: Any, truth: Labels | None, predicted:
     return np.asarray(
         2 * np.where(truth.missing, _UNLABELLED, truth.equal_to(pos_label)) + selected
     )
-
-
-def _without_later_groups(tables: Ints, n_earlier: int) -> list[Ints]:
-    """Each period's table as an update with that period alone would have made it."""
-    last_row = (tables.any(axis=2) * np.arange(tables.shape[1])).max(axis=1)
-    n_groups = np.maximum.accumulate(np.maximum(last_row, n_earlier))
-    return [table[: count + 1] for table, count in zip(tables, n_groups, strict=True)]
-
-
-def _label_statuses(
-    settings: MonitorSettings,
-    truth: Labels | None,
-    period_codes: Ints,
-    people: Ints | None,
-    labels: list[Any],
-) -> list[LabelStatus]:
-    """A period without any label awaits them. One with some is complete."""
-    if truth is None:
-        return ["awaited" if settings.needs_labels else "given" for _ in labels]
-    labelled, unlabelled = (
-        np.bincount(2 * period_codes + truth.missing, people, 2 * len(labels)).reshape(-1, 2).T
-    )
-    is_partial = (labelled > 0) & (unlabelled > 0)
-    if settings.nan_policy == "raise" and is_partial.any():
-        first = is_partial.argmax()
-        raise ValueError(
-            f"y_true has {unlabelled[first]:,.0f} missing value(s) in the period "
-            f"{plain_name(labels[first])}. Give that period no labels until it has all. If some "
-            'will never come, make the monitor with nan_policy="omit".'
-        )
-    return ["given" if count else "awaited" for count in labelled]

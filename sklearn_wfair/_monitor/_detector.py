@@ -24,8 +24,10 @@ detection".
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import log_ndtr
 
-from sklearn_wfair._estimates import Window
+from sklearn_wfair._estimates import Counts, Window
+from sklearn_wfair._inference import Claim, GroupRates
 from sklearn_wfair._typing import Bools, Floats, Ints
 
 # The excesses that the stakes are tuned to, in standard deviations of one row, and their weights.
@@ -70,6 +72,27 @@ class ContrastEvidence:
 
     log_evidence: Floats
     start: Ints
+
+
+def single_period_evidence(
+    size: Ints, events: Ints, high: Ints, low: Ints, is_open: Bools, window: Window, weights: Floats
+) -> Floats:
+    """The logarithm of each contrast's weight over the p-value of its period's own score test.
+
+    By Bonferroni's bound this too reaches 1 / alpha with a chance of at most alpha, however the
+    periods depend on each other. The arguments are those of :meth:`Detector.advance`, and the
+    periods' ``weights``.
+    """
+    step, condition, contrast = np.nonzero(is_open)
+    pair = [
+        np.ravel_multi_index((step, condition, side[contrast]), size.shape) for side in (high, low)
+    ]
+    counts = Counts(np.zeros(size.size, dtype=np.intp), np.maximum(size.ravel(), 1), events.ravel())
+    deviate = GroupRates(counts).excess_z(window, pair[0], pair[1], Claim.BEYOND)
+    shares = weights / np.maximum(is_open.sum(axis=(1, 2)), 1)
+    log_evidence = np.full(is_open.shape, -np.inf)
+    log_evidence[is_open] = np.log(shares[step]) - log_ndtr(-deviate)
+    return log_evidence
 
 
 class Detector:

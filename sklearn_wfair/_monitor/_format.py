@@ -1,13 +1,9 @@
 """The stored format of a monitor, which is also its whole state.
 
-A test's ``counts`` hold a flattened table for each period. It has a first row for the people
-without a group, and then a row for each group that had appeared by then. Its columns count those
-not selected and selected. For a criterion that needs labels, that pair comes three times: for the
-negative, the positive and the unlabelled.
+A test's ``counts`` hold a flattened table for each period, and ``returning`` the part of each that
+counts returning people. ``unused`` lists the skipped periods whose labels could not be used.
 """
 
-import hashlib
-import json
 from collections.abc import Mapping
 from typing import Any, Literal, TypedDict
 
@@ -18,16 +14,19 @@ from sklearn_wfair._rendering import (
     Number,
     Probability,
     Summary,
+    altered_error,
     checked,
+    number,
+    seal,
+    sha256_of,
     store,
     stored_version,
+    unseal,
 )
-from sklearn_wfair._typing import Ints
-from sklearn_wfair.criteria import RateCriterion
 
 FORMAT = "monitor"
-FORMAT_VERSION = 1
-# Some stores keep only about this many digits of a float.
+FORMAT_VERSION = 2
+# The checksum of version 1 covers this many digits of a float.
 _CHECKED_DIGITS = 10
 
 
@@ -50,6 +49,9 @@ class StoredTest(StoredLimits):
     decision: Name
     groups: list[Name]
     counts: list[list[int]]
+    returning: list[list[int] | None]
+    unused: list[int]
+    last_compared: int | None
     log10_evidence: list[Number]  # That of the strongest group, for each period tested.
 
 
@@ -62,6 +64,13 @@ class StoredAlarm(TypedDict):
     group: int
     reference: int
     since: int
+
+
+class StoredCorrection(TypedDict):
+    period: Name
+    n_before: int
+    n_after: int
+    withdrawn: list[str]
 
 
 class MonitorOptions(TypedDict):
@@ -81,47 +90,35 @@ class StoredMonitor(TypedDict):
     labels: list[Literal["given", "awaited", "skipped"]]
     tests: list[StoredTest]
     alarms: list[StoredAlarm]
+    empty: list[Name]
+    corrections: list[StoredCorrection]
+    blind_spots: list[str]
     notes: list[str]
     checksum: str
     versions: dict[str, str]
 
 
 def store_monitor(fields: Summary) -> dict[str, Any]:
-    stored = store(fields, FORMAT_VERSION, FORMAT)
-    return stored | {"checksum": _checksum(stored)}
+    """A changed count would still be a valid one, so only a checksum can reveal it."""
+    return seal(store(fields, FORMAT_VERSION, FORMAT), exact=fields)
 
 
 def open_monitor(summary: Any) -> StoredMonitor:
-    stored_version(summary, "FairnessMonitor", FORMAT_VERSION, FORMAT)
-    stored = checked(summary, StoredMonitor)
-    if stored["checksum"] != _checksum(stored):
-        raise ValueError(
-            "The stored monitor is damaged: its contents do not match its checksum. Restore an "
-            "earlier copy, or replay the log in a new monitor."
-        )
-    return stored
+    is_latest = stored_version(summary, "FairnessMonitor", FORMAT_VERSION, FORMAT) > 1
+    return checked(unseal(summary) if is_latest else _from_version_1(summary), StoredMonitor)
 
 
-def table_width(criterion: RateCriterion) -> int:
-    return 6 if criterion.needs_labels else 2
-
-
-def rate_counts(tables: Ints, criterion: RateCriterion) -> tuple[Ints, Ints]:
-    """Sizes and events by period, condition and group, from tables without their first row."""
-    # The first four columns are the confusion codes. Without labels, everyone counts as negative.
-    confusion = tables[..., :4]
-    counted = np.array([rows.mask for rows in criterion.conditions.values()])
-    with_event = counted & criterion.event.mask
-    size = confusion @ counted.T[: confusion.shape[-1]]
-    events = confusion @ with_event.T[: confusion.shape[-1]]
-    return size.swapaxes(1, 2), events.swapaxes(1, 2)
-
-
-def _checksum(stored: Summary) -> str:
-    """A changed count would still be a valid one, so only this can reveal it."""
-    keys = StoredMonitor.__required_keys__ - {"checksum", "versions"}
-    contents = _normalized({key: stored[key] for key in keys})
-    return hashlib.sha256(json.dumps(contents, sort_keys=True, default=str).encode()).hexdigest()
+def _from_version_1(stored: Summary) -> Summary:
+    added: dict[str, list[Any]] = {"empty": [], "corrections": [], "blind_spots": []}
+    keys = StoredMonitor.__required_keys__ - {"checksum", "versions", *added}
+    if stored.get("checksum") != sha256_of(_normalized({key: stored.get(key) for key in keys})):
+        raise altered_error()
+    tests = []
+    for test in stored["tests"]:
+        tested = [at for at, value in enumerate(test["log10_evidence"]) if number(value) > -np.inf]
+        unknown = {"returning": [None] * len(test["counts"]), "unused": []}
+        tests.append({**test, **unknown, "last_compared": max(tested, default=None)})
+    return {**stored, **added, "tests": tests}
 
 
 def _normalized(value: Any) -> Any:

@@ -3,11 +3,12 @@
 from dataclasses import replace
 from typing import Any, Self
 
-from sklearn_wfair._caveats import Caveat, warn_about
+from sklearn_wfair._caveats import notes_of, warn_about
 from sklearn_wfair._inputs import plain_name
-from sklearn_wfair._monitor._cautions import all_caveats, lookalike_caveats, unmeasured
+from sklearn_wfair._monitor._blind_spots import blind_spots
+from sklearn_wfair._monitor._caveats import monitor_caveats
 from sklearn_wfair._monitor._counting import count_update
-from sklearn_wfair._monitor._ledger import Ledger, Vocabulary
+from sklearn_wfair._monitor._ledger import Ledger, PeriodCounts, Vocabulary
 from sklearn_wfair._monitor._page import alarm_message, monitor_document
 from sklearn_wfair._monitor._periods import read_periods
 from sklearn_wfair._monitor._plot import MonitorDisplay
@@ -15,8 +16,8 @@ from sklearn_wfair._monitor._settings import MonitorSettings
 from sklearn_wfair._monitor._storage import restore_state, store_state
 from sklearn_wfair._monitor._stream import Stream
 from sklearn_wfair._monitor._tables import alarm_table, history_table
-from sklearn_wfair._options import defaults
-from sklearn_wfair._rendering import Document, Reportable
+from sklearn_wfair._options import check_flag, defaults
+from sklearn_wfair._rendering import Document, Reportable, printable
 from sklearn_wfair._typing import Table
 from sklearn_wfair.criteria import Requirement
 
@@ -43,12 +44,12 @@ class FairnessMonitor(Reportable):
     min_group_size : int or float, optional
         Compare a group only while it has this many people, or this share, over all periods so far.
     nan_policy : {"raise", "omit"}, default="raise"
-        For rows without a group, and for rows without a label in a period where others have one.
+        For rows without a group or a decision. A missing label is awaited either way.
 
     Attributes
     ----------
     verdict : {"violated", "inconclusive"}
-        "violated" from the first alarm on.
+        "violated" from the first alarm on, unless a correction withdraws it.
     alarms : dict of arrays
         A row for the first alarm about each ``group``: its ``period``, ``grouping``, ``criterion``
         and ``stratum``, the ``reference`` that it is too far from, the estimated start (``since``),
@@ -89,10 +90,9 @@ class FairnessMonitor(Reportable):
         min_group_size: float | None = None,
         nan_policy: str = defaults.NAN_POLICY,
     ) -> None:
-        self._settings = MonitorSettings.check(
-            requirements, alpha, horizon, bands, min_group_size, nan_policy
+        self._ledger = Ledger(
+            MonitorSettings.check(requirements, alpha, horizon, bands, min_group_size, nan_policy)
         )
-        self._ledger = Ledger(Vocabulary(), [])
         self._streams: list[Stream] = []
 
     def update(
@@ -103,28 +103,36 @@ class FairnessMonitor(Reportable):
         sensitive_features: Any,
         period: Any,
         counts: Any = None,
+        returning: Any = None,
+        replace: bool = False,
         survey_weight: Any = None,
         clusters: Any = None,
     ) -> Self:
         """Add all rows of one period, or of several. An update that fails changes nothing.
 
-        Repeating an update changes nothing either. A known period with other counts is an error,
-        and so is a new period that sorts before a known one.
+        Repeating an update changes nothing either. A known period with other counts needs
+        ``replace``, and so does a new period that sorts before a known one.
 
         Parameters
         ----------
         y_true : array-like of shape (n,), or None
-            The true classes. A period without any awaits them: give it again when they are known.
-            Requirements that need labels stop at the first period that awaits them.
+            The true classes, as far as they are known. Give the period again when more are. A
+            requirement stops at the first period that lacks a label which it needs.
         y_pred : array-like of shape (n,)
             The decisions.
         sensitive_features : data frame, dict of columns or array-like
             The attributes, under the same names in every update.
         period : label or array-like of shape (n,)
-            Numbers, text, dates, datetimes or pandas Periods. They run in sorted order, in which
-            digits within text count as numbers.
+            Numbers, dates, datetimes, pandas Periods, or text such as "2025-03", "2025-03-31",
+            "2025Q1", "2025-W09" or "week 9".
         counts : array-like of shape (n,), optional
             How many people each row stands for.
+        returning : array-like of bool, of shape (n,), optional
+            Which rows are of people seen in an earlier period. Once given, it is needed in every
+            update. Each person has one row in a period.
+        replace : bool, default=False
+            Correct a known period, or fill in an earlier one. The history is replayed, and an alarm
+            that it no longer supports is withdrawn. The page lists every correction.
         survey_weight, clusters : None
             Refused, since the guarantee is for independent people of equal weight.
 
@@ -139,24 +147,37 @@ class FairnessMonitor(Reportable):
                     "equal weight. Give it every decision, or one for each person. To audit one "
                     f"sample with {name}, use FairnessReview."
                 )
-        known = self._ledger.vocabulary
+        check_flag("replace", replace)
+        ledger = self._ledger
         vocabulary, arrivals = count_update(
-            self._settings, known, y_true, y_pred, sensitive_features, period, counts
+            ledger.settings,
+            ledger.vocabulary,
+            y_true=y_true,
+            y_pred=y_pred,
+            sensitive_features=sensitive_features,
+            period=period,
+            counts=counts,
+            returning=returning,
         )
-        changes = self._ledger.changes(arrivals)
+        changes, corrections = ledger.changes(arrivals, replace)
+        if not arrivals:
+            ledger.empty.append(None)
         if not changes:
             return self
-        # Warnings come first, since they may be set to raise.
-        if vocabulary.groups != known.groups:
-            for test, groups in zip(vocabulary.tests, vocabulary.groups, strict=True):
-                warn_about(lookalike_caveats(test.grouping, groups))
-        self._ledger.record(vocabulary, changes)
+
+        earlier_alarms = self._alarm_names() if corrections else []
+        self._record(vocabulary, changes)
+        if corrections:
+            remaining = self._alarm_names()
+            corrections[-1].withdrawn = [name for name in earlier_alarms if name not in remaining]
+            ledger.corrections += corrections
         return self
 
     def skip_labels(self, period: Any) -> Self:
         """Stop waiting for a period's labels, so that those of later periods can be used.
 
-        Do so only for a reason that has nothing to do with that period's outcomes.
+        The labels that it has are used, unless their absence depends on the decision. Skip only
+        for a reason that has nothing to do with the outcomes that are still missing.
 
         Parameters
         ----------
@@ -173,20 +194,20 @@ class FairnessMonitor(Reportable):
             if position is None or self._ledger.periods[position].labels == "given":
                 raise ValueError(f"The period {plain_name(label)} does not await labels.")
             changes.append(replace(self._ledger.periods[position], labels="skipped"))
-        self._ledger.record(self._ledger.vocabulary, changes)
+        self._record(self._ledger.vocabulary, changes)
         return self
 
     @property
     def requirements(self) -> list[Requirement]:
-        return list(self._settings.requirements)
+        return list(self._ledger.settings.requirements)
 
     @property
     def alpha(self) -> float:
-        return self._settings.alpha
+        return self._ledger.settings.alpha
 
     @property
     def horizon(self) -> int | None:
-        return self._settings.horizon
+        return self._ledger.settings.horizon
 
     @property
     def verdict(self) -> str:
@@ -202,27 +223,28 @@ class FairnessMonitor(Reportable):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(
-            dict.fromkeys(caveat.text for caveat in [*self._unmeasured(), *self._caveats()])
-        )
+        state = self._ledger, self._current()
+        return notes_of([*blind_spots(*state), *monitor_caveats(*state)])
 
     def assert_not_violated(self) -> None:
-        """Raise ``AssertionError`` on an alarm, and warn of what has not been tested yet.
+        """Raise ``AssertionError`` on an alarm, or if the monitor is not really testing.
 
-        Passing does not show that the model is fair. If ``nan_policy="omit"`` or a share as
-        ``min_group_size`` has left out most of the people, or a biased part, this fails as well.
+        That is so if the latest periods were empty, all had one decision, or let few people be
+        compared, and if labelled periods wait behind an unlabelled one. Merely awaiting labels
+        gives a warning. Passing does not show that the model is fair.
         """
         __tracebackhide__ = True
         if self.verdict == "violated":
             raise AssertionError(alarm_message(self.to_dict()))
-        if blind := self._unmeasured():
+        if blind := blind_spots(self._ledger, self._current()):
             heading = "There is no alarm, but the monitor could not measure its requirements:"
-            raise AssertionError("\n- ".join([heading, *(caveat.text for caveat in blind)]))
-        warn_about(self._caveats())
+            raise AssertionError("\n- ".join(map(printable, [heading, *notes_of(blind)])))
+        warn_about(monitor_caveats(self._ledger, self._current()))
 
     def to_dict(self) -> dict[str, Any]:
         """The whole state, as strict JSON types: settings, counts, and what the reports show."""
-        return store_state(self._settings, self._ledger, self._current(), self.notes)
+        state = self._ledger, self._current()
+        return store_state(*state, blind_spots(*state), monitor_caveats(*state))
 
     @classmethod
     def from_dict(cls, stored: Any) -> Self:
@@ -237,9 +259,8 @@ class FairnessMonitor(Reportable):
         -------
         FairnessMonitor
         """
-        settings, ledger = restore_state(stored)
-        monitor = cls(settings.requirements)
-        monitor._settings = settings
+        ledger = restore_state(stored)
+        monitor = cls(ledger.settings.requirements)
         monitor._ledger = ledger
         return monitor
 
@@ -257,23 +278,26 @@ class FairnessMonitor(Reportable):
         """The tests' streams, once they have taken in every period that they can."""
         tests = self._ledger.vocabulary.tests
         # Set aside meanwhile, so that an interruption leaves no half-finished stream behind.
-        streams = self._streams or [Stream(at, tests, self._settings) for at in range(len(tests))]
+        settings = self._ledger.settings
+        streams = self._streams or [Stream(at, tests, settings) for at in range(len(tests))]
         self._streams = []
         for stream in streams:
             stream.catch_up(self._ledger)
         self._streams = streams
         return streams
 
-    def _unmeasured(self) -> list[Caveat]:
-        pairs = zip(self._current(), self._ledger.vocabulary.groups, strict=True)
-        return [
-            caveat
-            for stream, groups in pairs
-            for caveat in unmeasured(stream, groups, self._settings)
-        ]
+    def _record(self, vocabulary: Vocabulary, changes: list[PeriodCounts]) -> None:
+        first_changed = self._ledger.record(vocabulary, changes)
+        for stream, period in zip(self._streams, first_changed, strict=False):
+            stream.rewind(period)
 
-    def _caveats(self) -> list[Caveat]:
-        return all_caveats(self._ledger, self._current(), self._settings)
+    def _alarm_names(self) -> list[str]:
+        return [
+            f"{stream.test.criterion.measures[condition]} of "
+            f"{plain_name(self._ledger.vocabulary.groups[stream.position][group])} ({stream.test})"
+            for stream in self._current()
+            for condition, group in stream.alarms
+        ]
 
     def __repr__(self) -> str:
         return f"FairnessMonitor(verdict={self.verdict!r}, n_periods={len(self._ledger.periods)})"

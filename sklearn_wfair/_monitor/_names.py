@@ -48,11 +48,6 @@ def plain(name: Any) -> Any:
     return name if isinstance(name, date) else str(name)
 
 
-def without_spelling(name: Any) -> str:
-    """Equal for names that differ only in case, spaces or type."""
-    return "".join(str(name).casefold().split())
-
-
 def encode(name: Any) -> Any:
     """A plain name in JSON types. Where JSON has none for it, ``text`` is what reports show."""
     if isinstance(name, tuple):

@@ -4,7 +4,7 @@ import numpy as np
 
 from sklearn_wfair._monitor._format import StoredAlarm, StoredMonitor, open_monitor
 from sklearn_wfair._monitor._plot import monitor_panels
-from sklearn_wfair._monitor._views import MonitoredView, monitored_views
+from sklearn_wfair._monitor._views import MonitoredView, monitored_views, shown
 from sklearn_wfair._rendering import Document, Section, Summary, TextTable, decimal, printable
 
 _MOST_PLOTTED = 12
@@ -18,7 +18,10 @@ def monitor_document(summary: Summary) -> Document:
     if sentences:
         headline = "Alarm" if len(sentences) == 1 else f"{len(sentences)} alarms"
         finding = "The decisions have broken a requirement by more than chance explains."
-    elif any(np.isfinite(view.log10_evidence).any() for view in views):
+    elif stored["blind_spots"]:
+        headline = "The monitor is not testing"
+        finding = "There is no alarm, but a breach could go unseen, so its gate fails."
+    elif any(view.stored["last_compared"] is not None for view in views):
         headline = "No breach found so far"
         finding = (
             "That is no evidence that the requirements hold: a small or recent breach takes time "
@@ -32,11 +35,12 @@ def monitor_document(summary: Summary) -> Document:
         title="Fairness monitor",
         headline=headline,
         finding=finding,
-        tone="violated" if sentences else "",
+        tone="violated" if sentences or stored["blind_spots"] else "",
         scope=_scope(stored, views),
-        sentences=sentences,
-        sections=[*sections, _method_section(alpha)],
-        notes=stored["notes"],
+        facts=[("Tested", _extent(view)) for view in views],
+        sentences=[*sentences, *stored["blind_spots"]],
+        sections=[*sections, *_corrections_section(stored), _method_section(alpha)],
+        notes=[note for note in stored["notes"] if note not in stored["blind_spots"]],
         options=stored["options"],
         versions=stored["versions"],
     )
@@ -49,7 +53,7 @@ def alarm_message(summary: Summary) -> str:
 
 
 def _scope(stored: StoredMonitor, views: list[MonitoredView]) -> str:
-    if not views:
+    if not stored["periods"]:
         return ""
     periods = views[0].all_periods
     n_people = sum(map(sum, stored["tests"][0]["counts"]))
@@ -58,6 +62,35 @@ def _scope(stored: StoredMonitor, views: list[MonitoredView]) -> str:
     return (
         f"{n_people:,} decisions in {len(periods):,} periods, from {periods[0]} to {periods[-1]}."
     )
+
+
+def _extent(view: MonitoredView) -> str:
+    last = view.stored["last_compared"]
+    if last is None:
+        return f"{view.name}, in no period yet."
+    n_later = len(view.all_periods) - 1 - last
+    later = f", and not in the {n_later:,} after it" if n_later else ""
+    return f"{view.name}, up to the period {view.all_periods[last]}{later}."
+
+
+def _corrections_section(stored: StoredMonitor) -> list[Section]:
+    corrections = stored["corrections"]
+    if not corrections:
+        return []
+    columns = {
+        "period": [shown(each["period"]) for each in corrections],
+        "people before": [f"{each['n_before']:,}" for each in corrections],
+        "after": [f"{each['n_after']:,}" for each in corrections],
+    }
+    paragraphs = [
+        "These periods were replaced or filled in, in this order, and the history was replayed."
+    ]
+    paragraphs += [
+        f"With the correction of {shown(each['period'])}, this alarm was withdrawn: {alarm}."
+        for each in corrections
+        for alarm in each["withdrawn"]
+    ]
+    return [Section("Corrections", paragraphs, [TextTable.of_columns(columns, 1)])]
 
 
 def _alarm_sentences(views: list[MonitoredView]) -> list[str]:
@@ -110,11 +143,12 @@ def _method_section(alpha: float) -> Section:
         "Groups are compared within each period, so the overall rate and the mix of groups may "
         "drift. Each period multiplies the evidence by a factor whose average is at most 1 while "
         "the requirement holds. A fresh product starts in every period, and the one that has grown "
-        "most gives the estimated start of a breach. An alarm stays once it is raised.",
+        "most gives the estimated start of a breach. An alarm stays unless the data are corrected.",
         f"If every requirement holds in every period, the chance of ever raising an alarm is at "
         f"most {alpha:.3g}, however long the monitor runs. The rates beside an alarm tend to "
         "overstate the breach, since they are those that set it off.",
-        "People are taken to be independent. Those who appear more than once weaken the guarantee. "
+        "People are taken to be independent, and new unless marked as returning. Where they are "
+        "marked, the products use new people only, and each period is also tested alone. "
         "The result describes decisions: it shows neither a cause nor compliance with any law.",
     ]
     return Section("Method", paragraphs, page_only=True)

@@ -1,7 +1,8 @@
 """Period labels, and their order."""
 
 import re
-from datetime import date, datetime, time
+from contextlib import suppress
+from datetime import UTC, date, datetime, time
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -11,25 +12,31 @@ import numpy as np
 from sklearn_wfair._inputs import (
     Column,
     TooManyLevelsError,
+    as_narwhals,
     factorize_in_order,
     is_missing,
     plain_name,
     read_columns,
 )
-from sklearn_wfair._monitor._names import is_pandas_period, plain, without_spelling
+from sklearn_wfair._monitor._names import is_pandas_period, plain
 from sklearn_wfair._typing import Ints
 
 MAX_PERIODS_AT_ONCE = 20_000
 # A label's kind, and a value that sorts among those of that kind.
 PeriodKey: TypeAlias = tuple[str, Any]
 
-# Text such as "Mar 2025" or "03/2025", whose sorted order is not that of time.
-_MONTH_NAME = (
-    r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
-    r"(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
-)
-_YEAR_LAST = r"^\D*\d{1,2}\D+(\d{1,2}\D+)?\d{4}\b"
-_UNSORTABLE_TEXT = re.compile(f"{_MONTH_NAME}|{_YEAR_LAST}", re.IGNORECASE)
+# The kind of the text that no rule below can put in the order of time.
+UNORDERED = "other text"
+
+_YEAR = r"(?:19|20|21)\d\d"
+_YEAR_AND_NUMBERS = re.compile(rf"{_YEAR}\d*([-/.:_ t]+\d+)*")
+_YEAR_AND_PART = re.compile(rf"({_YEAR})[-/._ ]?(?:([qhmw])|(?<=\D))(\d\d?)")
+_WORD_AND_NUMBER = re.compile(r"([^\W\d_]*)[-_# ]*(\d{1,3})")
+_PARTS_OF_A_YEAR = {"m": 12, "q": 4, "h": 2, "w": 52}
+
+# A step this many times as long as nine steps in ten leaves some periods out.
+_LONG_STEP = 1.5
+_USUAL_STEPS = 0.9
 
 
 def is_one_label(period: Any) -> bool:
@@ -48,19 +55,59 @@ def period_key(label: Any) -> PeriodKey:
         return "dates", datetime.combine(label, time())
     if is_pandas_period(label):
         return f"pandas periods of frequency {label.freqstr}", label.ordinal
-    if isinstance(label, str):
-        # Digits count as numbers, so that "week 9" comes before "week 10", and a retry
-        # that spells "2025-03" as "2025-3" is not counted again.
-        parts = re.split(r"(\d+)", label)
-        return "text", tuple(
-            int(part) if at % 2 else without_spelling(part) for at, part in enumerate(parts)
+    return _key_of_text(label) if isinstance(label, str) else ("numbers", label)
+
+
+def _key_of_text(label: str) -> PeriodKey:
+    text = " ".join(label.casefold().split())
+    if found := _YEAR_AND_PART.fullmatch(text):
+        part = found[2] or "m"
+        return f"parts of a year, as in 2025{part.upper()}1", (int(found[1]), int(found[3]), part)
+    if found := _WORD_AND_NUMBER.fullmatch(text):
+        return f"numbers after {found[1]!r}" if found[1] else "numbers", int(found[2])
+    with suppress(ValueError):
+        return period_key(datetime.fromisoformat(text.upper()))
+    if _YEAR_AND_NUMBERS.fullmatch(text):
+        numbers: list[Any] = [int(digits) for digits in re.findall(r"\d+", text)]
+        with suppress(ValueError, TypeError, OverflowError):
+            return period_key(datetime(*numbers) if numbers[1:] else numbers[0])
+    return UNORDERED, text
+
+
+def refuse_unordered(label: Any) -> None:
+    if period_key(label)[0] == UNORDERED:
+        raise ValueError(
+            f"The periods cannot be ordered: text such as {label!r} may not sort in the order of "
+            'time. Use dates, or text such as "2025-03", "2025-03-31", "2025Q1", "2025-W09" or '
+            '"week 9". pandas.to_datetime with a format converts the rest.'
         )
-    return "numbers", label
+
+
+def gaps_between(labels: list[Any]) -> Ints:
+    """The positions of the sorted labels after which some periods seem to be missing."""
+    steps = np.diff([_place_in_time(period_key(label)[1]) for label in labels])
+    if not len(steps):
+        return np.arange(0)
+    return np.flatnonzero(steps > _LONG_STEP * np.quantile(steps, _USUAL_STEPS, method="lower"))
+
+
+def _place_in_time(value: Any) -> float:
+    """NaN for a label whose steps are uneven anyway, such as the number 20250331."""
+    if isinstance(value, datetime):
+        return value.replace(tzinfo=value.tzinfo or UTC).timestamp()
+    if isinstance(value, tuple):
+        year, number, part = value
+        return float(year * _PARTS_OF_A_YEAR[part] + number)
+    if isinstance(value, str) or re.fullmatch(rf"{_YEAR}\d\d+", str(value)):
+        return np.nan
+    return float(value)
 
 
 def refuse_mixed_kinds(labels: list[Any]) -> None:
     examples = {period_key(label)[0]: label for label in labels}
     if len(examples) > 1:
+        for label in examples.values():
+            refuse_unordered(label)
         described = " and ".join(
             f"{kind} ({plain_name(label)})" for kind, label in examples.items()
         )
@@ -99,7 +146,9 @@ def read_periods(period: Any, n_rows: int) -> tuple[Ints, list[Any]]:
 
 
 def _period_column(period: Any) -> Column:
-    series = nw.from_native(period, series_only=True, pass_through=True)
+    series = as_narwhals(period)
+    if isinstance(series, nw.DataFrame) and len(series.columns) == 1:
+        (series,) = series.iter_columns()
     if isinstance(series, nw.Series) and getattr(series.dtype, "time_zone", None):
         period = series.to_list()  # As an array, it would lose its time zone.
     columns = read_columns(period, "period")
@@ -118,10 +167,5 @@ def _plain_label(label: Any) -> Any:
         raise ValueError(
             "The periods cannot be ordered: a label must be a finite number, text, a date, a "
             f"datetime or a pandas Period; got {label!r}."
-        )
-    if isinstance(made_plain, str) and _UNSORTABLE_TEXT.search(made_plain):
-        raise ValueError(
-            f"The periods cannot be ordered: text such as {made_plain!r} does not sort in the "
-            'order of time. Use dates, or text such as "2025-03".'
         )
     return made_plain

@@ -132,7 +132,7 @@ def _rates_panel(view: MonitoredView, condition: int) -> Panel:
         description += f" It shows {len(drawn)} of {len(view.groups)} groups."
     if view.alarms:
         description += (
-            " The shading runs from the estimated start of the breach to the first alarm."
+            " The shading runs from the estimated start of the breach on. The line is the alarm."
         )
     return Panel(description, 3.4 + 0.2 * (len(drawn) // 3), draw)
 
@@ -163,7 +163,9 @@ def _evidence_panel(view: MonitoredView, alpha: float) -> Panel:
 
 def _mark_first_alarm(ax: Any, view: MonitoredView) -> None:
     for alarm in view.alarms[:1]:
-        ax.axvspan(alarm["since"] - 0.5, alarm["period"], color=ALERT, alpha=0.1, linewidth=0)
+        ax.axvspan(
+            alarm["since"] - 0.5, len(view.periods) - 0.5, color=ALERT, alpha=0.1, linewidth=0
+        )
         ax.axvline(alarm["period"], color=ALERT, linewidth=1, label="first alarm")
 
 

@@ -1,13 +1,21 @@
 """A monitor's options, checked once, and the tests that they stand for."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
 from sklearn_wfair._estimates import Window
-from sklearn_wfair._inputs import Column, RowInputs, band_columns, column_names
+from sklearn_wfair._inputs import (
+    Bands,
+    Column,
+    RowInputs,
+    band_names,
+    column_names,
+    position_of,
+    read_bands,
+)
 from sklearn_wfair._measure import Options, check_reference_columns, group_name, reference_for
 from sklearn_wfair._monitor._names import plain
 from sklearn_wfair._options import check_integer
@@ -41,6 +49,15 @@ class MonitoredTest:
     def grouping(self) -> str:
         return " / ".join(self.columns)
 
+    @property
+    def requirement(self) -> Requirement:
+        limits: dict[str, Any] = self.window.as_options()
+        comparison: dict[str, Any] = {"reference": self.reference, "side": self.side}
+        return Requirement(self.criterion_name, pos_label=self.pos_label, **limits, **comparison)
+
+    def reference_among(self, groups: list[Any]) -> int | None:
+        return None if self.reference is None else position_of(self.reference, groups)
+
     def __str__(self) -> str:
         return f"{self.criterion.title} by {self.grouping}"
 
@@ -50,7 +67,7 @@ class MonitorSettings:
     requirements: list[Requirement]
     alpha: float
     horizon: int | None
-    bands: dict[str, list[float]]
+    bands: dict[str, Bands]
     min_group_size: float | None
     nan_policy: str
 
@@ -67,18 +84,17 @@ class MonitorSettings:
         listed = read_requirements(requirements)
         for requirement in listed:
             rate_criterion(read_criterion(requirement.criterion), "FairnessMonitor")
-        options = Options.check(alpha=alpha, min_group_size=min_group_size, nan_policy=nan_policy)
+        options = Options.check(
+            listed, alpha=alpha, min_group_size=min_group_size, nan_policy=nan_policy
+        )
         if horizon is not None:
             check_integer("horizon", horizon, 1, MAX_HORIZON)
-        if not isinstance(bands, Mapping | None):
-            raise ValueError(
-                f'bands must be a dict by attribute, such as {{"age": [40]}}; got {bands!r}.'
-            )
-        edges = {}
-        for name, given in (bands or {}).items():
-            band_names(str(name), given)  # Refuses bad edges now, and not at the first update.
-            edges[str(name)] = np.atleast_1d(given).astype(np.float64).tolist()
-        return cls(listed, options.alpha, plain(horizon), edges, plain(min_group_size), nan_policy)
+        # The names are those that fractional values would get, so that no period changes them.
+        fixed = {
+            name: Bands(edges, tuple(band_names(np.array(edges), np.array([0.5]))))
+            for name, edges in read_bands(bands).items()
+        }
+        return cls(listed, options.alpha, plain(horizon), fixed, plain(min_group_size), nan_policy)
 
     @property
     def needs_labels(self) -> bool:
@@ -108,15 +124,15 @@ class MonitorSettings:
 
     def banded(self, column: Column) -> Column:
         """The column in its bands, if it has any."""
-        name = str(column.name)
-        if name not in self.bands:
-            return column
-        (banded,), _ = band_columns([column], {name: self.bands[name]}, None)
-        names = band_names(name, self.bands[name])
-        return replace(banded, stored=np.array([*names, None], dtype=object), order=names)
+        bands = self.bands.get(str(column.name))
+        return column if bands is None else bands.cut(column)
 
-
-def band_names(attribute: str, edges: Any) -> list[str]:
-    """The names that fractional values would get, so that no period's values can change them."""
-    fractional = Column("sensitive_features", attribute, np.array([0.5]))
-    return band_columns([fractional], {attribute: edges}, None)[1][attribute]
+    def sort_key(self, test: MonitoredTest, group: Any) -> list[tuple[str, Any]]:
+        """Orders the groups that first appear in one period: bands upward, and others by name."""
+        parts = zip(test.columns, group if len(test.columns) > 1 else [group], strict=True)
+        return [
+            ("", self.bands[name].names.index(part))
+            if name in self.bands
+            else ("" if isinstance(part, Real) else type(part).__name__, part)
+            for name, part in parts
+        ]

@@ -6,13 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_wfair._monitor._format import (
-    StoredAlarm,
-    StoredMonitor,
-    StoredTest,
-    rate_counts,
-    table_width,
-)
+from sklearn_wfair._monitor._format import StoredAlarm, StoredMonitor, StoredTest
+from sklearn_wfair._monitor._period_tables import rate_counts, table_width
 from sklearn_wfair._rendering import display_name, limit_in_words, numbers
 from sklearn_wfair._typing import Floats, Ints
 from sklearn_wfair.criteria import RATE_CRITERIA, RateCriterion
@@ -68,6 +63,7 @@ class MonitoredView:
         tables = np.zeros((shape[0], shape[1] * shape[2]), dtype=np.int64)
         for table, entries in zip(tables, self.stored["counts"], strict=False):
             table[: len(entries)] = entries
+        tables[self.stored["unused"]] = 0
         return rate_counts(tables.reshape(shape)[:, 1:], self.criterion)
 
     def rates(self, periods: slice) -> Floats:

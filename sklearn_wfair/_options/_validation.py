@@ -41,6 +41,12 @@ def check_count_or_share(name: str, value: Any) -> None:
     )
 
 
+def check_selection_rate(value: Any) -> None:
+    if value is not None and not (isinstance(value, str) and value == "keep"):
+        wanted = 'a share between 0 and 1, or "keep"'
+        check_number("selection_rate", value, wanted, lambda share: 0 < share < 1)
+
+
 def check_flag(name: str, value: Any) -> None:
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False; got {value!r}.")

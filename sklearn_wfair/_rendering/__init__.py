@@ -20,7 +20,11 @@ from sklearn_wfair._rendering._canvas import wrap_label as wrap_label
 from sklearn_wfair._rendering._document import Document as Document
 from sklearn_wfair._rendering._document import Section as Section
 from sklearn_wfair._rendering._document import render_page as render_page
+from sklearn_wfair._rendering._formatting import StoredCutoff as StoredCutoff
 from sklearn_wfair._rendering._formatting import beside_limit as beside_limit
+from sklearn_wfair._rendering._formatting import capitalized as capitalized
+from sklearn_wfair._rendering._formatting import cutoff_condition as cutoff_condition
+from sklearn_wfair._rendering._formatting import cutoff_in_words as cutoff_in_words
 from sklearn_wfair._rendering._formatting import decimal as decimal
 from sklearn_wfair._rendering._formatting import display_name as display_name
 from sklearn_wfair._rendering._formatting import in_words as in_words
@@ -32,6 +36,10 @@ from sklearn_wfair._rendering._formatting import share_in_words as share_in_word
 from sklearn_wfair._rendering._formatting import spec_for as spec_for
 from sklearn_wfair._rendering._reportable import Reportable as Reportable
 from sklearn_wfair._rendering._reportable import ReportableEstimator as ReportableEstimator
+from sklearn_wfair._rendering._sealed import altered_error as altered_error
+from sklearn_wfair._rendering._sealed import seal as seal
+from sklearn_wfair._rendering._sealed import sha256_of as sha256_of
+from sklearn_wfair._rendering._sealed import unseal as unseal
 from sklearn_wfair._rendering._stored import Columns as Columns
 from sklearn_wfair._rendering._stored import Name as Name
 from sklearn_wfair._rendering._stored import Number as Number
@@ -44,4 +52,5 @@ from sklearn_wfair._rendering._stored import records as records
 from sklearn_wfair._rendering._stored import rows_of as rows_of
 from sklearn_wfair._rendering._stored import store as store
 from sklearn_wfair._rendering._stored import stored_version as stored_version
+from sklearn_wfair._rendering._stored import with_columns as with_columns
 from sklearn_wfair._rendering._text_layout import TextTable as TextTable

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, TypedDict
 
-from sklearn_wfair._rendering._stored import Summary, number
+from sklearn_wfair._rendering._stored import Name, Number, Summary, number
 
 # Under this, three decimals leave at most one significant digit.
 _SMALL_VALUE = 0.01
@@ -73,3 +73,43 @@ def share_in_words(share: float) -> str:
 def roughly(count: float) -> str:
     """An estimated number of rows, to two digits."""
     return f"{float(f'{count:.2g}'):,.0f}"
+
+
+class StoredCutoff(TypedDict):
+    threshold: Number
+    relation: Literal[">", ">=", "<", "<="]
+    score: Literal["probability", "score"]
+    chosen_by: Literal["threshold", "median", "selection_rate", "repair"]
+    share: float
+    other_class: Name
+
+
+def cutoff_condition(cutoff: StoredCutoff, pos_label: Name) -> str:
+    """Who is selected, as in "a probability above 0.3 for the class 0"."""
+    value = f"{number(cutoff['threshold']):.6g}"
+    if cutoff["chosen_by"] == "repair":
+        return f"the decisions as repaired at a threshold of {value}"
+    if cutoff["chosen_by"] == "median":
+        value = f"the median ({value})"
+    condition = {
+        ">": f"above {value}",
+        ">=": f"of {value} or above",
+        "<": f"below {value}",
+        "<=": f"of {value} or below",
+    }[cutoff["relation"]]
+    whose = f" for the class {display_name(pos_label)}" if cutoff["score"] == "probability" else ""
+    return f"a {cutoff['score']} {condition}{whose}"
+
+
+def cutoff_in_words(cutoff: StoredCutoff, pos_label: Name) -> str:
+    """The condition, what it means for the other class, and how many it selects."""
+    text = cutoff_condition(cutoff, pos_label)
+    if cutoff["other_class"] is not None:
+        mirrored = f"{1 - number(cutoff['threshold']):.6g}"
+        bound = f"below {mirrored}" if cutoff["relation"] == ">" else f"{mirrored} or below"
+        text += f", that is, {bound} for the class {display_name(cutoff['other_class'])}"
+    return f"{text}, which selects {cutoff['share']:.1%}"
+
+
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]

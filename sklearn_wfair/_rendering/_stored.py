@@ -81,12 +81,22 @@ def stored_version(summary: Any, source: str, latest: int, format_name: str | No
     """The version of a dict from ``source.to_dict()``, unless it is another dict or too new."""
     is_own = isinstance(summary, Mapping) and summary.get("format") == format_name
     found = summary.get("format_version") if is_own else None
-    if type(found) is not int or not 1 <= found <= latest:
+    if not isinstance(found, int | float) or found is True or found not in range(1, latest + 1):
         raise ValueError(
             f"Expected the dict from {source}.to_dict(), with format_version at most {latest}; got "
             f"format_version {found!r}. A later version needs a later release of sklearn-wfair."
         )
-    return found
+    return int(found)
+
+
+def with_columns(stored: Summary, name: str, **values: Any) -> Summary:
+    """Add constant columns to a table of an older version. Damage is left for :func:`checked`."""
+    table = stored.get(name)
+    first = next(iter(table.values()), None) if isinstance(table, Mapping) else None
+    if table is None or not isinstance(first, list):
+        return stored
+    added = {column: [value] * len(first) for column, value in values.items()}
+    return {**stored, name: {**table, **added}}
 
 
 def checked(stored: Any, declared: type[Stored]) -> Stored:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sklearn_wfair._caveats import Caveat, warn_about
 from sklearn_wfair._inputs import check_alignment, n_rows, read_features, take_rows
-from sklearn_wfair._measure import Check, plan_checks
+from sklearn_wfair._measure import ModelPredictions
 from sklearn_wfair._model import (
     GROUPS_REQUEST,
     ROW_METADATA,
@@ -35,7 +35,7 @@ from sklearn_wfair._options import check_count_or_share, defaults
 from sklearn_wfair._rendering import Document, ReportableEstimator
 from sklearn_wfair._repair._columns import FeatureColumn, read_feature_columns
 from sklearn_wfair._repair._fair_rule import NO_GROUPS, FairRule, only_binary
-from sklearn_wfair._repair._fitting import Scored, fit_rule, with_pos_labels
+from sklearn_wfair._repair._fitting import Scored, fit_rule, selected_position
 from sklearn_wfair._repair._page import repair_document
 from sklearn_wfair._repair._plot import RepairDisplay
 from sklearn_wfair._repair._sample import CanonicalOrder
@@ -100,6 +100,11 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
         The share or number of rows held out for calibration, when the classifier is trained here.
     min_group_size : int or float, optional
         Groups with fewer calibration rows than this count, or this share, are not covered.
+    bands : dict, optional
+        For a numeric attribute, the lowest value of each band but the first, as in
+        ``{"age": [62]}``. Otherwise each value is a group.
+    held_out : bool, default=False
+        True is your word that a fitted classifier never saw these rows, and skips that check.
     nan_policy : {"raise", "omit"}, default="raise"
         What to do with rows whose group or needed label is missing.
     random_state : int, RandomState, Generator or None, default=0
@@ -172,6 +177,8 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
         prefit: str | bool = defaults.PREFIT,
         test_size: float = defaults.TEST_SIZE,
         min_group_size: float | None = None,
+        bands: Any = None,
+        held_out: bool = False,
         nan_policy: str = defaults.NAN_POLICY,
         random_state: Any = defaults.RANDOM_STATE,
         verbose: int = 0,
@@ -190,6 +197,8 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
         self.prefit = prefit
         self.test_size = test_size
         self.min_group_size = min_group_size
+        self.bands = bands
+        self.held_out = held_out
         self.nan_policy = nan_policy
         self.random_state = random_state
         self.verbose = verbose
@@ -240,19 +249,24 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
         inputs = read_model_inputs(X, y, self.sensitive_columns, metadata)
         params = given(**fit_params)
         if inputs is None:
-            trained = use_or_train(self, X, y, None, metadata, params, settings.seed)
+            trained = use_or_train(self, X, y, None, metadata, params, settings.options.seed)
             warn_about([Caveat(NO_GROUPS, UndefinedFairnessWarning)])
             return self._keep_unrepaired(trained.estimator, X)
 
-        checks = plan_checks(settings.requirements, inputs.rows, settings.shared)
-        if inputs.rows.labels and len(inputs.rows.labels.classes) > 2:
-            raise only_binary(inputs.rows.labels.classes)
+        labels = inputs.rows.labels
+        if labels and len(labels.classes) > 2:
+            raise only_binary(labels.classes)
         columns = read_feature_columns(X)
         estimator, partition, caveats = self._own_classifier(
-            X, y, inputs, metadata, params, columns, checks, settings.seed
+            X, y, inputs, metadata, params, columns, settings
         )
+
         classes = _binary_classes(estimator, inputs)
-        checks, position = with_pos_labels(checks, classes, settings)
+        plan = settings.plan(inputs.rows, classes)
+        position = selected_position(plan, classes, settings)
+        predictions = ModelPredictions(
+            estimator, X, inputs, settings.options, was_trained_here=partition is not None
+        )
         reader, score, cutoff, notes = ScoreReader.choose(
             estimator, X, position, settings.threshold
         )
@@ -264,9 +278,10 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
             source=reader.source,
             is_probability=reader.source != "decision_function",
             caveats=caveats + notes,
+            predictions=predictions,
             reads=partial(_columns_read, reader, estimator, X),
         )
-        fitted = fit_rule(X, columns, inputs.rows, checks, scored, settings, partition)
+        fitted = fit_rule(X, columns, plan, scored, settings, partition)
         warn_about(fitted.caveats)
         self.calibration_indices_: Ints = fitted.calibration_rows
         self.changed_: float = fitted.figures["changed"]
@@ -346,6 +361,14 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
     def _predict_needs_groups(self) -> bool:
         return bool(self.use_groups) and self.sensitive_columns is None
 
+    @property
+    def _repaired_at(self) -> tuple[Any, float]:
+        """The class whose score was repaired, and the cut-off on it that was in use."""
+        stored = self.rule_._stored
+        return self.rule_.pos_label, self.rule_.cutoff if stored is None else stored[
+            "cutoff_before"
+        ]
+
     def _unfitted_classifier(self) -> Any:
         return self.estimator
 
@@ -367,12 +390,12 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
         metadata: dict[str, Any],
         params: dict[str, Any],
         columns: list[FeatureColumn],
-        checks: list[Check],
-        seed: int,
+        settings: RepairSettings,
     ) -> tuple[Any, Partition | None, list[Caveat]]:
         """A fitted classifier that nobody else holds, and the rows that trained it if any did."""
+        seed = settings.options.seed
         is_fitted = is_prefit(self.estimator, self.prefit)
-        if is_fitted or y is None or not columns or is_pairwise(self.estimator):
+        if is_fitted or inputs.rows.labels is None or not columns or is_pairwise(self.estimator):
             trained = use_or_train(self, X, y, inputs, metadata, params, seed)
             if not is_fitted:
                 return trained.estimator, trained.partition, list(trained.caveats)
@@ -380,6 +403,7 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
             return estimator, None, caveats
 
         # In their canonical order, the same people train the classifier however they came.
+        checks = settings.plan(inputs.rows, inputs.rows.labels.classes).checks
         rows = CanonicalOrder.of(X, columns, checks, None).rows
         total = n_rows(X)
         trained = use_or_train(

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_wfair._measure import Check, Subgroups
+from sklearn_wfair._measure import Check
 from sklearn_wfair._repair._columns import ColumnChoice
 from sklearn_wfair._repair._group_model import GroupModel
 from sklearn_wfair._repair._objective import Objective
 from sklearn_wfair._repair._repair import Attempt
-from sklearn_wfair._repair._required_rates import RequiredRates, criterion_of
+from sklearn_wfair._repair._required_rates import criterion_of, measure_decisions
 from sklearn_wfair._repair._sample import Sample
 from sklearn_wfair._repair._settings import RepairSettings
 from sklearn_wfair._repair._table import ColumnTerm, GroupTerm, Scorecard
@@ -53,8 +53,8 @@ def describe_effects(
     """``checks`` are in the user's order, with their groups in the user's order."""
     rates = attempt.rates
     mass = rates.sample.mass
-    after = rates.count(attempt.selected)
-    numbers = [_number_of(check, rates) for check in checks]
+    # Each check's position in the canonical order.
+    numbers = [[each.key for each in rates.checks].index(check.key) for check in checks]
     gain = None
     if objective.gain is not None:
         by_sorted_class = np.argsort(objective.classes)
@@ -62,10 +62,10 @@ def describe_effects(
         gain = before_and_after(attempt, objective.gain, objective) | {"matrix": matrix}
     return {
         "certified": not attempt.failure,
-        "alpha": settings.alpha,
+        "alpha": settings.options.alpha,
         "alpha_used": attempt.alpha,
         "was_searched": attempt.judge is not None,
-        "random_state": settings.seed,
+        "random_state": settings.options.seed,
         "n_rows": rates.sample.n_people,
         "pos_label": rates.label,
         "cutoff_before": objective.cutoff.value,
@@ -78,28 +78,19 @@ def describe_effects(
         "accuracy": before_and_after(attempt, ACCURACY, objective),
         "gain": gain,
         "requirements": [
-            _requirement(attempt, number, after[number], check.data.group_names)
+            _requirement(attempt, number, check.data.group_names)
             for number, check in zip(numbers, checks, strict=True)
         ],
         "trade_off": _trade_off(attempt, objective, numbers),
     }
 
 
-def _number_of(check: Check, rates: RequiredRates) -> int:
-    """A check's position in the canonical order."""
-    return next(
-        number
-        for number, each in enumerate(rates.checks)
-        if each.options is check.options and each.by == check.by
-    )
-
-
-def _requirement(
-    attempt: Attempt, number: int, after: Subgroups, names: list[Any]
-) -> dict[str, Any]:
+def _requirement(attempt: Attempt, number: int, names: list[Any]) -> dict[str, Any]:
     rates = attempt.rates
     check = rates.checks[number]
-    before = rates.subgroups[number]
+    was = measure_decisions(check, rates.before, rates.label)
+    now = measure_decisions(check, attempt.selected, rates.label)
+    before = was.subgroups
     grouping = check.data.groups
 
     def share_of_group(rows: Bools) -> Floats:
@@ -118,20 +109,18 @@ def _requirement(
         "n": before.people.size,
         "compared": before.is_large_enough[before.groups.codes],
         "before": before.mass.rate,
-        "after": after.mass.rate,
+        "after": now.subgroups.mass.rate,
         "gain": share_of_group(is_changed & ~had),
         "lose": share_of_group(is_changed & had),
     }
     rank = {name: position for position, name in enumerate(names)}
     ranks = np.array([rank[name] for name in group_names])
     order = np.lexsort([ranks, before.condition])
-    options = check.options.as_plain_values()
-    kept = ("criterion", "tolerance", "min_ratio", "reference", "side")
-    return {name: options[name] for name in kept} | {
+    return check.limits() | {
         "pos_label": check.pos_label,
         "by": check.data.sensitive_names,
-        "before": dict(zip(("gap", "ratio"), before.widest_gap(), strict=True)),
-        "after": dict(zip(("gap", "ratio"), after.widest_gap(), strict=True)),
+        "before": {"gap": was.gap, "ratio": was.ratio},
+        "after": {"gap": now.gap, "ratio": now.ratio},
         "groups": {name: column[order] for name, column in table.items()},
     }
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat
+from sklearn_wfair._measure import TRIVIAL_CODES
 from sklearn_wfair._rendering import roughly
 from sklearn_wfair._repair._judge import Candidate, Judge
 from sklearn_wfair._typing import ROUNDING
@@ -27,6 +28,8 @@ _EXTREME_BUDGET = 0.05
 
 def missing_evidence(obstacles: list[Caveat]) -> str:
     reasons = " ".join(caveat.text for caveat in obstacles)
+    if all(caveat.code in (*TRIVIAL_CODES, "training_rows") for caveat in obstacles):
+        return reasons
     advice = "Add calibration rows, merge groups, or leave small ones out with min_group_size."
     if "min_group_size" in reasons:
         advice = "Add calibration rows, merge groups, or lower min_group_size."
@@ -67,7 +70,7 @@ def explain_failure(judge: Judge) -> str:
             f"The group {rates.describe(rate)}, is too small for this tolerance. About "
             f"{roughly(_ROOM * growth * rates.n_people[rate])} would do, or about "
             f"{roughly(_ROOM * growth * rates.sample.n_people)} calibration rows in all. Otherwise "
-            "widen the tolerance, merge groups (cut a numeric attribute into bands), or leave "
+            "widen the tolerance, merge groups (for a numeric attribute, pass bands), or leave "
             "small ones out with min_group_size."
         )
     advice = ""

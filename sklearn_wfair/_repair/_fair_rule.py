@@ -1,6 +1,7 @@
 """A repair as a table of points, which needs no model object."""
 
 import copy
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -9,15 +10,15 @@ from sklearn_wfair._caveats import Caveat, warn_about
 from sklearn_wfair._inputs import (
     check_alignment,
     is_mapping,
+    position_of,
     positive_class,
     read_numbers,
-    read_prediction_inputs,
 )
-from sklearn_wfair._measure import plan_checks
+from sklearn_wfair._measure import read_stored
 from sklearn_wfair._options import defaults
 from sklearn_wfair._rendering import Document, Reportable
 from sklearn_wfair._repair._columns import read_feature_columns
-from sklearn_wfair._repair._fitting import Scored, fit_rule, with_pos_labels
+from sklearn_wfair._repair._fitting import Scored, fit_rule, selected_position
 from sklearn_wfair._repair._format import open_repair, store_repair
 from sklearn_wfair._repair._group_model import GroupModel
 from sklearn_wfair._repair._objective import cutoff_for_volume
@@ -117,6 +118,7 @@ class FairRule(Reportable):
         alpha: float = defaults.ALPHA,
         on_failure: str = "raise",
         min_group_size: float | None = None,
+        bands: Any = None,
         nan_policy: str = defaults.NAN_POLICY,
         random_state: Any = defaults.RANDOM_STATE,
         verbose: int = 0,
@@ -143,7 +145,7 @@ class FairRule(Reportable):
             As in :class:`FairThresholdClassifier`.
         counts, survey_weight, clusters : array-like of shape (n,), optional
             As in :meth:`WassersteinFairnessTest.fit`.
-        alpha, on_failure, min_group_size, nan_policy, random_state, verbose
+        alpha, on_failure, min_group_size, bands, nan_policy, random_state, verbose
             As in :class:`FairThresholdClassifier`.
 
         Returns
@@ -160,6 +162,7 @@ class FairRule(Reportable):
             alpha=alpha,
             on_failure=on_failure,
             min_group_size=min_group_size,
+            bands=bands,
             nan_policy=nan_policy,
             random_state=random_state,
             verbose=verbose,
@@ -168,19 +171,18 @@ class FairRule(Reportable):
             raise ValueError("X must be a data frame or an array; got a dict.")
         check_alignment(y_true=y_true, y_score=y_score, X=X, sensitive_features=sensitive_features)
         own_score = _read_score(y_score)
-        inputs, predictions = read_prediction_inputs(
-            y_true,
-            None,
-            own_score,
-            needs_labels=True,
-            sensitive_features=sensitive_features,
-            counts=counts,
-            survey_weight=survey_weight,
-            clusters=clusters,
-        )
-        classes = _two_classes(predictions.classes, settings.requirements)
-        checks = plan_checks(settings.requirements, inputs, settings.shared)
-        checks, position = with_pos_labels(checks, classes, settings)
+        metadata = {
+            "sensitive_features": sensitive_features,
+            "counts": counts,
+            "survey_weight": survey_weight,
+            "clusters": clusters,
+        }
+        predictions = read_stored(y_true, None, own_score, settings.options, metadata)
+        inputs = predictions.rows
+        classes = _two_classes(predictions.classes, settings.options.requirements)
+        plan = settings.plan(inputs, classes, scores_are_stored=True)
+        position = selected_position(plan, classes, settings)
+
         score = own_score.astype(np.float64)
         is_probability = bool(score.min() >= 0 and score.max() <= 1)
         cutoff = _cutoff_in_use(own_score, inputs.design.mass, is_probability, settings)
@@ -188,9 +190,11 @@ class FairRule(Reportable):
         caveats = list(predictions.scores(classes[position]).caveats)
         if settings.threshold is None and not is_probability:
             caveats.append(Caveat(_CUTOFF_FROM_BUDGET))
-        scored = Scored(classes, position, score, cutoff, "y_score", is_probability, caveats)
+        scored = Scored(
+            classes, position, score, cutoff, "y_score", is_probability, caveats, predictions
+        )
         columns = [] if X is None else read_feature_columns(X)
-        fitted = fit_rule(X, columns, inputs, checks, scored, settings)
+        fitted = fit_rule(X, columns, plan, scored, settings)
         warn_about(fitted.caveats)
         return cls._of(fitted.card, fitted.figures)
 
@@ -342,14 +346,15 @@ def _refuse_other_scale(score: Floats) -> None:
         )
 
 
-def _two_classes(seen: list[Any], requirements: list[Requirement]) -> list[Any]:
+def _two_classes(seen: list[Any], requirements: Sequence[Requirement]) -> list[Any]:
     """The sorted classes. Without labels of both, a stand-in completes them."""
     if len(seen) > 2:
         raise only_binary(seen)
     if len(seen) == 2:
         return seen
     named = [each.pos_label for each in requirements if each.pos_label is not None]
-    classes = list(dict.fromkeys([*seen, *(named or [positive_class(seen, None)])]))
+    labels = [*seen, *(named or [positive_class(seen, None)])]
+    classes = [label for at, label in enumerate(labels) if position_of(label, labels[:at]) is None]
     if len(classes) > 2:
         raise only_binary(classes)
     if len(classes) == 2:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_wfair._caveats import Caveat, listing
+from sklearn_wfair._caveats import Caveat, listing, ruled_out
 from sklearn_wfair._inputs import (
     MAX_GROUPS,
     Column,
@@ -14,12 +14,12 @@ from sklearn_wfair._inputs import (
     RowInputs,
     TooManyLevelsError,
     column_names,
-    positive_class,
     read_gain,
+    spelling_key,
 )
-from sklearn_wfair._measure import Check
+from sklearn_wfair._measure import Plan, Predictions
 from sklearn_wfair._model import Partition
-from sklearn_wfair._repair._cautions import cautions
+from sklearn_wfair._repair._caveats import repair_caveats
 from sklearn_wfair._repair._columns import (
     ColumnChoice,
     FeatureColumn,
@@ -27,6 +27,7 @@ from sklearn_wfair._repair._columns import (
     named_positions,
 )
 from sklearn_wfair._repair._effects import describe_columns, describe_effects, group_thresholds
+from sklearn_wfair._repair._failure import missing_evidence
 from sklearn_wfair._repair._objective import Objective, ScoreScale
 from sklearn_wfair._repair._repair import Attempt, RepairProblem
 from sklearn_wfair._repair._sample import CanonicalOrder, Sample
@@ -36,21 +37,18 @@ from sklearn_wfair._typing import Floats, Ints
 from sklearn_wfair.exceptions import FairnessWarning, NoFairModelError
 
 
-def with_pos_labels(
-    checks: list[Check], classes: list[Any], settings: RepairSettings
-) -> tuple[list[Check], int]:
-    """The checks with their own labels, and the position of the class that the rule selects."""
-    checks = [replace(c, pos_label=positive_class(classes, c.pos_label)) for c in checks]
-    labels = list(dict.fromkeys(check.pos_label for check in checks))
+def selected_position(plan: Plan, classes: list[Any], settings: RepairSettings) -> int:
+    """The position of the class that the rule selects."""
+    labels = list(dict.fromkeys(check.pos_label for check in plan.checks))
     if len(labels) == 1:
-        return checks, classes.index(labels[0])
+        return classes.index(labels[0])
     for name in ("threshold", "selection_rate"):
         if getattr(settings, name) is not None:
             raise ValueError(
                 f"{name} is about the requirements' pos_label, but they name different ones: "
                 f"{labels}. Give them all the same pos_label."
             )
-    return checks, 1
+    return 1
 
 
 @dataclass(frozen=True)
@@ -67,6 +65,7 @@ class Scored:
     source: str
     is_probability: bool
     caveats: list[Caveat]
+    predictions: Predictions
     reads: Callable[[list[int], Ints], list[int]] | None = None
 
 
@@ -84,24 +83,24 @@ class Fitted:
 def fit_rule(
     X: Any,
     columns: list[FeatureColumn],
-    inputs: RowInputs,
-    checks: list[Check],
+    plan: Plan,
     scored: Scored,
     settings: RepairSettings,
     trained: Partition | None = None,
 ) -> Fitted:
     """Find and certify a rule. ``trained`` says which rows of X trained the classifier, if any."""
+    checks = plan.checks
     order = CanonicalOrder.of(X, columns, checks, scored.score)
     everyone = order.merged(scored.score)
     layout = ColumnLayout() if X is None else ColumnLayout.of(X)
-    group_layout = GroupLayout.of(inputs.sensitive, layout, settings.shared["nan_policy"])
+    group_layout = GroupLayout.of(plan, layout)
     if settings.use_groups:
-        group_layout = replace(group_layout, unlike_X=_unlike_X(inputs.sensitive, columns))
+        group_layout = replace(group_layout, unlike_X=_unlike_X(plan.given.sensitive, columns))
     choice = choose_columns(
         columns=[column.take(everyone.rows_in_X) for column in order.columns],
         people=everyone.people,
         clusters=everyone.design.clusters,
-        groupings=_protected_groupings(inputs, everyone),
+        groupings=_protected_groupings(plan.rows, everyone),
         holding=_columns_by_name(layout, group_layout),
         named=named_positions(settings.adjust_columns, X),
     )
@@ -116,6 +115,10 @@ def fit_rule(
         objective=objective,
         settings=settings,
     ).solve()
+    doubts = [] if attempt.failure else scored.predictions.training_caveats
+    if ruled_out(doubts):
+        attempt = replace(attempt, failure=missing_evidence(doubts))
+        doubts = []
     if attempt.failure and settings.on_failure == "raise":
         raise NoFairModelError(f"No repair could be certified. {attempt.failure}")
 
@@ -127,9 +130,9 @@ def fit_rule(
     figures["score"] = scored.source
     caveats = [
         *_failure_caveats(attempt),
-        *cautions(attempt, objective, figures, was_trained_here=trained is not None),
+        *repair_caveats(attempt, objective, figures),
+        *doubts,
         *scored.caveats,
-        *(caveat for check in checks for caveat in check.data.caveats),
         *_column_caveats(figures["columns"], choice, layout, settings),
     ]
     caveats = list(dict.fromkeys(caveats))
@@ -164,7 +167,7 @@ def _objective(scored: Scored, everyone: Sample, settings: RepairSettings) -> Ob
     )
     if gain is not None and objective.outcomes(everyone) is None:
         raise ValueError("gain needs the true classes, but none were given.")
-    if gain is not None and settings.shared["nan_policy"] == "raise":
+    if gain is not None and settings.options.nan_policy == "raise":
         assert everyone.labels is not None
         if n_missing := everyone.design.n_people(everyone.labels.missing):
             raise ValueError(
@@ -217,9 +220,11 @@ def _unlike_X(sensitive: list[Column], columns: list[FeatureColumn]) -> tuple[st
             continue
         codes, levels = attribute.factorize(len(column.codes))
         # The code of a missing value is -1, which picks the last entry.
-        groups = np.array([*map(plain_value, levels), None], dtype=object)[codes]
-        values = np.append(column.levels.astype(object), [None])[column.codes]
-        if (groups != values).any():
+        groups, values = (
+            np.array([*(spelling_key(plain_value(each)) for each in own), ""], dtype=object)
+            for own in (levels, column.levels)
+        )
+        if (groups[codes] != values[column.codes]).any():
             unlike.append(name)
     return tuple(unlike)
 

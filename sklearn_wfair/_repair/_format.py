@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from sklearn_wfair._rendering import (
     Columns,
@@ -19,7 +19,7 @@ from sklearn_wfair._rendering import (
 from sklearn_wfair.criteria import RATE_CRITERIA
 
 _FORMAT = "repair"
-_VERSION = 1
+_VERSION = 2
 # The checksum covers what a rule decides by, and what is claimed for it.
 _SEALED = ("rule", "pos_label", "score", "certified", "alpha")
 # Beyond its values, a term has an entry for missing, and a column's has one more.
@@ -39,6 +39,11 @@ class StoredTerm(TypedDict):
     slopes: list[int]
 
 
+class StoredBands(TypedDict):
+    edges: list[float]
+    names: list[str]
+
+
 class StoredRule(TypedDict):
     cutoff: float
     inclusive: bool
@@ -50,6 +55,7 @@ class StoredRule(TypedDict):
     sensitive_columns_have_names: bool
     sensitive_columns_are_in_X: bool
     sensitive_columns_unlike_X: list[str]
+    bands: NotRequired[dict[str, StoredBands]]
     allows_missing_group: bool
 
 

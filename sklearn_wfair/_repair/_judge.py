@@ -8,21 +8,13 @@ import numpy as np
 from scipy.special import ndtri
 
 from sklearn_wfair._inference import equivalence_pvalue
-from sklearn_wfair._measure import Subgroups
+from sklearn_wfair._measure import Subgroups, is_nearly_constant
 from sklearn_wfair._repair._certificate import Certifier, SampledRates
 from sklearn_wfair._repair._evidence import Evidence
 from sklearn_wfair._repair._objective import ScoreScale, cutoff_for_volume, volume_slack
 from sklearn_wfair._repair._required_rates import RequiredRates
 from sklearn_wfair._repair._table import SLOPE_DECIMALS, Scorecard
-from sklearn_wfair._typing import ROUNDING, Bools, Floats
-
-# A rule counts as constant if its rarer decision is under this share of the plain rule's.
-_NEARLY_CONSTANT = 0.05
-
-
-def is_nearly_constant(volume: float, plain_volume: float) -> bool:
-    rarer = min(volume, 1 - volume)
-    return bool(rarer <= max(_NEARLY_CONSTANT * min(plain_volume, 1 - plain_volume), ROUNDING))
+from sklearn_wfair._typing import Bools, Floats
 
 
 def audit_pvalue(counted: list[Subgroups]) -> float:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit
 
+from sklearn_wfair._measure import split_for_volume
 from sklearn_wfair._repair._sample import Sample
 from sklearn_wfair._repair._scores import cutoff_after
 from sklearn_wfair._repair._table import Cutoff
@@ -153,13 +154,8 @@ class Objective:
 
 def cutoff_for_volume(score: Floats, mass: Floats, volume: float) -> Cutoff:
     """The cut-off that selects the share nearest to ``volume``."""
-    order = np.argsort(score)
-    ordered = score[order]
-    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
-    left_out = np.append(0, np.cumsum(mass[order]))[np.append(starts, len(score))]
-    # Rounding keeps a budget that lies exactly between two volumes from being decided by noise.
-    distance = np.abs(1 - left_out - volume).round(_DECIMALS[-1])
-    return cutoff_after(ordered[starts], int(distance.argmin()))
+    values, _, n_left_out = split_for_volume(score, mass, volume)
+    return cutoff_after(values, n_left_out)
 
 
 def volume_slack(sample: Sample, budget: float) -> float:

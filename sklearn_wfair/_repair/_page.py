@@ -152,7 +152,7 @@ def _requirement(requirement: RepairedRequirement) -> Section:
     limit = limit_in_words(requirement)
     text = (
         f"Required for the decision {display_name(requirement['pos_label'])}: {limit}. The "
-        f"{measure} goes from {decimal(requirement['before'][measure])} to "
+        f"{measure} on the calibration rows goes from {decimal(requirement['before'][measure])} to "
         f"{decimal(requirement['after'][measure])}."
     )
     rows = [
@@ -232,12 +232,13 @@ def _trade_off(repair: StoredRepair, panel: Panel) -> list[Section]:
     requirements = repair["requirements"]
     for position, requirement in enumerate(requirements):
         measure = measure_of(requirement)
-        heading = f"{measure} {position + 1}" if len(requirements) > 1 else measure
+        heading = f"certified {measure}" + (f" {position + 1}" if len(requirements) > 1 else "")
         columns[heading] = [decimal(point[measure][position]) for point in points]
     order = ", one requirement at a time in the order above" if len(requirements) > 1 else ""
     text = (
         "Weaker and stronger versions of this rule, and the limit that each could be certified "
-        f"for{order}. To use another limit, fit again with it."
+        f"for{order}. That limit allows for sampling error, so it is less good than the figure "
+        "that the same rule reaches on the calibration rows. To use another, fit again with it."
     )
     tables = [TextTable.of_columns(columns, 0)]
     return [Section("The cost of other tolerances", [text], tables, panels=[panel])]

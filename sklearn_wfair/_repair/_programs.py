@@ -36,7 +36,7 @@ _REFINED_SLACK = 1e-5
 
 
 @dataclass(frozen=True)
-class Plan:
+class Proposal:
     """An adjustment, the rates that it should give, and each limit's dual value if it has one."""
 
     adjustment: Floats
@@ -45,7 +45,7 @@ class Plan:
 
 
 class Program(Protocol):
-    def solve(self, limits: Floats, last: Candidate) -> Plan:
+    def solve(self, limits: Floats, last: Candidate) -> Proposal:
         """The plan under these limits on the contrasts. ``last`` is what the last plan gave."""
         ...
 
@@ -78,7 +78,7 @@ class DualProgram:
         self._shift = np.zeros(len(rates.sign))
         self._last_step = np.zeros(len(rates.sign))
 
-    def solve(self, limits: Floats, last: Candidate) -> Plan:
+    def solve(self, limits: Floats, last: Candidate) -> Proposal:
         judge = self._judge
         rates = judge.rates
         mass = rates.sample.mass
@@ -104,7 +104,7 @@ class DualProgram:
         if judge.evidence.knows_groups and rates.has_one_rate_a_group:
             cutoff = 0.0 if judge.budget is None else (all_limits.contrasts.T @ self._duals)[-1]
             adjustment = self._matched(adjustment, planned, cutoff)
-        return Plan(adjustment, planned[: len(rates.sign)], duals)
+        return Proposal(adjustment, planned[: len(rates.sign)], duals)
 
     def _matched(self, adjustment: Floats, planned: Floats, cutoff: float) -> Floats:
         """Shift each adjusted group in turn, until its real rate is the planned one.
@@ -146,7 +146,7 @@ class RefinedProgram:
         self._first = DualProgram(judge)
         self._coefficients: Floats | None = None
 
-    def solve(self, limits: Floats, last: Candidate) -> Plan:
+    def solve(self, limits: Floats, last: Candidate) -> Proposal:
         judge = self._judge
         rates = judge.rates
         n_rates = len(rates.sign)
@@ -183,7 +183,7 @@ class RefinedProgram:
         )
         self._coefficients = coefficients[:n_rates]
         adjustment = self._first.effects.weights @ self._coefficients
-        return Plan(adjustment, planned[:n_rates], duals[: len(limits)])
+        return Proposal(adjustment, planned[:n_rates], duals[: len(limits)])
 
 
 class ThresholdProgram:
@@ -214,7 +214,7 @@ class ThresholdProgram:
         between = np.linspace(min(own), max(own), _N_LEVELS)
         self._levels = np.append(between, np.linspace(0, 1, _N_LEVELS))
 
-    def solve(self, limits: Floats, last: Candidate) -> Plan:
+    def solve(self, limits: Floats, last: Candidate) -> Proposal:
         judge = self._judge
         start = judge.rates.start
         slack = 0.0
@@ -229,7 +229,7 @@ class ThresholdProgram:
         adjustment = np.zeros_like(last.adjustment)
         for group, adjustments, entry in zip(self._groups, self._adjustments, chosen, strict=True):
             adjustment[group] = adjustments[entry]
-        return Plan(adjustment, planned[: len(judge.rates.sign)])
+        return Proposal(adjustment, planned[: len(judge.rates.sign)])
 
     def _menu(
         self, group: int, rows: Ints, advantage: Floats, score_weights: list[float]

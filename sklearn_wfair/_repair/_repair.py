@@ -13,6 +13,7 @@ from typing import Any, Literal
 import numpy as np
 from tqdm.auto import tqdm
 
+from sklearn_wfair._measure import is_nearly_constant
 from sklearn_wfair._model import Partition, is_prefit
 from sklearn_wfair._repair import _failure
 from sklearn_wfair._repair._alpha import SECOND_KIND, WITHOUT_PROXIES, AlphaParts
@@ -20,7 +21,7 @@ from sklearn_wfair._repair._certificate import Certifier
 from sklearn_wfair._repair._columns import BinnedColumn
 from sklearn_wfair._repair._evidence import Evidence
 from sklearn_wfair._repair._group_model import GroupModel
-from sklearn_wfair._repair._judge import Candidate, Judge, audit_pvalue, is_nearly_constant
+from sklearn_wfair._repair._judge import Candidate, Judge, audit_pvalue
 from sklearn_wfair._repair._objective import Objective, largest_tie, volume_slack
 from sklearn_wfair._repair._programs import DualProgram, Program, RefinedProgram, ThresholdProgram
 from sklearn_wfair._repair._required_rates import RequiredRates
@@ -112,7 +113,9 @@ class RepairProblem:
             wanted = _TRAINING_ROWS / everyone.n_people
             share = float(np.clip(wanted, _TRAINING_SHARE, _LARGEST_TRAINING_SHARE))
             n_rows = len(everyone.score)
-            partition = Partition.at_random(n_rows, everyone.design, 1 - share, self.settings.seed)
+            partition = Partition.at_random(
+                n_rows, everyone.design, 1 - share, self.settings.options.seed
+            )
         return None if partition is None else everyone.divided(partition)
 
     def _rates(self, sample: Sample) -> RequiredRates:
@@ -130,7 +133,7 @@ class RepairProblem:
         card = self._plain(sample)
         selected = card.cutoff.selects(sample.score)
         attempt = Attempt(card, selected, rates)
-        if obstacles := rates.obstacles(rates.before, rates.subgroups):
+        if obstacles := rates.obstacles_to_any_rule:
             return replace(attempt, failure=_failure.missing_evidence(obstacles))
         volume = float(sample.mass @ selected)
         budget = self.objective.budget(sample)
@@ -140,11 +143,13 @@ class RepairProblem:
         is_as_before = np.array_equal(selected, rates.before)
         counted = rates.subgroups if is_as_before else rates.count(selected)
         settings = self.settings
-        parts = AlphaParts.divide(settings.alpha, counted, knows_groups=settings.use_groups)
+        parts = AlphaParts.divide(settings.options.alpha, counted, knows_groups=settings.use_groups)
         attempt = replace(attempt, alpha=parts.first_look, parts=parts)
         is_on_budget = budget is None or abs(volume - budget) <= volume_slack(sample, budget)
         passes = is_on_budget and audit_pvalue(counted) <= parts.first_look
-        if passes and (is_as_before or not rates.obstacles(selected, counted)):
+        if passes and (obstacles := rates.obstacles(selected)):
+            return replace(attempt, failure=_failure.missing_evidence(obstacles), parts=None)
+        if passes:
             return attempt
         return replace(attempt, failure="The model is not shown to meet the requirements.")
 
@@ -186,14 +191,16 @@ class RepairProblem:
             return False
         training, calibration = self._divided
         rates = self._rates(training)
-        if rates.obstacles(rates.before, rates.subgroups):
+        if rates.obstacles_to_any_rule:
             return False
         objective = self.objective
         known = Evidence.of_known_groups(training, self.group_layout.names)
         broken = known.with_tie_breaks(self.columns, training, training, objective)
         if not _breaks_ties(broken, training):
             return False
-        certifier = Certifier(rates.contrasts, self.settings.alpha, self.settings.seed)
+        certifier = Certifier(
+            rates.contrasts, self.settings.options.alpha, self.settings.options.seed
+        )
         plain = self._plain(training)
         budget = objective.budget(training)
         growth = calibration.n_people / training.n_people
@@ -227,7 +234,7 @@ class RepairProblem:
         training, sample = parts
         if self._uses_group_model:
             models = [
-                GroupModel.train(template, self.X, training, by, settings.seed)
+                GroupModel.train(template, self.X, training, by, settings.options.seed)
                 for by in training.groupings
             ]
             return sample, Evidence.of_group_models(models, self.X, sample)
@@ -249,11 +256,11 @@ class RepairProblem:
         rates = unadjusted.rates
         if sample is not rates.sample:
             rates = self._rates(sample)
-            if obstacles := rates.obstacles(rates.before, rates.subgroups):
+            if obstacles := rates.obstacles_to_any_rule:
                 return replace(unadjusted, failure=_failure.missing_evidence(obstacles))
         if evidence.is_uninformative(sample):
             alpha *= WITHOUT_PROXIES
-        certifier = Certifier(rates.contrasts, alpha, self.settings.seed)
+        certifier = Certifier(rates.contrasts, alpha, self.settings.options.seed)
         objective = self.objective
         budget = objective.budget(sample)
         judge = Judge(rates, evidence, certifier, self._plain(sample), objective.scale, budget)
@@ -262,9 +269,8 @@ class RepairProblem:
         chosen = self._best(judge, kind, progress)
 
         failure = "" if chosen.is_certified else "No rule was found."
-        if not failure and not all(check.data.complete.all() for check in sample.checks):
-            obstacles = rates.obstacles(chosen.selected, rates.count(chosen.selected))
-            failure = _failure.missing_evidence(obstacles) if obstacles else ""
+        if not failure and (obstacles := rates.obstacles(chosen.selected)):
+            failure = _failure.missing_evidence(obstacles)
         return Attempt(
             card=chosen.card.tidied(),
             selected=chosen.selected,

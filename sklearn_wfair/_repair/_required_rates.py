@@ -1,6 +1,6 @@
 """The rates that the requirements constrain, on some rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +10,16 @@ from scipy import sparse
 from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._estimates import Estimates, correlation_of, df_discount
 from sklearn_wfair._inference import cluster_dependence
-from sklearn_wfair._inputs import ModelOutputs, plain_name
-from sklearn_wfair._measure import Check, Subgroups, complete_rows, count_rows, rate_coverage
+from sklearn_wfair._inputs import plain_name
+from sklearn_wfair._measure import (
+    TRIVIAL_CODES,
+    Check,
+    Outputs,
+    RateMeasurement,
+    RateRows,
+    Subgroups,
+    measure,
+)
 from sklearn_wfair._repair._certificate import JointContrasts, SampledRates
 from sklearn_wfair._repair._sample import Sample
 from sklearn_wfair._typing import ROUNDING, Bools, Floats, Ints
@@ -23,18 +31,17 @@ _LARGEST_CORRELATION = 0.999
 
 
 def criterion_of(check: Check) -> RateCriterion:
-    return rate_criterion(check.options.criterion, "A repair")
+    return rate_criterion(check.criterion, "A repair")
 
 
-def outputs_for(check: Check, selected: Bools, label: Any) -> ModelOutputs:
+def outputs_for(check: Check, selected: Bools, label: Any) -> Outputs:
     """Decisions as a check counts them. ``selected`` marks the rows that get ``label``."""
     gets_pos_label = selected if check.pos_label == label else ~selected
-    return ModelOutputs(gets_pos_label, np.zeros(len(selected)), check.pos_label)
+    return Outputs.of_decisions(gets_pos_label, check.pos_label)
 
 
-def count_decisions(check: Check, selected: Bools, label: Any) -> Subgroups:
-    outputs = outputs_for(check, selected, label)
-    return count_rows(*complete_rows(outputs, check.data), check.options).subgroups
+def measure_decisions(check: Check, selected: Bools, label: Any) -> RateMeasurement:
+    return RateMeasurement(check, outputs_for(check, selected, label))
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,8 @@ class RequiredRates:
         if len(self.check) > MAX_RATES:
             raise ValueError(
                 f"The requirements constrain more than {MAX_RATES} rates. Use fewer or larger "
-                "groups, or leave small ones out with min_group_size."
+                "groups (for a numeric attribute, pass bands), or leave small ones out with "
+                "min_group_size."
             )
 
     @property
@@ -61,11 +69,8 @@ class RequiredRates:
         return self.sample.checks
 
     @cached_property
-    def _counted(self) -> list[Any]:
-        return [
-            count_rows(*complete_rows(self._outputs(check, self.before), check.data), check.options)
-            for check in self.checks
-        ]
+    def _counted(self) -> list[RateRows]:
+        return [measure_decisions(check, self.before, self.label).counted for check in self.checks]
 
     @cached_property
     def subgroups(self) -> list[Subgroups]:
@@ -153,16 +158,21 @@ class RequiredRates:
         return sparse.csr_array((self.sample.mass[row] / self.total[rate], (row, rate)), shape)
 
     def count(self, selected: Bools) -> list[Subgroups]:
-        return [count_decisions(check, selected, self.label) for check in self.checks]
+        return [measure_decisions(check, selected, self.label).subgroups for check in self.checks]
 
-    def obstacles(self, selected: Bools, counted: list[Subgroups]) -> list[Caveat]:
-        """What rules out any certificate, such as a criterion that most people lack."""
-        found: list[Caveat] = []
-        for check, subgroups in zip(self.checks, counted, strict=True):
-            options = replace(check.options, allow_constant=True)
-            outputs = self._outputs(check, selected)
-            found += rate_coverage(outputs, check.data, options, subgroups).obstacles
-        return list(dict.fromkeys(found))
+    def caveats(self, selected: Bools) -> list[Caveat]:
+        """What the audit would say of these decisions."""
+        measured = (measure(c, outputs_for(c, selected, self.label)) for c in self.checks)
+        return list(dict.fromkeys(caveat for each in measured for caveat in each.caveats))
+
+    def obstacles(self, selected: Bools) -> list[Caveat]:
+        """What rules out a certificate for these decisions."""
+        return [caveat for caveat in self.caveats(selected) if caveat.rules_out]
+
+    @cached_property
+    def obstacles_to_any_rule(self) -> list[Caveat]:
+        """What no other decisions could mend, such as a criterion that most people lack."""
+        return [each for each in self.obstacles(self.before) if each.code not in TRIVIAL_CODES]
 
     def describe(self, rate: int) -> str:
         """The group behind a rate, and how many rows the rate counts."""
@@ -187,9 +197,6 @@ class RequiredRates:
             odds_factor=np.concatenate([counts.odds_factor for counts in effective]),
             correlation=self._correlation(selected, rate),
         )
-
-    def _outputs(self, check: Check, selected: Bools) -> ModelOutputs:
-        return outputs_for(check, selected, self.label)
 
     def _correlation(self, selected: Bools, rate: Floats) -> Floats | None:
         """Rates are correlated only through the people or clusters that they share."""

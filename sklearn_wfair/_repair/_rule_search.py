@@ -14,7 +14,7 @@ from scipy.special import ndtri
 
 from sklearn_wfair._repair._certificate import JointContrasts
 from sklearn_wfair._repair._judge import Candidate, Judge, best_of
-from sklearn_wfair._repair._programs import Plan, Program
+from sklearn_wfair._repair._programs import Program, Proposal
 from sklearn_wfair._typing import ROUNDING, Floats
 
 _MOST_ROUNDS = 12
@@ -151,7 +151,7 @@ def _is_close(candidate: Candidate, n_rounds: int) -> bool:
     return candidate.is_certified and spare < _CLOSE_ENOUGH + _IMPATIENCE * n_rounds
 
 
-def _n_binding(plan: Plan) -> int:
+def _n_binding(plan: Proposal) -> int:
     return 0 if plan.duals is None else int(np.count_nonzero(plan.duals > ROUNDING))
 
 

@@ -1,18 +1,18 @@
 """The score that a rule adds its points to, and the cut-off at which the model itself decides."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 from scipy.special import expit
 
 from sklearn_wfair._caveats import Caveat
-from sklearn_wfair._model import has_scores, read_decisions
+from sklearn_wfair._measure import errors_by_cutoff
+from sklearn_wfair._model import read_class_score, read_decisions, score_methods
 from sklearn_wfair._repair._columns import shortest_between
 from sklearn_wfair._repair._table import Cutoff
 from sklearn_wfair._sklearn import unwrap
 from sklearn_wfair._typing import Array, Bools, Floats
-from sklearn_wfair.distance import protective_copy
 
 Source = Literal["predict_proba", "decision_function", "predict"]
 
@@ -38,26 +38,17 @@ class ScoreReader:
         """The scores, in the model's own precision."""
         if self.source == "predict":
             return np.where(self._selected(estimator, X), _SELECTED_SCORE, _UNSELECTED_SCORE)
-        score = np.asarray(getattr(estimator, self.source)(protective_copy(X)))
-        if score.ndim == 2 and score.shape[1] == 2:
-            score = score[:, self.position]
-        elif self.position == 0:
-            # A binary classifier gives the score of its second class alone.
-            score = 1 - score if self.source == "predict_proba" else -score
-        if not np.isfinite(score).all():
-            n_wrong = np.count_nonzero(~np.isfinite(score))
-            raise ValueError(
-                f"{self.source} gave NaN or infinity for {n_wrong} of {len(score)} rows."
-            )
-        return score.ravel()
+        score = read_class_score(estimator, X, self.source, self.position)
+        if n_infinite := np.count_nonzero(np.isinf(score)):
+            raise ValueError(f"{self.source} gave infinity for {n_infinite} of {len(score)} rows.")
+        return score
 
     @classmethod
     def choose(
         cls, estimator: Any, X: Any, position: int, threshold: float | None
     ) -> tuple[Self, Floats, Cutoff, list[Caveat]]:
         """The reader, the scores on X, and the cut-off in use. Probabilities are preferred."""
-        methods: list[Source] = ["predict_proba", "decision_function"]
-        sources = [name for name in methods if has_scores(estimator) and hasattr(estimator, name)]
+        sources = cast(list[Source], score_methods(estimator))
         if threshold is not None:
             if not sources:
                 raise ValueError("threshold needs a classifier with probabilities or scores.")
@@ -85,7 +76,7 @@ class ScoreReader:
         )
 
     def _selected(self, estimator: Any, X: Any) -> Bools:
-        return read_decisions(estimator, X, None)[0].equal_to(estimator.classes_[self.position])
+        return read_decisions(estimator, X).equal_to(estimator.classes_[self.position])
 
     def _declared_cutoffs(self, estimator: Any, score: Array) -> list[Cutoff]:
         """The cut-offs that the model's type and parameters suggest, likeliest first."""
@@ -126,13 +117,6 @@ def cutoff_after(values: Floats, n_below: int) -> Cutoff:
         return Cutoff(float(values[-1]))
     between = shortest_between(float(values[n_below - 1]), float(values[n_below]))
     return Cutoff(between, inclusive=bool(between == values[n_below]))
-
-
-def errors_by_cutoff(score: Floats, positive: Bools, mass: Floats) -> tuple[Floats, Floats]:
-    """The distinct scores, and the mass that is wrongly decided with 0, 1, ... of them below."""
-    values, level = np.unique(score, return_inverse=True)
-    change = np.bincount(level, np.where(positive, mass, -mass))
-    return values, mass @ ~positive + np.append(0, np.cumsum(change))
 
 
 def _separating_cutoff(score: Floats, selected: Bools) -> tuple[Cutoff, int]:

@@ -1,14 +1,21 @@
 """A repair's options, checked once for the classifier and for a vendor's scores alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
-from sklearn_wfair._measure import Options, SharedOptions
-from sklearn_wfair._options import check_choice, check_flag, check_number, read_seed
-from sklearn_wfair.criteria import RATE_CRITERIA, Requirement, read_requirements
+from sklearn_wfair._inputs import RowInputs
+from sklearn_wfair._measure import CutoffOption, Options, Plan
+from sklearn_wfair._options import check_choice, check_flag, check_number, check_selection_rate
+from sklearn_wfair.criteria import (
+    RATE_CRITERIA,
+    Requirement,
+    can_be_satisfied,
+    read_criterion,
+    read_requirements,
+)
 
 # The criteria in which a rate is linear in the decisions, with no part for the true class.
 _REPAIRABLE = [
@@ -22,13 +29,12 @@ _REPAIRABLE = [
 class RepairSettings:
     """``gain`` is as the user gave it, since reading it needs the classes."""
 
-    requirements: list[Requirement]
-    shared: SharedOptions
+    options: Options
+    threshold: float | None
+    selection_rate: float | str | None
     use_groups: bool
     group_estimator: Any
     adjust_columns: Any
-    threshold: float | None
-    selection_rate: float | str | None
     gain: Any
     on_failure: str
     verbose: int
@@ -40,54 +46,46 @@ class RepairSettings:
         requirements: Any,
         use_groups: Any,
         adjust_columns: Any,
-        threshold: Any,
-        selection_rate: Any,
         gain: Any,
-        alpha: Any,
         on_failure: Any,
-        min_group_size: Any,
-        nan_policy: Any,
-        random_state: Any,
         verbose: Any,
         group_estimator: Any = None,
+        **shared: Any,
     ) -> Self:
         check_flag("use_groups", use_groups)
         check_choice("on_failure", on_failure, ("raise", "closest"))
         if not isinstance(verbose, Integral | np.bool_):
             raise ValueError(f"verbose must be an integer or a flag; got {verbose!r}.")
         _check_group_estimator(group_estimator, adjust_columns, use_groups)
+        threshold = shared.pop("threshold")
         if threshold is not None:
             check_number("threshold", threshold, "one finite number", lambda _: True)
-        shared = SharedOptions(
-            alpha=alpha,
-            nan_policy=nan_policy,
-            min_group_size=min_group_size,
-            random_state=read_seed(random_state),
-        )
-        Options.check(**shared)
+        selection_rate = shared.pop("selection_rate")
+        check_selection_rate(selection_rate)
         requirements = read_requirements(requirements)
         for requirement in requirements:
-            _check_requirement(requirement, shared)
+            _check_requirement(requirement)
+
+        # Here the threshold is the cut-off in use and the volume is the aim, so both may be given.
+        is_share = selection_rate is not None and not isinstance(selection_rate, str)
         return cls(
-            requirements=requirements,
-            shared=shared,
+            options=Options.check(requirements, **shared),
+            threshold=None if threshold is None else float(threshold),
+            selection_rate=float(selection_rate) if is_share else selection_rate,
             use_groups=bool(use_groups),
             group_estimator=group_estimator,
             adjust_columns=adjust_columns,
-            threshold=None if threshold is None else float(threshold),
-            selection_rate=_read_selection_rate(selection_rate),
             gain=gain,
             on_failure=on_failure,
             verbose=int(verbose),
         )
 
-    @property
-    def alpha(self) -> float:
-        return float(self.shared["alpha"])
-
-    @property
-    def seed(self) -> int:
-        return int(self.shared["random_state"])
+    def plan(self, rows: RowInputs, classes: list[Any], *, scores_are_stored: bool = False) -> Plan:
+        cutoff = CutoffOption(
+            self.threshold, self.selection_rate if isinstance(self.selection_rate, float) else None
+        )
+        options = replace(self.options, cutoffs=(cutoff,))
+        return Plan.make(options, rows, classes, scores_are_stored=scores_are_stored)
 
 
 def _check_group_estimator(estimator: Any, adjust_columns: Any, use_groups: bool) -> None:
@@ -102,25 +100,16 @@ def _check_group_estimator(estimator: Any, adjust_columns: Any, use_groups: bool
         )
 
 
-def _check_requirement(requirement: Requirement, shared: SharedOptions) -> None:
-    options = Options.of_requirement(requirement, {**shared, "min_group_size": None})
-    criterion = options.criterion
+def _check_requirement(requirement: Requirement) -> None:
+    criterion = read_criterion(requirement.criterion)
     if criterion.name not in _REPAIRABLE:
         reason = ", which change decisions and never scores" if criterion.needs_scores else ""
         raise ValueError(
             f"{criterion.title[0].upper()}{criterion.title[1:]} cannot be repaired by moving "
             f"thresholds{reason}. The criteria that can are {_REPAIRABLE}."
         )
-    if not options.can_be_satisfied:
+    if not can_be_satisfied(requirement):
         raise ValueError(
             f"{requirement!r} needs a tolerance or a min_ratio under 1: no sample can "
             "guarantee that rates are exactly equal."
         )
-
-
-def _read_selection_rate(selection_rate: Any) -> float | str | None:
-    if selection_rate is None or (isinstance(selection_rate, str) and selection_rate == "keep"):
-        return selection_rate
-    wanted = 'a share between 0 and 1, or "keep"'
-    check_number("selection_rate", selection_rate, wanted, lambda share: 0 < share < 1)
-    return float(selection_rate)

@@ -1,7 +1,7 @@
 """Selection rates and impact ratios, laid out as in bias audits under Local Law 144."""
 
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,10 @@ from scipy.special import ndtr
 from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._estimates import Window
 from sklearn_wfair._inference import Claim
-from sklearn_wfair._inputs import MAX_GROUPS, RowInputs, column_names
-from sklearn_wfair._measure import Options, Subgroups, complete_rows, count_rows
-from sklearn_wfair._review._tables import as_table
-from sklearn_wfair._review._tests import ReviewTest
-from sklearn_wfair._typing import ROUNDING, Bools, Table
+from sklearn_wfair._inputs import MAX_GROUPS, Column, RowInputs, column_names, means_unknown
+from sklearn_wfair._measure import Measurement, Subgroups, measure
+from sklearn_wfair._review._tables import NAME_COLUMNS, identity_of
+from sklearn_wfair._typing import ROUNDING, Bools, Table, as_column, as_table
 
 _COLUMNS = (
     *("pos_label", "threshold", "selects_low", "grouping", "category", "n_assessed", "n_selected"),
@@ -26,45 +25,58 @@ _NO_PROBABILITIES = Caveat(
 )
 
 
-def make_hiring_table(tests: list[ReviewTest], inputs: RowInputs) -> tuple[Table, list[Caveat]]:
+def make_hiring_table(tests: list[Measurement], inputs: RowInputs) -> tuple[Table, list[Caveat]]:
     """Rows for each attribute, each two attributes, and any intersection that is tested.
 
     There is a block of them for each decision and threshold that demographic parity is tested for.
     """
-    tested = [test for test in tests if test.check.options.criterion.name == "demographic_parity"]
-    if not tested:
-        return as_table([], _COLUMNS), []
-    blocks: dict[tuple[Any, Any], list[ReviewTest]] = {}
+    tested = [test for test in tests if test.check.criterion.name == "demographic_parity"]
+    blocks: dict[tuple[Any, Any], list[Measurement]] = {}
     for test in tested:
-        blocks.setdefault((test.outputs.pos_label, test.threshold), []).append(test)
-    groupings = _groupings(tested, inputs)
-    without_controls = replace(inputs, controls=[])
+        blocks.setdefault((test.check.pos_label, test.outputs.threshold), []).append(test)
 
+    known = replace(inputs, sensitive=list(map(_without_unknown, inputs.sensitive)), controls=[])
+    groupings = _groupings(tested, known) if tested else []
     rows = []
-    for block in blocks.values():
+    for block, by in product(blocks.values(), groupings):
         first = block[0]
-        for by in groupings:
-            options = _options_for(by, block, len(groupings) * len(blocks))
-            data = options.prepare(without_controls, by)
-            subgroups = count_rows(*complete_rows(first.outputs, data), options).subgroups
-            shared = first.identity() | {
-                "grouping": " / ".join(data.sensitive_names),
-                "n_unknown": data.design.n_people(~data.complete),
-            }
-            rows += [shared | row for row in _categories(subgroups, options)]
-    has_probabilities = len(inputs.definite_columns) < len(inputs.sensitive)
-    return as_table(rows, _COLUMNS), [_NO_PROBABILITIES] if has_probabilities else []
+        data = known.prepare(as_groups=True, needs_labels=False, nan_policy="omit", by=by)
+        limit = _limit_for(by, block)
+        check = replace(
+            first.check, data=data, window=limit or Window(), reference=None, side="both"
+        )
+        groups = measure(check, first.outputs).groups
+        if groups is None:
+            continue
+        shared = identity_of(first) | {
+            "grouping": check.grouping,
+            "n_unknown": data.design.n_people(~data.complete),
+        }
+        alpha = check.options.alpha / (len(groupings) * len(blocks))
+        rows += [shared | row for row in _categories(groups.subgroups, limit, alpha)]
+
+    has_probabilities = tested and len(inputs.definite_columns) < len(inputs.sensitive)
+    return as_table(rows, _COLUMNS, NAME_COLUMNS), [_NO_PROBABILITIES] if has_probabilities else []
 
 
 def unknown_counts(inputs: RowInputs) -> tuple[dict[str, int], int]:
-    """The number of people whose value is missing: for each attribute, and for any of them."""
-    missing = [column.missing for column in inputs.sensitive]
+    """The number of people whose category is unknown: for each attribute, and for any of them."""
+    missing = [_without_unknown(column).missing for column in inputs.sensitive]
     counts = map(inputs.design.n_people, missing)
     by_attribute = dict(zip(column_names(inputs.sensitive), counts, strict=True))
     return by_attribute, inputs.design.n_people(np.logical_or.reduce(missing))
 
 
-def _groupings(tested: list[ReviewTest], inputs: RowInputs) -> list[tuple[int, ...]]:
+def _without_unknown(column: Column) -> Column:
+    """The column with answers such as "Decline to state" as missing."""
+    if column.codes is None:
+        return column
+    return replace(
+        column, stored=as_column([None if means_unknown(v) else v for v in column.stored])
+    )
+
+
+def _groupings(tested: list[Measurement], inputs: RowInputs) -> list[tuple[int, ...]]:
     n_values = {
         position: len(column.factorize(len(column.stored))[1])
         for position, column in enumerate(inputs.sensitive)
@@ -74,40 +86,32 @@ def _groupings(tested: list[ReviewTest], inputs: RowInputs) -> list[tuple[int, .
     groupings = {by: by for by in usual if np.prod([n_values[at] for at in by]) <= MAX_GROUPS}
     for test in tested:
         by = test.check.by
-        if by is not None and not test.check.data.has_probabilities:
+        if not test.check.data.has_probabilities:
             groupings.setdefault(tuple(sorted(by)), by)
     return list(groupings.values())
 
 
-def _options_for(by: tuple[int, ...], block: list[ReviewTest], n_tables: int) -> Options:
-    """The limit that a grouping's categories are held to, at that table's share of alpha.
+def _limit_for(by: tuple[int, ...], block: list[Measurement]) -> Window | None:
+    """The limit that a grouping's categories are held to, if there is one.
 
-    It is the limit of the first requirement on any of its attributes that compares all groups
-    with each other over all rows. Without one, nothing is marked.
+    It is that of the first requirement on any of its attributes that compares all groups with each
+    other over all rows.
     """
-    window = Window(tolerance=1.0)
-    for test in reversed(block):
-        options = test.check.options
-        is_about_highest = options.reference is None and not test.check.data.controls
-        if is_about_highest and not options.window.is_point and set(test.check.by or ()) & set(by):
-            window = options.window
-    options = block[0].check.options
-    return replace(
-        options,
-        window=window,
-        reference=None,
-        side="both",
-        nan_policy="omit",
-        alpha=options.alpha / n_tables,
-    )
+    for check in (test.check for test in block):
+        is_about_highest = check.reference is None and not check.data.controls
+        if is_about_highest and check.has_limit and set(check.by) & set(by):
+            return check.window
+    return None
 
 
-def _categories(subgroups: Subgroups, options: Options) -> list[dict[str, Any]]:
+def _categories(subgroups: Subgroups, limit: Window | None, alpha: float) -> list[dict[str, Any]]:
     rate = subgroups.mass.rate
     included = subgroups.is_large_enough[subgroups.groups.codes]
     highest = rate[included].max(initial=0)
-    is_outside = included & (options.window.excess(np.asarray(highest), rate) > ROUNDING)
-    is_shown = _shown_outside(subgroups, options.alpha) if is_outside.any() else is_outside
+    is_outside = np.zeros(len(rate), dtype=bool)
+    if limit is not None:
+        is_outside = included & (limit.excess(np.asarray(highest), rate) > ROUNDING)
+    is_shown = _shown_outside(subgroups, alpha) if is_outside.any() else is_outside
     return [
         {
             "category": subgroups.groups.names[code],

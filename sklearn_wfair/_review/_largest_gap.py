@@ -1,4 +1,4 @@
-"""What carries a review's largest gap."""
+"""What carries a review's largest gap, and the sentence and plot that say so."""
 
 from collections import Counter
 from typing import Any
@@ -6,85 +6,69 @@ from typing import Any
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat
-from sklearn_wfair._explain import explain_gap
-from sklearn_wfair._inputs import Grouping, take_rows
-from sklearn_wfair._measure import complete_rows, count_rows
-from sklearn_wfair._review._tests import ReviewTest
-from sklearn_wfair._sklearn import needs_groups
-from sklearn_wfair._typing import Ints, Table
+from sklearn_wfair._explain import (
+    N_FEATURES,
+    ReviewExplanation,
+    explain_gaps,
+    gap_panel,
+    plan_gaps,
+    widest_gaps,
+)
+from sklearn_wfair._measure import Measurement, ModelPredictions, RateMeasurement
+from sklearn_wfair._rendering import Panel, cutoff_condition, in_words
+from sklearn_wfair._test import StoredResult, group_in_sentence
+from sklearn_wfair._typing import Table
+from sklearn_wfair.criteria import rate_criterion, read_criterion
 
 # Enough to rank the features. explain_gap's default gives smaller errors.
 _N_PAIRS = 1000
-_FIGURES = ("feature", "contribution", "std_error", "sampling_error")
+_MOST_NAMED = 3
+# A feature with less of the gap than this is not worth naming.
+_LEAST_SHARE = 0.05
 
 
 def explain_largest_gap(
-    estimator: Any, X: Any, tests: list[ReviewTest], groups: Table
+    predictions: ModelPredictions, tests: list[Measurement], groups: Table
 ) -> tuple[dict[str, Any] | None, list[Caveat]]:
-    """Explain the most serious gap in rates, from the review's table of ``groups``."""
-    explainable = [
-        row
-        for row, test in enumerate(groups["test"])
-        if _can_be_explained(tests[test])
-        and (_is_violated(groups, row) or abs(float(groups["difference"][row])) > 0)
-    ]
+    """Explain the most serious gap in rates, at any cut-off, from the table of ``groups``."""
+    explainable = rows_with_a_gap(tests, groups)
     if not explainable:
         return None, []
-    if needs_groups(estimator):
-        text = "The classifier needs groups to predict. Use explain_gap to see what carries a gap."
-        return None, [Caveat(text)]
-    row = max(explainable, key=lambda row: _seriousness(groups, row))
+    row = explainable[0]
     test = tests[groups["test"][row]]
-    stratum = groups["stratum"][row]
-    group = groups["group"][row]
     # A group can fail against another than the reference that the table shows.
     is_violated = _is_violated(groups, row)
     reference = groups["fails_against" if is_violated else "reference"][row]
-
-    data = test.check.data
-    options = test.check.options
-    rows, condition = _rows_and_condition(test, stratum, group, reference)
-    is_group = data.groups.codes[rows] == data.group_names.index(group)
-    design = data.design.take(rows)
+    gaps, gap_rows, _ = plan_gaps(test, [reference])
+    wanted = groups["stratum"][row], groups["group"][row]
+    position = list(zip(gaps["stratum"], gaps["group"].tolist(), strict=True)).index(wanted)
+    gap = {name: column[[position]] for name, column in gaps.items()}
     try:
-        found = explain_gap(
-            estimator,
-            take_rows(X, rows),
-            data.labels.values[rows] if data.labels and options.criterion.needs_labels else None,
-            sensitive_features=np.where(is_group, "group", "reference"),
-            counts=design.counts,
-            survey_weight=design.weight,
-            clusters=design.clusters,
-            criterion=options.criterion.name,
-            reference="reference",
-            pos_label=test.outputs.pos_label,
-            n_pairs=_N_PAIRS,
-            alpha=options.alpha,
-            random_state=options.seed,
-        )
+        table, caveats = explain_gaps(predictions, test, gap, [gap_rows[position]], _N_PAIRS)
     except ValueError as error:
         return None, [Caveat(f"The largest gap could not be explained: {error}")]
 
     # The gap was picked among all those of the review, so its p-value is corrected for them.
-    (pvalue,) = found.gaps["pvalue"][found.gaps["stratum"] == condition]
-    is_clear = pvalue * _n_pairs_of_groups(groups, explainable) <= options.alpha
-    is_own = found.table["stratum"] == condition
-    table: dict[str, Any] = {name: found.table[name][is_own] for name in _FIGURES}
-    table["stratum"] = [stratum] * is_own.sum()
-    table["group"] = [group] * is_own.sum()
+    n_pairs = _n_pairs_of_groups(groups, explainable)
+    is_clear = gap["pvalue"][0] * n_pairs / len(gap_rows) <= test.check.options.alpha
     explanation = {
         "test": groups["test"][row],
         "reference": reference,
         "may_be_noise": not (is_clear or is_violated),
         "table": table,
     }
-    return explanation, []
+    return explanation, caveats
 
 
-def _can_be_explained(test: ReviewTest) -> bool:
-    """Rows can be paired only for a rate, and only if each one's group is known."""
-    is_rate = test.check.options.criterion.kind == "rate"
-    return is_rate and isinstance(test.check.data.sensitive, Grouping)
+def rows_with_a_gap(tests: list[Measurement], groups: Table) -> list[int]:
+    """The rows of ``groups`` that have a gap in rates, the most serious first."""
+    rows = [
+        row
+        for row, test in enumerate(groups["test"])
+        if isinstance(tests[test], RateMeasurement)
+        and (_is_violated(groups, row) or abs(float(groups["difference"][row])) > 0)
+    ]
+    return sorted(rows, key=lambda row: _seriousness(groups, row), reverse=True)
 
 
 def _is_violated(groups: Table, row: int) -> bool:
@@ -108,16 +92,38 @@ def _n_pairs_of_groups(groups: Table, rows: list[int]) -> int:
     return sum(count * (count + 1) // 2 for count in n_others.values())
 
 
-def _rows_and_condition(
-    test: ReviewTest, stratum: str, group: Any, reference: Any
-) -> tuple[Ints, str]:
-    """The two groups' rows with the stratum's control value, and its name without that value."""
-    data = test.check.data
-    subgroups = count_rows(*complete_rows(test.outputs, data), test.check.options).subgroups
-    subgroup = subgroups.stratum_names().tolist().index(stratum)
-    codes = [data.group_names.index(name) for name in (group, reference)]
-    is_wanted = data.complete & np.isin(data.groups.codes, codes)
-    if data.controls:
-        is_wanted &= data.controls.codes == subgroups.control_codes[subgroup]
-    condition = subgroups.condition_names[subgroups.condition[subgroup]]
-    return np.flatnonzero(is_wanted), condition or "all"
+def what_carries_the_gap(explanation: ReviewExplanation, result: StoredResult) -> str:
+    """``result`` is the opened result of the explained test."""
+    table = explanation["table"]
+    (features,), _ = widest_gaps(table, 1, len(table["feature"]))
+    options = result["options"]
+    criterion = rate_criterion(read_criterion(options["criterion"]), "An explanation")
+    group = group_in_sentence(result, table["group"][0])
+    reference = group_in_sentence(result, explanation["reference"])
+    gap = (
+        f"The gap of {abs(features.gap):.3f} in {criterion.measure_in(features.stratum)} for "
+        f"{group} against {reference}"
+    )
+    if cutoff := result["cutoff"]:
+        gap += f" (for {cutoff_condition(cutoff, options['pos_label'])})"
+    if explanation.get("may_be_noise"):
+        return f"{gap} is the clearest, but may be noise. No feature is said to carry it."
+
+    is_named = features.clearly_widen(options["alpha"]) & (features.shares > _LEAST_SHARE)
+    names = []
+    for position in np.flatnonzero(is_named)[:_MOST_NAMED]:
+        share = "" if features.mostly_cancel else f" ({features.shares[position]:.0%})"
+        names.append(features.names[position] + share)
+    against = ", while other features work against it" if features.mostly_cancel else ""
+    return (
+        f"{gap} is carried mostly by {in_words(names) or 'no one feature'}{against}. That "
+        "describes the model, not causes."
+    )
+
+
+def review_explanation_panels(explanation: ReviewExplanation | None) -> list[Panel]:
+    """The plot of the explained gap, unless there is none or it may be noise."""
+    if explanation is None or explanation.get("may_be_noise"):
+        return []
+    (features,), _ = widest_gaps(explanation["table"], 1, N_FEATURES)
+    return [gap_panel(features, explanation["reference"])]

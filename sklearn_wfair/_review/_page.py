@@ -20,11 +20,12 @@ from sklearn_wfair._rendering import (
     rows_of,
 )
 from sklearn_wfair._review._format import HiringRow, StoredReview, open_review
-from sklearn_wfair._review._in_review import review_explanation_panels
+from sklearn_wfair._review._largest_gap import review_explanation_panels
 from sklearn_wfair._review._performance_page import performance_sections
 from sklearn_wfair._review._plot import against_reference, review_panels
 from sklearn_wfair._review._wording import (
     ViewOfTest,
+    cutoff_of,
     decision_name,
     headline,
     remarks,
@@ -288,7 +289,7 @@ def _hiring_tables(review: StoredReview) -> list[tuple[str, str, TextTable]]:
         first = rows[0]
         selected = f"the decision {decision_name(review, first['pos_label'])}"
         if first["threshold"] is not None:
-            selected = score_in_words(first)
+            selected = score_in_words(review, first)
         columns = {
             "category": [display_name(row["category"]) for row in rows],
             "assessed": [f"{row['n_assessed']:,}" for row in rows],
@@ -298,7 +299,12 @@ def _hiring_tables(review: StoredReview) -> list[tuple[str, str, TextTable]]:
             columns["their share"] = [
                 decimal(row["n_selected"] / row["n_assessed"]) for row in rows
             ]
-        columns["weighted rate" if is_weighted else "rate"] = [decimal(row["rate"]) for row in rows]
+        cutoff = cutoff_of(review, first)
+        # That is the law's term for the share above the median.
+        rate = "scoring rate" if cutoff and cutoff["chosen_by"] == "median" else "rate"
+        columns[f"weighted {rate}" if is_weighted else rate] = [
+            decimal(row["rate"]) for row in rows
+        ]
         columns["impact ratio"] = [
             "excluded" if row["excluded"] else decimal(row["impact_ratio"]) for row in rows
         ]

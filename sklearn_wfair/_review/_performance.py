@@ -1,7 +1,6 @@
 """How well a score predicts in each group: the performance table and calibration curves."""
 
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,10 +17,9 @@ from sklearn_wfair._inference import (
     ratio_estimates,
     why_no_ratio,
 )
-from sklearn_wfair._inputs import Grouping, ModelOutputs, RowInputs, plain_name
+from sklearn_wfair._inputs import Grouping, RowInputs, plain_name, score_margin
+from sklearn_wfair._measure import Measurement, Plan, Predictions
 from sklearn_wfair._review._calibration import calibration_curves, calibration_slopes, has_log_odds
-from sklearn_wfair._review._sources import Source
-from sklearn_wfair._review._tests import ReviewTest
 from sklearn_wfair._typing import Bools, Floats, Table
 
 _OF_CLASSIFIERS = (
@@ -57,28 +55,31 @@ class _Decisions:
 
 
 def review_performance(
-    source: Source, tests: list[ReviewTest], banded: RowInputs, alpha: float
+    predictions: Predictions, tests: list[Measurement], plan: Plan
 ) -> tuple[Table | None, dict[str, Any] | None, list[Caveat]]:
-    """The table and curves, if there are labels and either probabilities or predicted amounts."""
-    labels = source.rows.labels
+    """The table and curves, if there are labels and either probabilities or predicted amounts.
+
+    Net benefit is stated at the cut-off of the first of the ``tests`` that has decisions.
+    """
+    labels = plan.rows.labels
     if labels is None or labels.missing.all():
         return None, None, []
-    on_scores_first = sorted(tests, key=lambda test: not test.check.options.criterion.needs_scores)
-    predicted = source.predictions_of_outcome([test.outputs for test in on_scores_first])
+    on_scores_first = sorted(tests, key=lambda test: not test.check.criterion.needs_scores)
+    predicted = predictions.probabilities([test.outputs for test in on_scores_first])
     if predicted is None or predicted.score is None:
         return None, None, []
     is_binary = labels.amounts is None
     if is_binary and not are_fractions(predicted.score):
         return None, None, []
 
-    threshold, selected = _reviewed_decisions(source, tests, predicted.pos_label)
+    threshold, selected = _reviewed_decisions(predictions, tests, predicted.pos_label)
     outcome = labels.as_numbers(predicted.pos_label)
     table, curves, caveats = performance(
         predicted.score,
         outcome,
         is_binary,
-        banded,
-        alpha=alpha,
+        plan.rows,
+        alpha=plan.options.alpha,
         threshold=threshold,
         selected=selected,
     )
@@ -88,23 +89,20 @@ def review_performance(
 
 
 def _reviewed_decisions(
-    source: Source, tests: list[ReviewTest], event: Any
+    predictions: Predictions, tests: list[Measurement], event: Any
 ) -> tuple[float | None, Bools | None]:
-    """The review's first threshold, and who is predicted to have the event, where they exist."""
-    for test in tests:
-        outputs = test.outputs
-        if test.check.options.criterion.needs_scores:
-            continue
+    """A threshold of the review, and who is predicted to have the event, where they exist."""
+    is_binary = len(predictions.classes) == 2
+    for outputs in (test.outputs for test in tests if test.outputs.has_decisions):
         if outputs.pos_label == event and not outputs.selects_low:
-            return test.threshold, outputs.selected
-        if len(source.classes) == 2:
-            return test.threshold, ~outputs.selected
-    if isinstance(source.threshold, Real):
-        return float(source.threshold), None
-    if len(source.classes) != 2 or not source.has_decisions:
+            return outputs.threshold, outputs.selected
+        if is_binary:
+            return outputs.threshold, ~outputs.selected
+    cutoff = predictions.options.cutoffs[0]
+    if cutoff.is_own and not (is_binary and predictions.predicted):
         return None, None
-    first = source.decisions([event])[0]
-    return first.threshold, first.outputs[0].selected
+    outputs = predictions.decisions(event, cutoff)
+    return outputs.threshold, outputs.selected
 
 
 def performance(
@@ -185,7 +183,7 @@ def _attributes(inputs: RowInputs) -> list[tuple[str, Grouping]]:
 def _decisions(score: Floats, threshold: float | None, selected: Bools | None) -> _Decisions:
     stated = _USUAL_THRESHOLD if threshold is None else float(threshold)
     if selected is None:
-        return _Decisions(ModelOutputs.at_threshold(score, stated, None).selected, stated)
+        return _Decisions(score_margin(score, stated) > 0, stated)
     # Decisions that follow the scores show their cut-off, which a tuned model does not state.
     below = float(np.nanmax(score[~selected], initial=0))
     above = float(np.nanmin(score[selected], initial=1))

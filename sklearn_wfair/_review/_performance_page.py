@@ -138,7 +138,11 @@ def performance_sections(
     if "event" in curves:
         meaning = f"The event is the outcome {display_name(curves['event'])}. {meaning}"
     paragraphs = [meaning + _net_benefit(number(curves["threshold"])), intervals]
-    tables = [_text_table(table, measures) for measures in _CLASSIFIER_TABLES]
+    headers = {"net_benefit": f"net benefit at {number(curves['threshold']):.3g}"}
+    tables = [
+        _text_table(table, {name: headers.get(name, header) for name, header in measures.items()})
+        for measures in _CLASSIFIER_TABLES
+    ]
     panels = [_calibration(attribute, alpha) for attribute in curves["attributes"]]
     return [Section(_HEADING, paragraphs, tables, panels=panels)]
 

@@ -6,33 +6,27 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklearn_wfair._caveats import Caveat, listing, warn_about
-from sklearn_wfair._inputs import (
-    RowMetadata,
-    band_columns,
-    read_prediction_inputs,
-    refuse_probabilities_as_groups,
-)
-from sklearn_wfair._measure import Audit, Options, SharedOptions, audit, joint_verdict
-from sklearn_wfair._model import ModelRunner, read_fitted_model_inputs
-from sklearn_wfair._options import defaults, read_seed
+from sklearn_wfair._caveats import Caveat, listing, notes_of, warn_about
+from sklearn_wfair._inputs import RowMetadata, band_notes, position_of
+from sklearn_wfair._measure import ModelPredictions, Options, Plan, Predictions, read_stored
+from sklearn_wfair._model import read_fitted_model_inputs
+from sklearn_wfair._options import defaults
 from sklearn_wfair._rendering import Document, Reportable
-from sklearn_wfair._review._extras import explain_review, review_subgroups
 from sklearn_wfair._review._format import open_review, store_review
 from sklearn_wfair._review._hiring import make_hiring_table, unknown_counts
+from sklearn_wfair._review._largest_gap import explain_largest_gap, rows_with_a_gap
 from sklearn_wfair._review._page import review_document
 from sklearn_wfair._review._performance import review_performance
 from sklearn_wfair._review._plot import ReviewDisplay
-from sklearn_wfair._review._sources import FromModel, FromPredictions, Source
-from sklearn_wfair._review._tables import group_table, table_of_tests
-from sklearn_wfair._review._tests import ReviewTest, plan_tests, shown_references
+from sklearn_wfair._review._subgroup_search import search_for_review
+from sklearn_wfair._review._tables import group_table, shown_references, table_of_tests
 from sklearn_wfair._review._wording import gate_failures
-from sklearn_wfair._subgroups import SubgroupSearch, band_notes
-from sklearn_wfair._test import FairnessTestResult
+from sklearn_wfair._subgroups import SubgroupSearch
+from sklearn_wfair._test import FairnessTestResult, audit_together
 from sklearn_wfair._typing import Bools, Table
-from sklearn_wfair.criteria import Requirement, read_criterion, read_requirements
 from sklearn_wfair.distance import Cost, check_cost
 
+MAX_TESTS = 500
 _STORED_MEMBERS = (
     "verdict",
     "table",
@@ -79,7 +73,7 @@ class FairnessReview(Reportable):
         ``_low`` and ``_high`` limits. For a regressor: the mean outcome and prediction, their ratio
         and the mean absolute error. None without labels and such predictions.
     unknown : dict of str to int
-        For each attribute, the number of people whose value is missing.
+        For each attribute, the number of people whose value is missing, or is like "Unknown".
     n_unknown : int
         The number of people who lack any attribute.
     bands : dict of str to list of str
@@ -135,6 +129,7 @@ class FairnessReview(Reportable):
         sensitive_features: Any = None,
         requirements: Any,
         threshold: Any = None,
+        selection_rate: float | None = None,
         decision_names: Mapping[Any, str] | None = None,
         reference: Any = None,
         sensitive_columns: Any = None,
@@ -146,6 +141,7 @@ class FairnessReview(Reportable):
         min_group_size: float | None = None,
         cost: Cost = defaults.COST,
         explain: bool = True,
+        held_out: bool = False,
         alpha: float = defaults.ALPHA,
         n_resamples: int = defaults.N_RESAMPLES,
         nan_policy: str = defaults.NAN_POLICY,
@@ -169,6 +165,8 @@ class FairnessReview(Reportable):
         threshold : float, "median" or list of them, optional
             Decide by this cut-off on the probability of ``pos_label``, or on the decision function
             of a model without probabilities, in place of ``predict``.
+        selection_rate : float, optional
+            In place of a threshold: select this share of the people.
         decision_names : dict, optional
             What to call the decisions in reports, as in ``{1: "approve", 0: "decline"}``.
         reference : group name or dict of them by column, optional
@@ -179,7 +177,7 @@ class FairnessReview(Reportable):
         bands : dict, optional
             For a numeric attribute, the lowest value of each band but the first, as in
             ``{"age": [40]}``. Others with more than 12 distinct values are cut at their quartiles.
-        min_group_size, cost, alpha, n_resamples, nan_policy, random_state
+        min_group_size, cost, held_out, alpha, n_resamples, nan_policy, random_state
             As in :class:`WassersteinFairnessTest`.
         explain : bool, default=True
             Find which features carry the largest gap. This runs the model on mixed rows as well.
@@ -188,7 +186,19 @@ class FairnessReview(Reportable):
         -------
         FairnessReview
         """
-        shared = _shared_options(alpha, n_resamples, nan_policy, min_group_size, random_state)
+        options = Options.check(
+            requirements,
+            threshold=threshold,
+            several_thresholds=True,
+            selection_rate=selection_rate,
+            bands=bands,
+            alpha=alpha,
+            n_resamples=n_resamples,
+            nan_policy=nan_policy,
+            min_group_size=min_group_size,
+            held_out=held_out,
+            random_state=random_state,
+        )
         check_cost(cost)
         metadata = RowMetadata(
             sensitive_features=sensitive_features,
@@ -197,24 +207,9 @@ class FairnessReview(Reportable):
             survey_weight=survey_weight,
             clusters=clusters,
         )
-        listed = read_requirements(requirements)
-        needs_decisions = not all(read_criterion(each.criterion).needs_scores for each in listed)
-        inputs = read_fitted_model_inputs(
-            estimator,
-            X,
-            y,
-            sensitive_columns,
-            metadata,
-            allows_regressor=threshold is not None or not needs_decisions,
-        )
-        runner = ModelRunner(cost, seed=shared["random_state"])
-        source = FromModel(estimator, X, inputs, runner, threshold)
-        review, tests = cls._run(source, listed, reference, decision_names, bands, shared)
-        if explain:
-            explanation, caveats = explain_review(source, tests, review.groups)
-            review = replace(
-                review, _explanation=explanation, _caveats=(*review._caveats, *caveats)
-            )
+        inputs = read_fitted_model_inputs(estimator, X, y, sensitive_columns, metadata)
+        predictions = ModelPredictions(estimator, X, inputs, options, cost=cost)
+        review = cls._run(predictions, reference, decision_names, explain)
         warn_about(review._caveats)
         return review
 
@@ -228,6 +223,7 @@ class FairnessReview(Reportable):
         requirements: Any,
         y_score: Any = None,
         threshold: Any = None,
+        selection_rate: float | None = None,
         decision_names: Mapping[Any, str] | None = None,
         reference: Any = None,
         control_features: Any = None,
@@ -256,7 +252,9 @@ class FairnessReview(Reportable):
         threshold : float, "median" or list of them, optional
             The score above which a row is selected. Each of several is reviewed. Criteria on
             scores need none.
-        decision_names, reference, control_features, counts, survey_weight, clusters, bands
+        selection_rate, decision_names, reference, bands
+            As in :meth:`from_estimator`.
+        control_features, counts, survey_weight, clusters
             As in :meth:`from_estimator`.
         min_group_size, alpha, n_resamples, nan_policy, random_state
             As in :meth:`from_estimator`.
@@ -265,70 +263,59 @@ class FairnessReview(Reportable):
         -------
         FairnessReview
         """
-        shared = _shared_options(alpha, n_resamples, nan_policy, min_group_size, random_state)
-        listed = read_requirements(requirements)
-        criteria = [read_criterion(each.criterion) for each in listed]
-        # Numbers may be amounts only where a criterion on scores is given no class to look for.
-        allows_amounts = any(
-            criterion.needs_scores and each.pos_label is None
-            for criterion, each in zip(criteria, listed, strict=True)
-        ) and not any(each.needs_labels and not each.needs_scores for each in criteria)
-        inputs, predictions = read_prediction_inputs(
-            y_true,
-            y_pred,
-            y_score,
-            needs_labels=any(criterion.needs_labels for criterion in criteria),
-            allows_amounts=allows_amounts,
+        options = Options.check(
+            requirements,
+            threshold=threshold,
+            several_thresholds=True,
+            selection_rate=selection_rate,
+            bands=bands,
+            alpha=alpha,
+            n_resamples=n_resamples,
+            nan_policy=nan_policy,
+            min_group_size=min_group_size,
+            random_state=random_state,
+        )
+        metadata = RowMetadata(
             sensitive_features=sensitive_features,
             control_features=control_features,
             counts=counts,
             survey_weight=survey_weight,
             clusters=clusters,
         )
-        source = FromPredictions(predictions, inputs, threshold)
-        review, _ = cls._run(source, listed, reference, decision_names, bands, shared)
+        predictions = read_stored(y_true, y_pred, y_score, options, metadata)
+        review = cls._run(predictions, reference, decision_names, explain=False)
         warn_about(review._caveats)
         return review
 
     @classmethod
     def _run(
-        cls,
-        source: Source,
-        requirements: list[Requirement],
-        reference: Any,
-        decision_names: Any,
-        bands: Any,
-        shared: SharedOptions,
-    ) -> tuple[Self, list[ReviewTest]]:
-        # Plan the tests.
-        raw = source.rows
-        names = _read_decision_names(decision_names, source.classes)
-        compares_groups = any(
-            read_criterion(each.criterion).compares_groups for each in requirements
-        )
-        if compares_groups:
-            refuse_probabilities_as_groups(raw.sensitive)
-        columns, stated_bands = band_columns(raw.sensitive, bands, raw.design.counts)
-        stated_bands = stated_bands if compares_groups else {}
-        banded = replace(raw, sensitive=columns)
-        tests = plan_tests(requirements, source, banded, shared)
+        cls, predictions: Predictions, reference: Any, decision_names: Any, explain: bool
+    ) -> Self:
+        names = _read_decision_names(decision_names, predictions.classes)
+        plan = _plan_tests(predictions)
+        tests = plan.measure(predictions)
         references = shown_references(reference, tests)
-
-        # Run them, and judge them together.
-        audits = [audit(test.outputs, test.check.data, test.check.options) for test in tests]
-        joint, about_correction = joint_verdict(audits, shared["alpha"])
+        audits, joint, about_tests = audit_together(tests)
+        groups, about_groups = group_table(tests, audits, joint, references)
 
         # Add what describes the model, but does not enter the verdict.
-        groups, about_groups = group_table(tests, audits, joint, references)
-        hiring_table, about_hiring = make_hiring_table(tests, banded)
-        unknown, n_unknown = unknown_counts(banded)
-        subgroups, about_subgroups = review_subgroups(tests, raw, banded, shared)
+        hiring_table, about_hiring = make_hiring_table(tests, plan.rows)
+        unknown, n_unknown = unknown_counts(plan.rows)
+        subgroups, about_subgroups = search_for_review(tests, plan)
+        worst = [tests[groups["test"][row]] for row in rows_with_a_gap(tests, groups)[:1]]
         performance, curves, about_performance = review_performance(
-            source, tests, banded, shared["alpha"]
+            predictions, worst + tests, plan
         )
-        caveats = [*band_notes(stated_bands), *_labelled_caveats(tests, audits), *about_correction]
-        caveats += [*about_groups, *about_hiring, *about_subgroups, *about_performance]
-        review = cls(
+        explanation, about_gap = None, list[Caveat]()
+        if explain and isinstance(predictions, ModelPredictions):
+            explanation, about_gap = explain_largest_gap(predictions, tests, groups)
+
+        # The findings say how many rows each group needs, so a second figure would only confuse.
+        about_tests = [caveat for caveat in about_tests if caveat.code != "rows_if_alike"]
+        caveats = [*band_notes(plan.bands), *about_tests, *about_groups, *about_hiring]
+        caveats += [*about_subgroups, *about_performance, *about_gap]
+        options = plan.options.as_stored("alpha", "n_resamples", "nan_policy", "min_group_size")
+        return cls(
             verdict=joint.verdict,
             table=table_of_tests(tests, audits, joint),
             results=[FairnessTestResult(each) for each in audits],
@@ -337,18 +324,18 @@ class FairnessReview(Reportable):
             performance=performance,
             unknown=unknown,
             n_unknown=n_unknown,
-            bands=stated_bands,
+            bands=plan.band_names,
             subgroups=subgroups,
             _caveats=tuple(caveats),
-            _options={**shared, "reference": None if reference is None else str(reference)},
+            _options=options | {"reference": None if reference is None else str(reference)},
             _decision_names=names,
             _curves=curves,
+            _explanation=explanation,
         )
-        return review, tests
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(caveat.text for caveat in self._caveats))
+        return notes_of(self._caveats)
 
     def to_dict(self) -> dict[str, Any]:
         """Everything the page shows, as strict JSON types with no per-row data."""
@@ -399,14 +386,18 @@ class FairnessReview(Reportable):
         return f"FairnessReview(verdict={self.verdict!r}, n_tests={len(self.results)})"
 
 
-def _shared_options(
-    alpha: Any, n_resamples: Any, nan_policy: Any, min_group_size: Any, random_state: Any
-) -> SharedOptions:
-    shared = SharedOptions(
-        alpha=alpha, n_resamples=n_resamples, nan_policy=nan_policy, min_group_size=min_group_size
-    )
-    shared["random_state"] = read_seed(random_state)
-    return shared | {"alpha": Options.check(**shared).alpha}
+def _plan_tests(predictions: Predictions) -> Plan:
+    """The tests of rates come first, then those of moments, and last those of scores."""
+    plan = Plan.for_model(predictions, is_exhaustive=True, takes_probabilities=True)
+    plan.refuse_more_than(MAX_TESTS, "review")
+    # Sorting gives the same statistic as the LP, sooner.
+    options = replace(plan.options, solver="sort")
+    checks = [
+        replace(check, options=options) if check.criterion.kind == "rate" else check
+        for check in plan.checks
+    ]
+    checks.sort(key=lambda check: ("rate", "moment", "score").index(check.criterion.kind))
+    return replace(plan, checks=checks)
 
 
 def _read_decision_names(names: Any, classes: list[Any]) -> dict[Any, str]:
@@ -417,21 +408,8 @@ def _read_decision_names(names: Any, classes: list[Any]) -> dict[Any, str]:
             f'decision_names must map classes to text, as in {{1: "approve"}}; got {names!r}.'
         )
     # With fewer than two classes in the data, the other one cannot be checked.
-    unknown = [repr(label) for label in names if label not in classes]
+    positions = {label: position_of(label, classes) for label in names}
+    unknown = [repr(label) for label, position in positions.items() if position is None]
     if unknown and len(classes) > 1:
         raise ValueError(f"decision_names has {listing(unknown)}, but the classes are {classes}.")
-    return dict(names)
-
-
-def _labelled_caveats(tests: list[ReviewTest], results: list[Audit]) -> list[Caveat]:
-    """Each caveat once. One that does not hold for every test names the groupings it is about."""
-    holders: dict[Caveat, list[str]] = {}
-    for test, result in zip(tests, results, strict=True):
-        for caveat in result.caveats:
-            holders.setdefault(caveat, []).append(test.grouping)
-    return [
-        caveat
-        if len(groupings) >= len(tests)
-        else replace(caveat, text=f"By {', '.join(dict.fromkeys(groupings))}: {caveat.text}")
-        for caveat, groupings in holders.items()
-    ]
+    return {label if at is None else classes[at]: names[label] for label, at in positions.items()}

@@ -1,14 +1,14 @@
 """The subgroup search within a review."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat, listing
 from sklearn_wfair._inputs import RowInputs, plain_name
-from sklearn_wfair._measure import SharedOptions
-from sklearn_wfair._review._tests import ReviewTest
+from sklearn_wfair._measure import Measurement, Plan
 from sklearn_wfair._subgroups import (
     MAX_CONDITIONS,
     MIN_SIZE,
@@ -33,16 +33,28 @@ _MOST_MISSING = 0.5
 
 
 def search_for_review(
-    tests: Sequence[ReviewTest], raw: RowInputs, banded: RowInputs, shared: SharedOptions
+    tests: Sequence[Measurement], plan: Plan
 ) -> tuple[SubgroupSearch | None, list[Caveat]]:
     """Search the attributes under each rate criterion of these tests. None if there is none."""
     targets = _targets(tests)
-    if not targets:
-        return None, []
-    alpha = shared["alpha"]
-    wanted_resamples = int(_RESOLUTION * len(targets) / alpha)
-    n_resamples = max(N_NULL_TABLES, min(wanted_resamples, shared["n_resamples"]))
     notes = []
+    if targets and len(plan.rows.definite_columns) < len(plan.rows.sensitive):
+        notes.append(
+            "The subgroup search needs definite groups, so it leaves out attributes given as "
+            "probabilities."
+        )
+    if not targets or not plan.rows.definite_columns:
+        return None, [Caveat(note) for note in notes]
+    labels = plan.rows.labels
+    classes = labels if labels and labels.amounts is None else None
+    raw, banded = (
+        replace(rows, labels=classes, sensitive=rows.definite_columns)
+        for rows in (plan.given, plan.rows)
+    )
+
+    alpha = plan.options.alpha
+    wanted_resamples = int(_RESOLUTION * len(targets) / alpha)
+    n_resamples = max(N_NULL_TABLES, min(wanted_resamples, plan.options.n_resamples))
     if banded.controls:
         notes.append(
             "The subgroup search ignores the control features, so its findings are not judged "
@@ -54,7 +66,7 @@ def search_for_review(
         is_complete = ~np.logical_or.reduce([attribute.is_missing for attribute in attributes])
         space = SearchSpace(attributes, MAX_CONDITIONS, MIN_SIZE)
         searcher = SubgroupSearcher(space, banded, is_complete, n_resamples)
-        found = searcher.search(targets, alpha, shared["random_state"])
+        found = searcher.search(targets, alpha, plan.options.seed)
     except TooManyCandidatesError as error:
         return None, [Caveat(f"Subgroups were not searched; use find_subgroups. {error}")]
 
@@ -70,24 +82,24 @@ def search_for_review(
     return search, [Caveat(note) for note in notes]
 
 
-def _targets(tests: Sequence[ReviewTest]) -> list[SearchTarget]:
+def _targets(tests: Sequence[Measurement]) -> list[SearchTarget]:
     """One for each rate criterion, decision and threshold."""
     targets: dict[Any, SearchTarget] = {}
     for test in tests:
-        options = test.check.options
+        check = test.check
         data = test.check.data
-        if options.criterion.kind != "rate":
+        if check.criterion.kind != "rate":
             continue
-        criterion = rate_criterion(options.criterion, "The subgroup search")
-        key = criterion.name, test.outputs.pos_label, test.threshold
-        target = targets.setdefault(key, SearchTarget(criterion, test.outputs, test.threshold))
+        criterion = rate_criterion(check.criterion, "The subgroup search")
+        key = criterion.name, test.outputs.pos_label, test.outputs.threshold
+        target = targets.setdefault(key, SearchTarget(criterion, test.outputs))
         # A requirement within control values says nothing about rates across them.
         if data.controls is not None:
             continue
         reference_rows = None
-        if options.reference is not None:
-            reference_rows = data.likeliest_groups == data.group_names.index(options.reference)
-        limit = SearchedRequirement(options.window, options.side, options.reference, reference_rows)
+        if check.reference is not None:
+            reference_rows = data.likeliest_groups == data.group_names.index(check.reference)
+        limit = SearchedRequirement(check.window, check.side, check.reference, reference_rows)
         # Without a reference, one requirement gives the same limit under every grouping.
         if reference_rows is not None or limit not in target.requirements:
             target.requirements.append(limit)

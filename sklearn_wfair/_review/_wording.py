@@ -8,6 +8,8 @@ import numpy as np
 from sklearn_wfair._inference import Verdict
 from sklearn_wfair._rendering import (
     Name,
+    StoredCutoff,
+    cutoff_in_words,
     decimal,
     display_name,
     in_words,
@@ -18,7 +20,7 @@ from sklearn_wfair._rendering import (
     share_in_words,
 )
 from sklearn_wfair._review._format import HiringRow, ReviewGroupRow, StoredReview, TestRow
-from sklearn_wfair._review._in_review import what_carries_the_gap
+from sklearn_wfair._review._largest_gap import what_carries_the_gap
 from sklearn_wfair._subgroups import StoredFinding, sentences_for_verdict
 from sklearn_wfair._test import (
     StoredResult,
@@ -138,7 +140,7 @@ def _breach_elsewhere(review: StoredReview) -> str:
     has_breach = subgroups is not None and any(subgroups["table"]["breaks_requirement"])
     if not has_breach and not any(row["shown_outside"] for row in _untested_outside(review)):
         return ""
-    return " But a subgroup that no requirement names is shown to fall short: see the findings."
+    return " But a subgroup that no requirement names differs by more than the limit: see below."
 
 
 def scope(review: StoredReview) -> str:
@@ -147,8 +149,8 @@ def scope(review: StoredReview) -> str:
     compared = []
     if rows:
         labels = dict.fromkeys(decision_name(review, row["pos_label"]) for row in rows)
-        cuts = [score_in_words(row) for row in rows if row["threshold"] is not None]
-        where = f" ({in_words(list(dict.fromkeys(cuts)))})" if cuts else ""
+        cuts = [score_in_words(review, row) for row in rows if row["threshold"] is not None]
+        where = f" ({'; '.join(dict.fromkeys(cuts))})" if cuts else ""
         compared.append(f"rates for the decision {in_words(list(labels))}{where}")
     if len(rows) < len(review["results"]):
         compared.append("the model's scores")
@@ -158,7 +160,17 @@ def scope(review: StoredReview) -> str:
     return f"Compared: {' and '.join(compared)}, on {n_rows:,} rows. {design}".strip()
 
 
-def score_in_words(row: TestRow | HiringRow) -> str:
+def cutoff_of(review: StoredReview, row: TestRow | HiringRow) -> StoredCutoff | None:
+    """The cut-off behind a row of a table, if the release that stored it stated one."""
+    for test, result in zip(rows_of(review["table"]), review["results"], strict=True):
+        if (test["pos_label"], test["threshold"]) == (row["pos_label"], row["threshold"]):
+            return result["cutoff"]
+    return None
+
+
+def score_in_words(review: StoredReview, row: TestRow | HiringRow) -> str:
+    if cutoff := cutoff_of(review, row):
+        return cutoff_in_words(cutoff, row["pos_label"])
     return f"a score {'below' if row['selects_low'] else 'above'} {number(row['threshold']):g}"
 
 
@@ -277,7 +289,9 @@ def _finding(view: ViewOfTest) -> str:
     for row in sorted(unsettled, key=lambda row: row["n"]):
         needed = rows_to_settle(row, row["n"])
         advice = f"; {needed} would settle it" if needed else ""
-        needs.append(f"{display_name(row['group'])} ({row['n']:,} rows{advice})")
+        where = "" if row["stratum"] == "all" else f" where {row['stratum']}"
+        rows = "1 row" if row["n"] == 1 else f"{row['n']:,} rows"
+        needs.append(f"{display_name(row['group'])}{where} ({rows}{advice})")
     return f"The data cannot tell for {in_words(needs, 2)}."
 
 

@@ -18,7 +18,6 @@ from sklearn_wfair._subgroups._search import MAX_CONDITIONS as MAX_CONDITIONS
 from sklearn_wfair._subgroups._search import MIN_SIZE as MIN_SIZE
 from sklearn_wfair._subgroups._search import N_NULL_TABLES as N_NULL_TABLES
 from sklearn_wfair._subgroups._search import SubgroupSearch as SubgroupSearch
-from sklearn_wfair._subgroups._search import band_notes as band_notes
 from sklearn_wfair._subgroups._search import find_subgroups as find_subgroups
 from sklearn_wfair._subgroups._searcher import SearchedRequirement as SearchedRequirement
 from sklearn_wfair._subgroups._searcher import SearchTarget as SearchTarget

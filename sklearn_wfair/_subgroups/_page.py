@@ -23,6 +23,7 @@ from sklearn_wfair._subgroups._format import (
     open_subgroup_search,
 )
 from sklearn_wfair._subgroups._plot import conditions_in_words, subgroup_panel
+from sklearn_wfair.criteria import GROUP_CRITERIA
 
 _METHOD = (
     "Each subgroup's rate is compared with everyone else's by a likelihood ratio. Its p-value is "
@@ -116,12 +117,24 @@ def sentences_for_verdict(
     if not breaking:
         return [f"The subgroup that stands out most: {described(each)}" for each in findings[:1]]
     sentences = [
-        f"A subgroup breaks a requirement: {described(finding)}"
+        f"{_who_is_behind(finding)}: {described(finding)}"
         for finding in breaking[:_MOST_BESIDE_VERDICT]
     ]
     if n_more := len(breaking) - len(sentences):
-        sentences.append(f"{n_more} more subgroup(s) break a requirement.")
+        sentences.append(f"{n_more} more subgroup(s) differ by more than one allows.")
     return sentences
+
+
+def _who_is_behind(finding: StoredFinding) -> str:
+    """A subgroup can break a limit by falling behind, or by leaving the others behind."""
+    requirement = finding["requirement"]
+    assert requirement is not None
+    is_higher = finding["rate"] > requirement["compared_rate"]
+    if is_higher == GROUP_CRITERIA[finding["criterion"]].higher_is_worse:
+        return "A subgroup is behind by more than a requirement allows"
+    reference = requirement["reference"]
+    others = "Everyone else" if reference is None else display_name(reference)
+    return f"{others} is behind a subgroup by more than a requirement allows"
 
 
 def headline_and_finding(search: StoredSubgroupSearch) -> tuple[str, str]:

@@ -1,20 +1,20 @@
 """The search for subgroups that are treated unlike everyone else."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from sklearn_wfair._caveats import Caveat, listing, warn_about
-from sklearn_wfair._inputs import OMIT_ADVICE, band_columns, plain_name, read_prediction_inputs
-from sklearn_wfair._measure import MAX_RESAMPLES, missing_label_caveats
-from sklearn_wfair._options import (
-    check_choice,
-    check_integer,
-    check_probability,
-    defaults,
-    read_seed,
+from sklearn_wfair._caveats import Caveat, listing, notes_of, warn_about
+from sklearn_wfair._inputs import (
+    OMIT_ADVICE,
+    band_attributes,
+    band_notes,
+    plain_name,
+    positive_class,
 )
+from sklearn_wfair._measure import CutoffOption, Options, missing_label_caveats, read_stored
+from sklearn_wfair._options import check_integer, defaults
 from sklearn_wfair._rendering import Document, Reportable
 from sklearn_wfair._subgroups._conditions import Attribute
 from sklearn_wfair._subgroups._conjunctions import SearchSpace, refuse_too_many_columns
@@ -132,7 +132,7 @@ def find_subgroups(
     n_resamples : int, default=999
         The number of null tables.
     nan_policy : {"raise", "omit"}, default="raise"
-        What to do with rows whose label is needed but missing.
+        What to do with rows whose decision or needed label is missing.
     random_state : int, RandomState, Generator or None, default=0
         Seeds the null tables.
 
@@ -152,48 +152,38 @@ def find_subgroups(
     rates = rate_criterion(read_criterion(criterion), "find_subgroups")
     check_integer("max_conditions", max_conditions, 1, MAX_CONDITIONS)
     check_integer("min_size", min_size, 1, _LARGEST_MIN_SIZE)
-    check_integer("n_resamples", n_resamples, 1, MAX_RESAMPLES)
-    check_probability("alpha", alpha)
-    check_choice("nan_policy", nan_policy, ("raise", "omit"))
-    raw, predictions = read_prediction_inputs(
-        y_true,
-        y_pred,
-        None,
-        needs_labels=rates.needs_labels,
-        groups_argument="features",
-        features=features,
-        counts=counts,
-        survey_weight=survey_weight,
-        clusters=clusters,
+    options = Options.check(
+        criterion=criterion,
+        pos_label=pos_label,
+        bands=bands,
+        alpha=alpha,
+        n_resamples=n_resamples,
+        nan_policy=nan_policy,
+        random_state=random_state,
     )
+    metadata = {"counts": counts, "survey_weight": survey_weight, "clusters": clusters}
+    metadata["features"] = features
+    predictions = read_stored(y_true, y_pred, None, options, metadata, groups_argument="features")
+    raw = predictions.rows
     if raw.labels and rates.needs_labels and nan_policy == "raise":
         raw.labels.refuse_missing(OMIT_ADVICE)
-    refuse_too_many_columns(len(raw.sensitive), max_conditions)
-    columns, stated_bands = band_columns(raw.sensitive, bands, raw.design.counts)
-    attributes = read_attributes(raw, replace(raw, sensitive=columns))
 
-    outputs = predictions.outputs(None, pos_label)
+    refuse_too_many_columns(len(raw.sensitive), max_conditions)
+    banded, stated_bands = band_attributes(raw, options.bands, automatically=True)
+    attributes = read_attributes(raw, banded)
+    outputs = predictions.decisions(positive_class(predictions.classes, pos_label), CutoffOption())
     every_row = np.ones(len(outputs.selected), dtype=bool)
     space = SearchSpace(attributes, max_conditions, min_size)
     searcher = SubgroupSearcher(space, raw, every_row, n_resamples)
-    found = searcher.search([SearchTarget(rates, outputs)], alpha, read_seed(random_state))
+    found = searcher.search([SearchTarget(rates, outputs)], alpha, options.seed)
 
-    caveats = [*band_notes(stated_bands), *_missing_value_notes(attributes), *found.caveats]
+    caveats = [*raw.caveats, *outputs.caveats, *band_notes(stated_bands)]
+    caveats += [*_missing_value_notes(attributes), *found.caveats]
     if rates.needs_labels:
         caveats += missing_label_caveats(outputs, raw.labels, raw.design, rates)
     warn_about(caveats)
-    notes = tuple(caveat.text for caveat in caveats)
+    notes = notes_of(caveats)
     return SubgroupSearch(found.pvalue, found.table, found.n_candidates, float(alpha), notes)
-
-
-def band_notes(stated: dict[str, list[str]]) -> list[Caveat]:
-    return [
-        Caveat(
-            f"{plain_name(name)} is numeric, so it was cut into bands: {'; '.join(labels)}. The "
-            "bands argument sets them. If its values are codes, pass them as text."
-        )
-        for name, labels in stated.items()
-    ]
 
 
 def _missing_value_notes(attributes: list[Attribute]) -> list[Caveat]:

@@ -9,7 +9,8 @@ import numpy as np
 from sklearn_wfair._caveats import Caveat, listing
 from sklearn_wfair._estimates import Window
 from sklearn_wfair._inference import FEWEST_CLUSTERS, FEWEST_EFFECTIVE_CLUSTERS
-from sklearn_wfair._inputs import ModelOutputs, RowInputs, column_names, plain_name
+from sklearn_wfair._inputs import RowInputs, column_names, plain_name
+from sklearn_wfair._measure import Outputs
 from sklearn_wfair._subgroups._conditions import Attribute
 from sklearn_wfair._subgroups._conjunctions import Conjunctions, SearchSpace
 from sklearn_wfair._subgroups._main_effects import fit_single_conditions
@@ -54,8 +55,7 @@ class SearchTarget:
     """One criterion on one set of decisions, and the requirements that use it."""
 
     criterion: RateCriterion
-    outputs: ModelOutputs
-    threshold: float | None = None
+    outputs: Outputs
     requirements: list[SearchedRequirement] = field(default_factory=list)
 
 
@@ -202,8 +202,7 @@ class SubgroupSearcher:
             requirement = requirements[finding.broken_limit]
             window = requirement.window
             broken = {
-                "tolerance": window.tolerance,
-                "min_ratio": window.min_ratio if window.min_ratio < 1 else None,
+                **window.as_options(),
                 "reference": requirement.reference,
                 "compared_rate": finding.compared_rate,
             }
@@ -218,7 +217,7 @@ class SubgroupSearcher:
             "criterion": target.criterion.name,
             "measure": scanned.measure,
             "pos_label": target.outputs.pos_label,
-            "threshold": target.threshold,
+            "threshold": target.outputs.threshold,
             "is_explained": is_explained,
             "expected_rate": expected_rate,
             "base_rate": self._base_rate(is_member, target.outputs.pos_label),

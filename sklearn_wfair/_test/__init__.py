@@ -1,5 +1,7 @@
 """One test, on a classifier or on its predictions, and the rows that it needs."""
 
+from sklearn_wfair._test._audit import Audit as Audit
+from sklearn_wfair._test._audit import audit_together as audit_together
 from sklearn_wfair._test._classifier_test import WassersteinFairnessTest as WassersteinFairnessTest
 from sklearn_wfair._test._format import GroupVerdict as GroupVerdict
 from sklearn_wfair._test._format import PairLimits as PairLimits

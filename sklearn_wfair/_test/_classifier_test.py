@@ -8,22 +8,26 @@ from sklearn.utils.validation import check_is_fitted
 
 from sklearn_wfair._caveats import Caveat, warn_about
 from sklearn_wfair._explain import Projection, Projector
-from sklearn_wfair._inputs import AuditData, RowMetadata, fingerprint
-from sklearn_wfair._measure import Options, audit, undefined_audit, with_own_reference
+from sklearn_wfair._inputs import RowMetadata, positive_class
+from sklearn_wfair._measure import Decider, Measurement, ModelPredictions, Options, Plan
 from sklearn_wfair._model import (
     FIT_REQUESTS,
     DelegatingClassifier,
-    ModelRunner,
+    ModelInputs,
+    Trained,
     check_classifier,
     check_prefit,
     check_sensitive_columns,
     clone_keeping_fitted,
     estimator_router,
+    is_prefit,
+    missing_groups_error,
     read_model_inputs,
     use_or_train,
 )
 from sklearn_wfair._options import check_count_or_share, defaults
 from sklearn_wfair._sklearn import given
+from sklearn_wfair._test._audit import audit, audit_of_nobody
 from sklearn_wfair._test._result import FairnessTestResult
 from sklearn_wfair._typing import Ints
 from sklearn_wfair.criteria import MomentCriterion
@@ -42,7 +46,7 @@ class WassersteinFairnessTest(DelegatingClassifier):
 
     A fitted classifier is never refitted or changed, and is audited on all rows, which should
     be rows it was not trained on. An unfitted one is cloned, trained on some rows and audited on
-    the others. Either way, predictions go to the classifier unchanged.
+    the others. Either way, predictions go to the classifier.
 
     Parameters
     ----------
@@ -59,8 +63,14 @@ class WassersteinFairnessTest(DelegatingClassifier):
         Take the groups from these columns of X, or from this function of X, instead of from
         ``sensitive_features``.
     pos_label : label, optional
-        The decision whose rate is compared. The default is ``classes_[1]``. With more than two
-        classes it is required, and is compared with the rest.
+        The decision whose rate is compared. It must be named if there are more than two classes,
+        or if a limit is set and the classes are other than 0 and 1, -1 and 1, booleans, or no and
+        yes. Otherwise it is ``classes_[1]``.
+    threshold : float, optional
+        Decide by this cut-off on the probability of ``pos_label``, or on the decision function of
+        a model without probabilities. ``predict`` then decides by it too.
+    selection_rate : float, optional
+        In place of a threshold: select this share of the audited people.
     cost : str, FeatureCost or callable, default="auto"
         How a move is measured: ``"score"``, ``"l1"``, ``"l2"``, ``"linf"`` or ``"realistic"``.
         ``"auto"`` is ``"l2"`` for a model that is affine in numeric X,
@@ -90,6 +100,12 @@ class WassersteinFairnessTest(DelegatingClassifier):
         What to do with rows whose group, control value or needed label is missing.
     min_group_size : int or float, optional
         Groups with fewer audited rows than this count, or this share, are listed but not compared.
+    bands : dict, optional
+        For a numeric attribute, the lowest value of each band but the first, as in
+        ``{"age": [40]}``. Otherwise each value is a group.
+    held_out : bool, default=False
+        True is your word that neither a fitted classifier nor its preprocessing was fitted on
+        these rows. It skips the checks for that, one of which fits a clone on 1,000 rows.
     prefit : "auto" or bool, default="auto"
         Whether the classifier is already fitted; ``"auto"`` looks.
     test_size : float or int, default=0.3
@@ -142,6 +158,8 @@ class WassersteinFairnessTest(DelegatingClassifier):
         criterion: str | MomentCriterion = defaults.CRITERION,
         sensitive_columns: Any = None,
         pos_label: Any = None,
+        threshold: float | None = None,
+        selection_rate: float | None = None,
         cost: Cost = defaults.COST,
         tolerance: float = defaults.TOLERANCE,
         min_ratio: float | None = None,
@@ -154,6 +172,8 @@ class WassersteinFairnessTest(DelegatingClassifier):
         solver: str = defaults.SOLVER,
         nan_policy: str = defaults.NAN_POLICY,
         min_group_size: float | None = None,
+        bands: Any = None,
+        held_out: bool = False,
         prefit: str | bool = defaults.PREFIT,
         test_size: float = defaults.TEST_SIZE,
         n_jobs: int | None = None,
@@ -164,6 +184,8 @@ class WassersteinFairnessTest(DelegatingClassifier):
         self.criterion = criterion
         self.sensitive_columns = sensitive_columns
         self.pos_label = pos_label
+        self.threshold = threshold
+        self.selection_rate = selection_rate
         self.cost = cost
         self.tolerance = tolerance
         self.min_ratio = min_ratio
@@ -176,6 +198,8 @@ class WassersteinFairnessTest(DelegatingClassifier):
         self.solver = solver
         self.nan_policy = nan_policy
         self.min_group_size = min_group_size
+        self.bands = bands
+        self.held_out = held_out
         self.prefit = prefit
         self.test_size = test_size
         self.n_jobs = n_jobs
@@ -229,52 +253,63 @@ class WassersteinFairnessTest(DelegatingClassifier):
             clusters=clusters,
         )
         inputs = read_model_inputs(X, y, self.sensitive_columns, metadata)
-        data = replace(options, takes_probabilities=True).prepare(inputs.rows) if inputs else None
+        if inputs is None and options.has_cutoff:
+            raise missing_groups_error("pass sensitive_features to fit")
+        labels = inputs and inputs.rows.labels
+        if inputs and labels and not is_prefit(self.estimator, self.prefit):
+            # Refuse what cannot be tested before anything is trained.
+            Plan.make(options, inputs.rows, labels.classes, takes_probabilities=True)
         trained = use_or_train(self, X, y, inputs, metadata, given(**fit_params), options.seed)
+
         estimator = trained.estimator
-        partition = trained.partition
         projector = None
         audited: Ints = np.arange(0)
-        if inputs is None or data is None:
-            label = estimator.classes_[-1] if self.pos_label is None else self.pos_label
-            finished = undefined_audit(options, label, _NO_GROUPS)
+        if inputs is None:
+            label = positive_class(np.asarray(estimator.classes_).tolist(), self.pos_label)
+            finished = audit_of_nobody(options, label, _NO_GROUPS)
         else:
-            rows = X
-            held_out = None
-            if partition is not None:
-                rows = partition.held_out_of(X)
-                held_out = partition.held_out
-                inputs = inputs.take(held_out)
-                data = partition.held_out_data(data)
-            runner = ModelRunner(self.cost, self.n_jobs, self.verbose, options.seed)
-            runner = runner.for_criteria([options.criterion])
-            (outputs,) = runner.run(estimator, rows, inputs, [self.pos_label])
-            finished = audit(outputs, data, options, trained.caveats)
-            audited = np.flatnonzero(data.complete) if held_out is None else held_out[data.complete]
-            projector = Projector(
-                fingerprint(X),
-                self.cost,
-                inputs.fixed_columns,
-                held_out,
-                outputs,
-                data,
-                with_own_reference(options, data),
-            )
+            measured = self._measure(trained, X, inputs, options)
+            finished = audit(measured)
+            finished = replace(finished, caveats=(*trained.caveats, *finished.caveats))
+            held_out = trained.partition.held_out if trained.partition else None
+            complete = measured.check.data.complete
+            audited = np.flatnonzero(complete) if held_out is None else held_out[complete]
+            estimator = Decider.of(estimator, measured.outputs).classifier(X, y)
+            projector = Projector.of(measured, finished.projected, X, self.cost, inputs, held_out)
         warn_about(finished.caveats)
-        self._why_no_projection_ = _why_no_projection(options, data)
-        self._keep(estimator, FairnessTestResult(finished), audited, projector)
-        return self
 
-    def _keep(
-        self, estimator: Any, result: FairnessTestResult, audited: Ints, projector: Projector | None
-    ) -> None:
-        self.result_ = result
+        self.result_ = FairnessTestResult(finished)
         self.audit_indices_ = audited
         self._projector_ = projector
-        self.pvalue_ = result.pvalue
-        self.statistic_ = result.statistic
-        self.reject_ = result.reject
+        self.pvalue_ = self.result_.pvalue
+        self.statistic_ = self.result_.statistic
+        self.reject_ = self.result_.reject
         self.estimator_ = estimator
+        return self
+
+    def _measure(
+        self, trained: Trained, X: Any, inputs: ModelInputs, options: Options
+    ) -> Measurement:
+        """Measure the classifier on the rows that did not train it."""
+        partition = trained.partition
+        predictions = ModelPredictions(
+            trained.estimator,
+            partition.held_out_of(X) if partition else X,
+            inputs.held_out_by(partition) if partition else inputs,
+            options,
+            cost=self.cost,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+            was_trained_here=partition is not None,
+        )
+        # Planning on all rows keeps the name of a group that has none held out.
+        plan = Plan.make(options, inputs.rows, predictions.classes, takes_probabilities=True)
+        if partition:
+            checks = [
+                replace(each, data=partition.held_out_data(each.data)) for each in plan.checks
+            ]
+            plan = replace(plan, checks=checks)
+        return plan.measure(predictions)[0]
 
     def project(self, X: Any, cost: Cost | None = None) -> Projection:
         """Find the fair data nearest to the audited rows.
@@ -297,12 +332,10 @@ class WassersteinFairnessTest(DelegatingClassifier):
         explain_gap : Which features carry the gap.
         """
         check_is_fitted(self, "result_")
-        if self._why_no_projection_:
-            raise ValueError(self._why_no_projection_)
         if self._projector_ is None:
             raise ValueError("project needs an audit with groups, and none were given to fit.")
         projection, caveats = self._projector_.project(
-            self.estimator_, X, cost, self.result_, self.n_jobs, self.verbose
+            self.estimator_, X, cost, self.n_jobs, self.verbose
         )
         warn_about(caveats)
         return projection
@@ -323,14 +356,6 @@ class WassersteinFairnessTest(DelegatingClassifier):
         check_prefit(self.prefit)
         check_cost(self.cost)
         check_count_or_share("test_size", self.test_size)
-        return Options.of_estimator(self)
-
-
-def _why_no_projection(options: Options, data: AuditData | None) -> str:
-    if options.criterion.needs_scores:
-        return f"project needs a decision boundary, and {options.criterion.title} has none."
-    if data is not None and data.has_probabilities:
-        return (
-            "project needs a definite group for each row, which GroupProbabilities does not give."
-        )
-    return ""
+        options = Options.of_estimator(self)
+        options.refuse_unused_cutoff()
+        return options

@@ -9,6 +9,7 @@ from sklearn_wfair._rendering import (
     Name,
     Number,
     Probability,
+    StoredCutoff,
     Summary,
     checked,
     number,
@@ -18,7 +19,7 @@ from sklearn_wfair._rendering import (
 )
 from sklearn_wfair.criteria import STORED_NAMES
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 GroupVerdict: TypeAlias = Verdict | Literal["reference", "not compared"]
 
@@ -153,7 +154,7 @@ class _ResultV2(_SinceV2):
     options: _OptionsV1
 
 
-class StoredResult(_SinceV2):
+class _ResultV3(_SinceV2):
     """``obstacles`` are the notes that rule out "satisfied". ``details`` is the criterion's own."""
 
     by_group: Columns[GroupRow]
@@ -162,6 +163,12 @@ class StoredResult(_SinceV2):
     share_covered: Probability | None
     obstacles: list[str]
     details: dict[str, Any] | None
+
+
+class StoredResult(_ResultV3):
+    """``cutoff`` is None for a model's own decisions."""
+
+    cutoff: StoredCutoff | None
 
 
 def store_result(fields: Summary) -> dict[str, Any]:
@@ -175,6 +182,8 @@ def open_result(summary: Any) -> StoredResult:
         summary = _from_version_1(checked(summary, _ResultV1))
     if found <= 2:
         summary = _from_version_2(checked(summary, _ResultV2))
+    if found <= 3:  # These did not state a cut-off.
+        summary = {**summary, "format_version": FORMAT_VERSION, "cutoff": None}
     result = checked(summary, StoredResult)
     if result["options"]["criterion"] not in STORED_NAMES:
         name = result["options"]["criterion"]
@@ -246,7 +255,6 @@ def _from_version_2(old: _ResultV2) -> dict[str, Any]:
         pairwise = {**old["pairwise"], "rows_needed_low": unknown, "rows_needed_high": unknown}
     return {
         **old,
-        "format_version": FORMAT_VERSION,
         "by_group": {**old["by_group"], "verdict": verdicts, "fails_against": fails_against},
         "pairwise": pairwise,
         "options": {**old["options"], "reference": None, "side": "both"},

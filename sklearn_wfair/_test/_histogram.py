@@ -6,25 +6,24 @@ from typing import Any
 import numpy as np
 
 from sklearn_wfair._estimates import quantile_with_counts
-from sklearn_wfair._inputs import ModelOutputs
-from sklearn_wfair._measure import Findings
-from sklearn_wfair._typing import TINY, Ints
+from sklearn_wfair._test._audit import Audit
+from sklearn_wfair._typing import TINY
 
 _BINS_A_SIDE = 20
 # The outer bins start near this quantile, so that a few far rows do not squeeze the rest.
 _OUTER_QUANTILE = 0.98
 
 
-def distance_histogram(
-    outputs: ModelOutputs, findings: Findings, counts: Ints | None
-) -> dict[str, Any]:
+def distance_histogram(audit: Audit) -> dict[str, Any]:
     """People, and those moved, by group and signed distance. The outer bins take all beyond."""
-    group = findings.projected.row_group
+    outputs = audit.outputs
+    counts = audit.design.counts
+    group = audit.projected.row_group
     names = ["all rows"]
-    if group is None or findings.groups is None:
+    if group is None or audit.groups is None:
         group = np.zeros(len(outputs.selected), dtype=np.intp)
     else:
-        names = findings.groups.subgroups.groups.names
+        names = audit.groups.subgroups.groups.names
     # A criterion on scores has no decisions, and so no distances.
     shown = (group >= 0) & ~np.isnan(outputs.distance)
     if counts is not None:
@@ -45,7 +44,7 @@ def distance_histogram(
     shape = (len(names), 2 * _BINS_A_SIDE)
     position = np.where(selected, _BINS_A_SIDE + steps, _BINS_A_SIDE - 1 - steps)
     position += group[shown] * np.intp(shape[1])
-    moved = np.nan_to_num(findings.projected.flip_share[shown]) * (1 if people is None else people)
+    moved = np.nan_to_num(audit.projected.flip_share[shown]) * (1 if people is None else people)
     return {
         "edges": np.linspace(-limit, limit, shape[1] + 1),
         "group": names,

@@ -1,12 +1,12 @@
 """The test for scores or decisions that come from anywhere."""
 
-from dataclasses import replace
 from typing import Any
 
 from sklearn_wfair._caveats import warn_about
-from sklearn_wfair._inputs import read_prediction_inputs
-from sklearn_wfair._measure import Options, audit
+from sklearn_wfair._inputs import RowMetadata
+from sklearn_wfair._measure import Options, Plan, read_stored
 from sklearn_wfair._options import defaults
+from sklearn_wfair._test._audit import audit
 from sklearn_wfair._test._result import FairnessTestResult
 from sklearn_wfair.criteria import MomentCriterion
 
@@ -17,6 +17,7 @@ def wasserstein_fairness_test(
     *,
     sensitive_features: Any,
     threshold: float | None = None,
+    selection_rate: float | None = None,
     y_pred: Any = None,
     control_features: Any = None,
     counts: Any = None,
@@ -35,6 +36,7 @@ def wasserstein_fairness_test(
     solver: str = defaults.SOLVER,
     nan_policy: str = defaults.NAN_POLICY,
     min_group_size: float | None = None,
+    bands: Any = None,
     random_state: Any = defaults.RANDOM_STATE,
 ) -> FairnessTestResult:
     """Test whether decisions or scores meet a fairness criterion.
@@ -45,18 +47,20 @@ def wasserstein_fairness_test(
     Parameters
     ----------
     y_true : array-like of shape (n,), or None
-        The true classes or, for a criterion on scores, amounts such as claims: numbers with more
-        than two values, unless ``pos_label`` is given. May be None if the criterion needs none.
+        The true classes or, for a criterion on scores, amounts such as claims: any numbers but two
+        small codes, unless ``pos_label`` is given. May be None if the criterion needs none.
     y_score : array-like of shape (n,), optional
         Scores for ``pos_label``: a row is selected when its score is above ``threshold``.
     sensitive_features : array-like of shape (n,) or (n, k), or GroupProbabilities
         Each row's group. Several columns mean their intersections.
     threshold : float, optional
-        The score above which a row is selected. Required with ``y_score``, except by the
-        criteria on scores, which do not use it.
+        The score above which a row is selected. The criteria on scores do not use it.
+    selection_rate : float, optional
+        In place of a threshold: select this share of the people, those with the highest scores.
     y_pred : array-like of shape (n,), optional
         The decisions, in the labels of ``y_true``. Beside scores, they settle ties and may select
-        the low scores instead of the high ones, but must otherwise agree with the threshold.
+        the low scores instead of the high ones, but must otherwise agree with any threshold.
+        Booleans beside labels in words say who gets ``pos_label``.
     control_features : array-like of shape (n,) or (n, k), optional
         Compare groups only within each value.
     counts : array-like of shape (n,), optional
@@ -67,7 +71,7 @@ def wasserstein_fairness_test(
         An id for rows that are not independent, such as a patient.
     criterion, pos_label, tolerance, min_ratio, reference, side, alpha, calibration
         As in :class:`WassersteinFairnessTest`.
-    bandwidth, n_resamples, solver, nan_policy, min_group_size, random_state
+    bandwidth, n_resamples, solver, nan_policy, min_group_size, bands, random_state
         As in :class:`WassersteinFairnessTest`.
 
     Returns
@@ -100,10 +104,14 @@ def wasserstein_fairness_test(
     """
     options = Options.check(
         criterion=criterion,
+        pos_label=pos_label,
         tolerance=tolerance,
         min_ratio=min_ratio,
         reference=reference,
         side=side,
+        threshold=threshold,
+        selection_rate=selection_rate,
+        bands=bands,
         alpha=alpha,
         calibration=calibration,
         bandwidth=bandwidth,
@@ -113,23 +121,15 @@ def wasserstein_fairness_test(
         min_group_size=min_group_size,
         random_state=random_state,
     )
-    inputs, predictions = read_prediction_inputs(
-        y_true,
-        y_pred,
-        y_score,
-        needs_labels=options.criterion.needs_labels,
-        allows_amounts=options.criterion.needs_scores and pos_label is None,
+    metadata = RowMetadata(
         sensitive_features=sensitive_features,
         control_features=control_features,
         counts=counts,
         survey_weight=survey_weight,
         clusters=clusters,
     )
-    data = replace(options, takes_probabilities=True).prepare(inputs)
-    if options.criterion.needs_scores:
-        outputs = predictions.scores(pos_label)
-    else:
-        outputs = predictions.outputs(threshold, pos_label)
-    finished = audit(outputs, data, options)
+    predictions = read_stored(y_true, y_pred, y_score, options, metadata)
+    (measured,) = Plan.for_model(predictions, takes_probabilities=True).measure(predictions)
+    finished = audit(measured)
     warn_about(finished.caveats)
     return FairnessTestResult(finished)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn_wfair._caveats import warn_about
-from sklearn_wfair._measure import Audit
+from sklearn_wfair._caveats import notes_of, warn_about
 from sklearn_wfair._rendering import Document, Reportable
+from sklearn_wfair._test._audit import Audit
 from sklearn_wfair._test._format import store_result
 from sklearn_wfair._test._histogram import distance_histogram
 from sklearn_wfair._test._page import result_document
@@ -33,7 +33,7 @@ class FairnessTestResult(Reportable):
     @property
     def statistic(self) -> float:
         """N times :attr:`distance`; infinite if no repair exists."""
-        return self._audit.findings.projected.cost
+        return self._audit.projected.cost
 
     @property
     def distance(self) -> float:
@@ -43,7 +43,7 @@ class FairnessTestResult(Reportable):
     @property
     def pvalue(self) -> float:
         """The p-value of the null that the criterion holds; NaN if the test is undefined."""
-        return self._audit.findings.pvalue.value
+        return self._audit.pvalue
 
     @property
     def reject(self) -> bool:
@@ -63,17 +63,17 @@ class FairnessTestResult(Reportable):
     @property
     def gap(self) -> float:
         """The widest gap between two rates of a stratum, or the largest miss of a moment."""
-        return self._audit.findings.gap
+        return self._audit.gap
 
     @property
     def ratio(self) -> float:
         """The smallest ratio of two rates of a stratum; NaN if there is none."""
-        return self._audit.findings.ratio
+        return self._audit.ratio
 
     @property
     def exact(self) -> bool:
         """False if the distances or the statistic are upper bounds."""
-        return self._audit.outputs.exact and self._audit.findings.projected.exact
+        return self._audit.outputs.exact and self._audit.projected.exact
 
     @property
     def n_samples(self) -> int:
@@ -84,27 +84,27 @@ class FairnessTestResult(Reportable):
     @property
     def n_compared(self) -> int:
         """How many of those took part in a comparison."""
-        return self._audit.findings.n_compared
+        return self._audit.n_compared
 
     @property
     def n_omitted(self) -> int:
-        """The number of rows left out for a missing group, control value or label."""
+        """The number of rows left out for a missing decision, group, control value or label."""
         return self._audit.n_omitted
 
     @property
     def share_covered(self) -> float:
         """The share, by weight, of the people the criterion is about who could be compared."""
-        return self._audit.coverage.share
+        return self._audit.share_covered
 
     @property
     def notes(self) -> tuple[str, ...]:
         """Every caveat, in words."""
-        return tuple(caveat.text for caveat in self._audit.caveats)
+        return notes_of(self._audit.caveats)
 
     @property
     def flip_mass(self) -> Floats:
         """The share of each audited row that the cheapest repair flips; NaN if there is none."""
-        return _read_only(self._audit.findings.projected.flip_share)
+        return _read_only(self._audit.projected.flip_share)
 
     @property
     def boundary_distance(self) -> Floats:
@@ -127,7 +127,7 @@ class FairnessTestResult(Reportable):
     @property
     def moments(self) -> Table:
         """For a moment criterion, the sample ``value`` of each ``moment`` in each ``stratum``."""
-        return {name: column.copy() for name, column in self._audit.findings.moments.items()}
+        return {name: column.copy() for name, column in self._audit.moments.items()}
 
     def pairwise(self, reference: Any = "highest") -> Table:
         """Compare each group with a reference group, in each stratum.
@@ -159,10 +159,9 @@ class FairnessTestResult(Reportable):
     def to_dict(self) -> dict[str, Any]:
         """Everything a report shows, as strict JSON types with no per-row data."""
         audit = self._audit
-        findings = audit.findings
         groups = audit.groups
         tables = self._tables()
-        shares = findings.projected.flip_share
+        shares = audit.projected.flip_share
         mass = audit.design.mass
         fields = {name: getattr(self, name) for name in _STORED_MEMBERS}
         return store_result(
@@ -170,17 +169,20 @@ class FairnessTestResult(Reportable):
             | {
                 "by_group": tables.by_group(),
                 "pairwise": groups and tables.pairwise(tables.default_reference)[0],
-                "pvalue_is_bound": self.pvalue <= findings.pvalue.floor,
+                "pvalue_is_bound": self.pvalue <= audit.calibrated.floor,
                 "rows_flipped": shares.sum() if mass is None else shares @ mass,
                 "excluded_groups": groups.subgroups.excluded_groups if groups else [],
-                "obstacles": [caveat.text for caveat in audit.coverage.obstacles],
+                "obstacles": notes_of(
+                    caveat for caveat in audit.caveats if caveat.rules_out and self.n_compared
+                ),
                 "design": audit.design.describe(),
                 "sensitive_features": audit.sensitive_features,
                 "control_features": audit.control_features,
                 "options": audit.options
                 | {"pos_label": audit.outputs.pos_label, "cost": audit.outputs.cost},
-                "null_quantiles": findings.pvalue.null_quantiles,
-                "histogram": distance_histogram(audit.outputs, findings, audit.design.counts),
+                "cutoff": audit.outputs.stored_cutoff,
+                "null_quantiles": audit.calibrated.null_quantiles,
+                "histogram": distance_histogram(audit),
                 "details": groups.details() if groups and self.n_compared else None,
             }
         )

@@ -3,6 +3,7 @@
 from typing import Any
 
 from sklearn_wfair._estimates import Window
+from sklearn_wfair._measure import why_limit_cannot_fail
 from sklearn_wfair._options import check_probability, defaults
 from sklearn_wfair._test._planned_groups import PlannedGroups
 from sklearn_wfair._test._sample_size import MOST_ROWS, PlannedAudit
@@ -83,6 +84,8 @@ def rows_needed(
             "No number of rows settles this: a model that gives everyone the same decision is "
             'never "satisfied".'
         )
+    if reason := why_limit_cannot_fail(criterion, requirement.tolerance, groups.rates[0]):
+        raise ValueError(f"No number of rows settles this. {reason}")
     n_rows = audit.rows_for(power)
     if n_rows is None:
         raise ValueError(f"These rates would need more than {MOST_ROWS:,} rows.")

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_wfair._caveats import Caveat
+from sklearn_wfair._caveats import Caveat, RulesOut, ruled_out
 from sklearn_wfair._inference import Verdict, holm
-from sklearn_wfair._measure import Audit, ComparedGroups, Subgroups, is_by_value
+from sklearn_wfair._measure import ComparedGroups, Subgroups, is_by_value
+from sklearn_wfair._test._audit import Audit
 from sklearn_wfair._test._group_verdicts import (
     GroupVerdicts,
     WholeTest,
@@ -46,7 +47,7 @@ class AuditTables:
     def by_group(self) -> Table:
         if self.audit.groups is None:
             return {name: np.empty(0) for name in BY_GROUP_COLUMNS}
-        fair_rate = self.audit.findings.projected.fair_rate
+        fair_rate = self.audit.projected.fair_rate
         return by_group(self._groups, self.verdicts, fair_rate, self.audit.alpha)
 
     def beyond_by_group(self) -> Table:
@@ -72,7 +73,8 @@ class AuditTables:
 
     @property
     def _whole(self) -> WholeTest:
-        return WholeTest(self.audit.alpha, self.verdict, self.audit.coverage.is_sound, self.n_tests)
+        may_satisfy = ruled_out(self.audit.caveats) < RulesOut.GROUP_APPROVAL
+        return WholeTest(self.audit.alpha, self.verdict, may_satisfy, self.n_tests)
 
 
 def by_group(

@@ -20,6 +20,8 @@ from sklearn_wfair._test._format import GroupRow, StoredResult
 
 # More rows than this are out of anyone's reach.
 _VERY_MANY = 1e7
+# Fewer rows than this say too little about a group to tell how many it needs.
+_FEWEST_TO_EXTRAPOLATE = 10
 
 
 class RowsNeeded(TypedDict):
@@ -125,18 +127,20 @@ def pairwise_table(result: StoredResult) -> TextTable:
 
 
 def rows_to_settle(row: RowsNeeded, n_held: int) -> str:
-    """The range of rows that would give a verdict. Earlier releases stored one figure."""
+    """How many rows would give a verdict, or nothing if that cannot be told."""
     if row["rows_needed"] is None:
         return ""
-    if row["rows_needed_low"] is None:
+    if row["rows_needed_low"] is None:  # The first releases stored no range.
         needed = number(row["rows_needed"])
         return f"about {roughly(needed)}" if needed < _VERY_MANY else "very many"
     low = number(row["rows_needed_low"])
     high = number(row["rows_needed_high"])
+    if n_held < _FEWEST_TO_EXTRAPOLATE:
+        return ""
     if math.isinf(low):
         return "very many"
     if low <= n_held:  # That many have just failed to settle it.
-        return f"up to {roughly(high)}" if high < _VERY_MANY else "an unknown number"
+        return f"up to {roughly(high)}" if high < _VERY_MANY else ""
     return f"{roughly(low)} to {roughly(high)}" if high < _VERY_MANY else f"{roughly(low)} or more"
 
 

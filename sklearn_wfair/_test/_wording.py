@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
+from sklearn_wfair._inputs import means_unknown
 from sklearn_wfair._rendering import (
     Name,
     Number,
     beside_limit,
+    capitalized,
+    cutoff_in_words,
     decimal,
     display_name,
     in_words,
@@ -257,6 +260,8 @@ def violation(result: StoredResult, groups: Sequence[JudgedGroup]) -> str:
     where = f" (where {worst['stratum']})" if result["control_features"] else ""
     named = dict.fromkeys(display_name(row["group"]) for row in [worst, *failing])
     others = f" Also failing: {in_words(list(named)[1:], _MOST_NAMED)}." if len(named) > 1 else ""
+    if means_unknown([worst["group"], worst["fails_against"]]):
+        others += " That comparison rests on people whose category was not given."
     if criterion.needs_scores and SCORE_CRITERIA[criterion.name].curve:
         allowed = f"more than {options['tolerance']:g} " if options["tolerance"] else ""
         direction = "above" if options["side"] == "above" else "below"
@@ -296,6 +301,9 @@ def _size_of_gap(result: StoredResult, own: float, other: float) -> str:
 def findings(result: StoredResult) -> list[tuple[str, str]]:
     """Headed sentences: the null hypothesis, the sample, the gap and the repair."""
     facts = [("Null hypothesis", null_hypothesis(result)), ("Rows", _rows(result))]
+    if cutoff := result["cutoff"]:
+        selected = cutoff_in_words(cutoff, result["options"]["pos_label"])
+        facts.append(("Selected", f"{capitalized(selected)}."))
     if design := sample_design(result):
         facts.append(("Sample design", design + effective_size(result)))
     if about_cutoffs := detail_sentences(result):

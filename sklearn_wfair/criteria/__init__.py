@@ -16,9 +16,9 @@ from sklearn_wfair.criteria._registry import criterion_named as criterion_named
 from sklearn_wfair.criteria._registry import rate_criterion as rate_criterion
 from sklearn_wfair.criteria._registry import read_criterion as read_criterion
 from sklearn_wfair.criteria._requirement import Requirement
-from sklearn_wfair.criteria._requirement import check_limits as check_limits
-from sklearn_wfair.criteria._requirement import check_reference as check_reference
+from sklearn_wfair.criteria._requirement import can_be_satisfied as can_be_satisfied
 from sklearn_wfair.criteria._requirement import read_requirements as read_requirements
+from sklearn_wfair.criteria._requirement import window_of as window_of
 from sklearn_wfair.criteria._sample_moments import SampleMoments as SampleMoments
 from sklearn_wfair.criteria._sample_moments import row_statistics as row_statistics
 from sklearn_wfair.criteria._scores import SCORE_CRITERIA as SCORE_CRITERIA

@@ -106,6 +106,16 @@ class RateCriterion:
         """The names of the rates that are compared."""
         return list(self.conditions)
 
+    def depends_on_pos_label(self, *, on_ratio: bool, is_two_sided: bool) -> bool:
+        """Whether a requirement says something else once the two classes change places."""
+        # Exchanging the classes reverses the order of the four confusion codes.
+        conditions = {tuple(rows.mask) for rows in self.conditions.values()}
+        if conditions != {mask[::-1] for mask in conditions}:
+            return True
+        # Each rate then stays as it is, or becomes one minus itself, which keeps only the gaps.
+        is_complemented = (self.event.mask != self.event.mask[::-1]).any()
+        return bool(is_complemented and (on_ratio or not is_two_sided))
+
     def positive_rows(self, positive: Bools | None) -> Bools | None:
         """Which rows are truly positive if the criterion needs to know, and otherwise None."""
         if self.needs_labels and positive is None:

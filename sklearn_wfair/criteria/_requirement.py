@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field, fields
 from numbers import Integral
 from typing import Any, Self
 
-from sklearn_wfair._estimates import SIDES
+from sklearn_wfair._estimates import SIDES, Window
 from sklearn_wfair._options import check_choice, check_tolerance
 from sklearn_wfair.criteria._moments import MomentCriterion
 from sklearn_wfair.criteria._registry import Criterion, read_criterion
@@ -27,7 +27,8 @@ class Requirement:
         A column of the sensitive features, or a tuple of columns for their intersection. The
         default is each column on its own.
     pos_label : label, optional
-        The decision whose rate is compared. The default is the greater of two classes.
+        The decision whose rate is compared. With a limit it must be named, unless the classes are
+        0 and 1, -1 and 1, booleans, or no and yes. Otherwise it is the greater of two classes.
     reference : group name or dict of them by column, optional
         A control group. The others are then compared with it alone, and not with each other. An
         attribute that a dict does not name has all its groups compared with each other.
@@ -58,8 +59,8 @@ class Requirement:
 
     def __post_init__(self) -> None:
         criterion = read_criterion(self.criterion)
-        check_limits(criterion, self.tolerance, self.min_ratio)
-        check_reference(self.reference, self.side, criterion.compares_groups)
+        _check_limits(criterion, self.tolerance, self.min_ratio)
+        _check_reference(self.reference, self.side, criterion.compares_groups)
         if self.by is None:
             return
         keys = self.by if isinstance(self.by, tuple) else (self.by,)
@@ -108,13 +109,27 @@ class Requirement:
         return f"Requirement({', '.join([repr(self.criterion), *changed])})"
 
 
-def check_limits(criterion: Criterion, tolerance: Any, min_ratio: Any) -> None:
+def window_of(requirement: Requirement) -> Window:
+    return Window.of(requirement.tolerance, requirement.min_ratio)
+
+
+def can_be_satisfied(requirement: Requirement) -> bool:
+    """Whether it has a limit. No sample can show that two values are exactly equal."""
+    return not window_of(requirement).is_point or requirement.side != "both"
+
+
+def _check_limits(criterion: Criterion, tolerance: Any, min_ratio: Any) -> None:
     check_tolerance(tolerance, min_ratio, is_unbounded=criterion.is_unbounded)
+    if not criterion.compares_groups and not Window.of(tolerance, min_ratio).is_point:
+        raise ValueError(
+            "tolerance and min_ratio are for the rate criteria and those on scores. For a moment "
+            "condition, use MomentCriterion's upper_bound."
+        )
     if min_ratio is not None and not criterion.allows_ratio:
         raise ValueError(f"{criterion.name!r} takes a tolerance, but no min_ratio.")
 
 
-def check_reference(reference: Any, side: Any, compares_groups: bool) -> None:
+def _check_reference(reference: Any, side: Any, compares_groups: bool) -> None:
     check_choice("side", side, SIDES)
     if reference is None and side != "both":
         raise ValueError(f"side={side!r} needs a reference: the group to lie {side}.")

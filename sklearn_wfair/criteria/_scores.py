@@ -64,6 +64,10 @@ class ScoreCriterion:
         """What groups must share, to follow "each group's"."""
         return self.curve or self.measure
 
+    def depends_on_pos_label(self, *, on_ratio: bool, is_two_sided: bool) -> bool:
+        """Whether a requirement says something else once the two classes change places."""
+        return on_ratio or not is_two_sided or (self.needs_labels and self.allows_ratio)
+
     def measure_in(self, stratum: str) -> str:
         return self.measure
 

@@ -10,6 +10,7 @@ rest of this package.
 from sklearn_wfair.distance._boundary_distance import BoundaryDistance, boundary_distance
 from sklearn_wfair.distance._feature_search import FeatureSearch as FeatureSearch
 from sklearn_wfair.distance._feature_search import Moves as Moves
+from sklearn_wfair.distance._measure import Distances as Distances
 from sklearn_wfair.distance._measure import feature_search as feature_search
 from sklearn_wfair.distance._measure import measure_distances as measure_distances
 from sklearn_wfair.distance._models._decision_rule import protective_copy as protective_copy

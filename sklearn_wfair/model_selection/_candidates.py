@@ -25,16 +25,27 @@ def check_search(search: Any) -> None:
 
 
 def search_scorer(search: Any) -> Any:
-    """The one scorer by which the search ranks its candidates."""
+    return check_scoring(search.estimator, ranking_scoring(search))
+
+
+def ranking_scoring(search: Any) -> Any:
+    """The one scoring by which the search ranks its candidates."""
     scoring = search.scoring
-    if isinstance(scoring, list | tuple | set | dict):
-        if not (isinstance(search.refit, str) and search.refit in scoring):
-            raise ValueError(
-                "With several metrics, the search's refit must name the one to rank by; got "
-                f"refit={search.refit!r}."
-            )
-        scoring = scoring[search.refit] if isinstance(scoring, dict) else search.refit
-    return check_scoring(search.estimator, scoring)
+    if not isinstance(scoring, list | tuple | set | dict):
+        return scoring
+    if not (isinstance(search.refit, str) and search.refit in scoring):
+        raise ValueError(
+            "With several metrics, the search's refit must name the one to rank by; got "
+            f"refit={search.refit!r}."
+        )
+    return scoring[search.refit] if isinstance(scoring, dict) else search.refit
+
+
+def scoring_name(search: Any) -> str:
+    scoring = ranking_scoring(search)
+    if scoring is None:
+        return "the estimator's own score"
+    return str(getattr(scoring, "__name__", scoring))
 
 
 def list_candidates(

@@ -1,157 +1,150 @@
-"""Training, scoring and running each candidate on each fold."""
+"""Training, scoring and running a candidate on some of the rows."""
 
-import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
-from itertools import islice
+from dataclasses import dataclass, field
+from time import perf_counter
 from typing import Any
 
 import numpy as np
-from sklearn import get_config
+from sklearn import config_context, get_config
 from sklearn.dummy import DummyClassifier
-from sklearn.model_selection import cross_validate
-from sklearn.utils.metadata_routing import get_routing_for_object
-from sklearn.utils.parallel import delayed
-from tqdm import tqdm
+from sklearn.metrics import get_scorer
 
-from sklearn_wfair._inputs import take_rows
-from sklearn_wfair._measure import Check
-from sklearn_wfair._model import ModelInputs, ModelRunner, is_pairwise, kernel_columns, with_groups
-from sklearn_wfair._sklearn import needs_groups, run_in_order
-from sklearn_wfair.model_selection._candidates import configure, search_scorer
-from sklearn_wfair.model_selection._pooling import CandidateResult, FoldResult, pool_folds
+from sklearn_wfair._caveats import Caveat
+from sklearn_wfair._inputs import n_rows, take_rows
+from sklearn_wfair._measure import CutoffOption, Decider, ModelPredictions, Options, Outputs, Wanted
+from sklearn_wfair._model import ModelInputs, take_params, train_on
+from sklearn_wfair._sklearn import given
+from sklearn_wfair._typing import Ints
+from sklearn_wfair.distance import Cost
+from sklearn_wfair.exceptions import FairnessWarning
+from sklearn_wfair.model_selection._candidates import configure, ranking_scoring, search_scorer
 from sklearn_wfair.model_selection._routing import RoutedParams
-from sklearn_wfair.model_selection._selection_bias import MOST_ERROR_TERMS
 from sklearn_wfair.model_selection._splits import Split
+
+# The scorings that rate a constant model without a warning. None is the estimator's accuracy.
+_DEFINED_FOR_CONSTANT = (
+    None,
+    "accuracy",
+    "average_precision",
+    "balanced_accuracy",
+    "f1",
+    "f1_macro",
+    "f1_micro",
+    "f1_weighted",
+    "matthews_corrcoef",
+    "neg_brier_score",
+    "neg_log_loss",
+    "roc_auc",
+)
+
+_UNWEIGHTED = Caveat(
+    "The search's scoring takes no sample_weight, so the candidates' scores are unweighted.",
+    FairnessWarning,
+)
 
 
 @dataclass(frozen=True)
-class CandidateEvaluator:
+class FoldResult:
+    """One trained model's score, times, and outputs for each check; or why it was not trained."""
+
+    score: float = np.nan
+    fit_time: float = np.nan
+    score_time: float = np.nan
+    outputs: list[Outputs] = field(default_factory=list)
+    caveats: tuple[Caveat, ...] = ()
+    error: Exception | None = None
+
+
+@dataclass(frozen=True)
+class CandidateRunner:
     """What all candidates of one search share. ``inputs`` is None if no groups were given."""
 
     search: Any
     X: Any
     y: Any
-    splits: list[Split]
+    classes: list[Any]
     routed: RoutedParams
     inputs: ModelInputs | None
-    checks: list[Check]
-    runner: ModelRunner
+    options: Options
+    wanted: list[Wanted]
+    cost: Cost
 
-    def results(
-        self, candidates: list[dict[str, Any]], n_jobs: int | None, verbose: int
-    ) -> Iterator[CandidateResult]:
-        search = self.search
-        run = partial(
-            _run_fold,
-            scorer=search_scorer(search),
-            params=self.routed.fold,
-            runner=self.runner,
-            pos_labels=[check.pos_label for check in self.checks],
-            raise_errors=getattr(search, "error_score", None) == "raise",
-        )
-        test_inputs = [self.inputs and self.inputs.take(split.held_out) for split in self.splits]
-        tasks = (
-            delayed(run)(configure(search.estimator, candidate), self.X, self.y, split, inputs)
-            for candidate in candidates
-            for split, inputs in zip(self.splits, test_inputs, strict=True)
-        )
-        folds = run_in_order(tasks, getattr(search, "n_jobs", None) if n_jobs is None else n_jobs)
+    def train(self, candidate: dict[str, Any], rows: Ints) -> Decider:
+        """Train a candidate. A cut-off for a volume is found on the same rows."""
+        estimator = configure(self.search.estimator, candidate)
+        model = train_on(estimator, self.X, self.y, self.routed.fit, rows)
+        if not self.options.has_cutoff:
+            return Decider(model, None, None)
+        pos_label, cutoff = next(each for each in self.wanted if each[1] is not None)
+        assert cutoff is not None
+        rows = rows if cutoff.depends_on_rows else rows[:1]
+        return Decider.of(model, self._predictions(model, rows).decisions(pos_label, cutoff))
 
-        # Each candidate is tested as soon as its folds are in, so that their rows can be freed.
-        tested_rows = np.concatenate([split.held_out for split in self.splits])
-        checks = [check.take(tested_rows) for check in self.checks]
-        keep_errors = len(candidates) > 1 and len(candidates) * len(tested_rows) <= MOST_ERROR_TERMS
-        is_quiet = not (verbose or getattr(search, "verbose", 0))
-        for _ in tqdm(candidates, desc="Candidates", disable=is_quiet):
-            own_folds = list(islice(folds, len(self.splits)))
-            yield pool_folds(own_folds, checks, keep_errors=keep_errors)
-        # Let the workers' pool wind down in order.
-        next(folds, None)
+    def outputs(self, trained: Decider, rows: Ints, cost: Cost | None = None) -> list[Outputs]:
+        """What each check needs of a trained candidate on these rows."""
+        if not self.wanted:
+            return []
+        predictions = self._predictions(trained.estimator, rows, cost)
+        found = CutoffOption(trained.threshold)
+        return [
+            predictions.outputs(pos_label, None if cutoff is None else found)
+            for pos_label, cutoff in self.wanted
+        ]
 
-    def constant_score(self) -> float:
-        """The score of always predicting the commonest class; NaN if the scorer refuses it."""
+    def run_fold(self, candidate: dict[str, Any], split: Split) -> FoldResult:
+        """Training and scoring may fail. A failure to audit is always raised."""
+        started = perf_counter()
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                run = cross_validate(
-                    DummyClassifier(),
-                    np.zeros((len(self.y), 1)) if self.search.scoring is None else self.X,
-                    self.y,
-                    cv=[(split.train, split.scored) for split in self.splits],
-                    scoring=self.search.scoring and search_scorer(self.search),
-                    params=self.routed.score if self.search.scoring else {},
-                    error_score="raise",
-                )
-        except Exception:  # A user's scorer may read anything from the model.
+            trained = self.train(candidate, split.train)
+            fit_time = perf_counter() - started
+            score, caveats = self._score(trained, split.scored)
+        except Exception as error:
+            if getattr(self.search, "error_score", None) == "raise":
+                raise
+            return FoldResult(error=error)
+        score_time = perf_counter() - started - fit_time
+        outputs = self.outputs(trained, split.held_out, self.cost)
+        return FoldResult(score, fit_time, score_time, outputs, caveats)
+
+    def constant_score(self, splits: list[Split]) -> float:
+        """The score of always predicting the commonest class; NaN where that may be undefined."""
+        scoring = ranking_scoring(self.search)
+        if scoring not in _DEFINED_FOR_CONSTANT:
             return np.nan
-        return float(run["test_score"].mean())
+        scorer = get_scorer(scoring or "accuracy")
+        y = np.ravel(self.y)
+        weight = self.routed.score.get("sample_weight")
+        scores = []
+        for split in splits:
+            rows = split.scored
+            if len(np.unique(y[rows])) < len(self.classes):
+                return np.nan
+            constant = DummyClassifier().fit(split.train[:, None], y[split.train])
+            with config_context(enable_metadata_routing=False):
+                params = take_params(given(sample_weight=weight), rows, len(y))
+                scores.append(scorer(constant, rows[:, None], y[rows], **params))
+        return float(np.mean(scores))
 
+    def _predictions(self, model: Any, rows: Ints, cost: Cost | None = None) -> ModelPredictions:
+        assert self.inputs is not None
+        X = take_rows(self.X, rows)
+        inputs = self.inputs.take(rows)
+        return ModelPredictions(model, X, inputs, self.options, cost=cost, was_trained_here=True)
 
-def _run_fold(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    split: Split,
-    inputs: ModelInputs | None,
-    *,
-    scorer: Any,
-    params: dict[str, Any],
-    runner: ModelRunner,
-    pos_labels: list[Any],
-    raise_errors: bool,
-) -> FoldResult:
-    """Train, score and run the model. Training may fail; a failure to audit is always raised."""
-    if inputs is not None and "sensitive_features" not in _scorer_params(scorer, params):
-        is_scored = np.isin(split.held_out, split.scored)
-        scored = inputs if is_scored.all() else inputs.take(np.flatnonzero(is_scored))
-        scorer = _ScorerWithGroups(scorer, scored, runner.seed)
-    try:
-        run = cross_validate(
-            estimator,
-            X,
-            y,
-            cv=[(split.train, split.scored)],
-            scoring=scorer,
-            params=params,
-            return_estimator=True,
-            error_score="raise",
-        )
-    except Exception as error:
-        if raise_errors:
-            raise
-        return FoldResult(error=error)
-    outputs = []
-    if inputs is not None:
-        held_out = take_rows(X, split.held_out)
-        if is_pairwise(estimator):
-            held_out = kernel_columns(held_out, split.train)
-        outputs = runner.run(run["estimator"][0], held_out, inputs, pos_labels)
-    return FoldResult(
-        float(run["test_score"][0]), run["fit_time"][0], run["score_time"][0], outputs
-    )
+    def _score(self, trained: Decider, rows: Ints) -> tuple[float, tuple[Caveat, ...]]:
+        params = take_params(self.routed.score, rows, n_rows(self.X))
+        model = trained.estimator
+        passes_groups = "sensitive_features" in params and trained.threshold is None
+        if self.inputs is not None and not passes_groups:
+            groups = [column.take(rows) for column in self.inputs.rows.sensitive]
+            model = trained.view(groups, self.options.seed, self.classes)
 
-
-def _scorer_params(scorer: Any, params: dict[str, Any]) -> set[str]:
-    """The parameters that metadata routing would send to the scorer."""
-    if not get_config()["enable_metadata_routing"]:
-        return set()
-    return set(get_routing_for_object(scorer).consumes("score", params))
-
-
-@dataclass(frozen=True)
-class _ScorerWithGroups:
-    """A scorer that passes the fold's groups to a model whose ``predict`` needs them."""
-
-    scorer: Any
-    inputs: ModelInputs
-    seed: int
-
-    def __call__(self, estimator: Any, X: Any, y: Any, **params: Any) -> Any:
-        if needs_groups(estimator):
-            estimator = with_groups(estimator, self.inputs.rows.sensitive, self.seed)
-        return self.scorer(estimator, X, y, **params)
-
-    def get_metadata_routing(self) -> Any:
-        return get_routing_for_object(self.scorer)
+        scorer = search_scorer(self.search)
+        arguments = model, take_rows(self.X, rows), take_rows(self.y, rows)
+        try:
+            return float(scorer(*arguments, **params)), ()
+        except TypeError as error:
+            # Nothing public says whether a scorer takes weights. GridSearchCV goes on without them.
+            if get_config()["enable_metadata_routing"] or "sample_weight" not in str(error):
+                raise
+        return float(scorer(*arguments)), (_UNWEIGHTED,)

@@ -12,10 +12,11 @@ from sklearn_wfair._rendering import (
     checked,
     store,
     stored_version,
+    with_columns,
 )
 
 FORMAT = "model_search"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # A parameter can be anything, even a whole pipeline or an array, so it is stored as a short text.
 _LONGEST_PARAMETER = 200
 
@@ -38,6 +39,8 @@ class StoredCandidate(_Figures):
     constant: bool
     passed: bool
     rank: int
+    share_selected: Number
+    refit_differs: bool
 
 
 class StoredCandidateTest(_Figures):
@@ -50,7 +53,7 @@ class StoredCandidateTest(_Figures):
 
 
 class _SearchOptions(TypedDict):
-    require: Literal["not_rejected", "satisfied"]
+    require: Literal["auto", "not_rejected", "satisfied"]
     alpha: Probability
     n_folds: int
     allow_constant: bool
@@ -62,6 +65,11 @@ class StoredModelSearch(TypedDict):
     tests: Columns[StoredCandidateTest]
     best_index: int
     measure: Literal["gap", "ratio"]
+    is_fallback: bool
+    n_rows: int | None
+    scoring: str | None
+    threshold: Number
+    selection_rate: float | None
     notes: list[str]
     options: _SearchOptions
     versions: dict[str, str]
@@ -77,7 +85,11 @@ def store_model_search(fields: Summary) -> dict[str, Any]:
 
 
 def open_model_search(stored: Any) -> StoredModelSearch:
-    stored_version(stored, "FairSearchCV", FORMAT_VERSION, FORMAT)
+    if stored_version(stored, "FairSearchCV", FORMAT_VERSION, FORMAT) == 1:
+        # Version 1 did not record these, and neither moved a cut-off nor checked a refit.
+        unknown = dict.fromkeys(["n_rows", "scoring", "threshold", "selection_rate"])
+        stored = {**stored, **unknown, "is_fallback": False}
+        stored = with_columns(stored, "results", share_selected=None, refit_differs=False)
     search = checked(stored, StoredModelSearch)
     if not 0 <= search["best_index"] < len(search["results"]["params"]):
         raise ValueError("The stored result is damaged: 'best_index' is no candidate's.")

@@ -38,7 +38,7 @@ def model_search_document(stored: Summary) -> Document:
     candidates = rows_of(search["results"])
     best = candidates[search["best_index"]]
     tests = [test for test in rows_of(search["tests"]) if test["candidate"] == search["best_index"]]
-    headline, finding = _lead(best, candidates)
+    headline, finding = _lead(best, candidates, search["is_fallback"])
     panel = candidates_panel(search["results"], search["best_index"], search["measure"])
     return Document(
         title="Search for a model that passes the fairness test",
@@ -46,7 +46,11 @@ def model_search_document(stored: Summary) -> Document:
         finding=finding,
         tone=best["verdict"] if best["passed"] or best["verdict"] == "violated" else "",
         scope=_scope(search, tests),
-        sentences=[*_cost_of_choice(best, candidates), _SCREEN],
+        sentences=[
+            *_how_it_decides(search, best, tests),
+            *_cost_of_choice(best, candidates),
+            _SCREEN,
+        ],
         sections=[
             Section("The chosen model's tests", tables=[_test_table(tests)]),
             Section("Candidates", tables=[_candidate_table(candidates)], panels=[panel]),
@@ -63,16 +67,44 @@ def _scope(search: StoredModelSearch, tests: list[StoredCandidateTest]) -> str:
         return "No groups were given, so nothing was tested."
     groupings = in_words(list(dict.fromkeys(test["grouping"] for test in tests)))
     rule = "no violation is detected"
-    if search["options"]["require"] == "satisfied":
+    if search["options"]["require"] != "not_rejected":
         rule = "it is shown to be within every limit"
+    rows = "the" if search["n_rows"] is None else f"the {search['n_rows']:,}"
+    scoring = "" if search["scoring"] is None else f" They are ranked by {search['scoring']}."
     return (
-        f"Tested by {groupings}, on the out-of-fold rows of {search['options']['n_folds']} "
-        f"fold(s). A candidate passes if {rule}."
+        f"Tested by {groupings}, on {rows} out-of-fold rows of {search['options']['n_folds']} "
+        f"fold(s). A candidate passes if {rule}.{scoring}"
     )
 
 
-def _lead(best: StoredCandidate, candidates: list[StoredCandidate]) -> tuple[str, str]:
+def _how_it_decides(
+    search: StoredModelSearch, best: StoredCandidate, tests: list[StoredCandidateTest]
+) -> list[str]:
+    on_decisions = [test for test in tests if not criterion_named(test["criterion"]).needs_scores]
+    if best["share_selected"] is None or not on_decisions:
+        return []
+    label = display_name(on_decisions[0]["pos_label"])
+    cutoff = "by its own predict"
+    if search["threshold"] is not None:
+        cutoff = (
+            f"where its score for the class {label} is above {decimal(search['threshold'], '.6g')}"
+        )
+    if search["threshold"] is not None and search["selection_rate"] is not None:
+        cutoff += f", as it is for {search['selection_rate']:.1%} of its training rows"
+    share = decimal(best["share_selected"], ".1%")
+    return [f"The chosen model gives the decision {label} {cutoff}. Out of fold, {share} got it."]
+
+
+def _lead(
+    best: StoredCandidate, candidates: list[StoredCandidate], is_fallback: bool
+) -> tuple[str, str]:
     chosen = f"{_parameters(best)}, with a score of {decimal(best['score'], '.4g')}"
+    if is_fallback:
+        return (
+            "No candidate is shown to pass",
+            f"Chosen: {chosen}. Its estimates are inside every limit, but the rows cannot show "
+            "that it is.",
+        )
     if not best["passed"]:
         return "No candidate passed", f"The nearest miss was refitted instead: {chosen}."
     n_passed = sum(candidate["passed"] for candidate in candidates)
@@ -102,6 +134,8 @@ def _parameters(candidate: StoredCandidate) -> str:
 
 
 def _status(candidate: StoredCandidate) -> str:
+    if candidate["refit_differs"]:
+        return "less fair once refitted"
     return "constant" if candidate["constant"] else candidate["verdict"]
 
 
@@ -131,6 +165,8 @@ def _candidate_table(candidates: list[StoredCandidate]) -> TextTable:
         "parameters": [_parameters(each) for each in ranked],
         "score": [decimal(each["score"], ".4g") for each in ranked],
     }
+    if ranked[0]["share_selected"] is not None:
+        columns["selected"] = [decimal(each["share_selected"], ".1%") for each in ranked]
     if not math.isnan(number(ranked[0]["tolerance"])):
         columns["gap"] = [decimal(each["gap"]) for each in ranked]
         columns["at most"] = [decimal(each["tolerance"], "g") for each in ranked]

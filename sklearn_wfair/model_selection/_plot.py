@@ -6,6 +6,7 @@ import numpy as np
 
 from sklearn_wfair._rendering import (
     ACCENT,
+    ALERT,
     INK,
     PALE,
     Panel,
@@ -62,6 +63,7 @@ def candidates_panel(results: Summary, best_index: int, measure: str) -> Panel:
     passed = np.asarray(results["passed"], dtype=bool)
     constant = np.asarray(results["constant"], dtype=bool)
     title = f"Score against {measure}"
+    limits = numbers(results["min_ratio" if measure == "ratio" else "tolerance"])
 
     def draw(ax: Any) -> None:
         for label, which, marker, colour in (
@@ -71,6 +73,8 @@ def candidates_panel(results: Summary, best_index: int, measure: str) -> Panel:
         ):
             if which.any():
                 ax.plot(distance[which], score[which], marker, color=colour, label=label)
+        if limits[best_index] > 0 and (limits == limits[best_index]).all():
+            ax.axvline(limits[best_index], color=ALERT, ls="--", linewidth=1, label="limit")
         ring = {"ms": 15, "mfc": "none", "mec": INK}
         ax.plot(distance[best_index], score[best_index], "o", **ring, label="chosen")
         ax.set_ylabel("Cross-validated score")

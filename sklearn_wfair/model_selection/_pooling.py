@@ -1,34 +1,30 @@
 """Testing a candidate once, on the out-of-fold rows of all its folds together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
 
 import numpy as np
+from sklearn.utils.parallel import delayed
+from tqdm.auto import tqdm
 
 from sklearn_wfair._caveats import Caveat
-from sklearn_wfair._inputs import ModelOutputs
-from sklearn_wfair._measure import Audit, Check, audit, joint_verdict
+from sklearn_wfair._measure import Check, Measurement, Outputs, is_constant, measure
+from sklearn_wfair._sklearn import run_in_order
+from sklearn_wfair._test import Audit, audit_together
 from sklearn_wfair._typing import Array, Floats
-from sklearn_wfair.exceptions import FairnessWarning
-from sklearn_wfair.model_selection._selection_bias import is_in_the_running, weakest_contrast_errors
+from sklearn_wfair.model_selection._evaluation import CandidateRunner, FoldResult
+from sklearn_wfair.model_selection._refit import Excess
+from sklearn_wfair.model_selection._selection_bias import (
+    MOST_ERROR_TERMS,
+    is_in_the_running,
+    weakest_contrast_errors,
+)
+from sklearn_wfair.model_selection._splits import Split
 
 # The median distance of fewer rows says more about the rows than about the model.
 _FEWEST_FOR_MEDIAN = 10
-# A group of this many rows is unevenly spread if this share of them would have to change folds.
-# With up to ten shuffled folds, chance all but never comes near that.
-_FEWEST_FOR_SPREAD = 100
-_UNEVEN_SPREAD = 0.25
-
-
-@dataclass(frozen=True)
-class FoldResult:
-    """One trained model's score, times, and outputs for each check; or why it was not trained."""
-
-    score: float = np.nan
-    fit_time: float = np.nan
-    score_time: float = np.nan
-    outputs: list[ModelOutputs] = field(default_factory=list)
-    error: Exception | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +35,7 @@ class CandidateTest:
     ratio: float = np.nan
     pvalue: float = np.nan
     equivalence_pvalue: float = np.nan
+    excess: Excess | None = None
 
 
 @dataclass(frozen=True)
@@ -46,13 +43,16 @@ class CandidateResult:
     """What was measured of one candidate, before any correction for the other candidates.
 
     ``plausible`` is the widest gap and the smallest ratio that the data still allow.
-    ``sampling_errors`` belongs to the largest of the equivalence p-values.
+    ``equivalence_pvalue`` is the largest among the checks with a limit, since each must be shown to
+    be met, and ``sampling_errors`` belongs to it.
     """
 
     folds: list[FoldResult]
     checks: list[CandidateTest]
     plausible: tuple[float, float] | None = None
+    equivalence_pvalue: float = np.nan
     sampling_errors: Array | None = None
+    share_selected: float = np.nan
     is_tested: bool = False
     constant: bool = False
     caveats: tuple[Caveat, ...] = ()
@@ -65,15 +65,34 @@ class CandidateResult:
     def error(self) -> Exception | None:
         return next((fold.error for fold in self.folds if fold.error), None)
 
-    @property
-    def equivalence_pvalue(self) -> float:
-        """Every check must be shown to be met, so the weakest one decides."""
-        pvalues = [check.equivalence_pvalue for check in self.checks]
-        return float(np.max(pvalues)) if pvalues else np.nan
+
+def evaluate_candidates(
+    runner: CandidateRunner,
+    candidates: list[dict[str, Any]],
+    splits: list[Split],
+    checks: Sequence[Check],
+    about_folds: list[Caveat],
+    n_jobs: int | None,
+    verbose: int,
+) -> list[CandidateResult]:
+    tasks = (delayed(runner.run_fold)(each, split) for each in candidates for split in splits)
+    folds = run_in_order(tasks, n_jobs)
+    tested_rows = np.concatenate([split.held_out for split in splits])
+    checks = [check.take(tested_rows) for check in checks]
+    keep_errors = len(candidates) > 1 and len(candidates) * len(tested_rows) <= MOST_ERROR_TERMS
+
+    # Each candidate is tested as soon as its folds are in, so that their rows can be freed.
+    results = [
+        pool_folds(list(islice(folds, len(splits))), checks, about_folds, keep_errors)
+        for _ in tqdm(candidates, desc="Candidates", disable=not verbose)
+    ]
+    # Let the workers' pool wind down in order.
+    next(folds, None)
+    return results
 
 
 def pool_folds(
-    folds: list[FoldResult], checks: Sequence[Check], *, keep_errors: bool
+    folds: list[FoldResult], checks: list[Check], about_folds: list[Caveat], keep_errors: bool
 ) -> CandidateResult:
     """``checks`` hold the folds' test rows, one fold after another."""
     without_rows = [replace(fold, outputs=[]) for fold in folds]
@@ -82,61 +101,49 @@ def pool_folds(
         return untested
 
     by_check = [[fold.outputs[position] for fold in folds] for position in range(len(checks))]
-    pooled = [_concatenate(parts) for parts in by_check]
-    audits = [
-        audit(outputs, check.data, check.options)
-        for outputs, check in zip(pooled, checks, strict=True)
+    measurements = [
+        measure(check, _concatenate(parts).with_caveats(about_folds))
+        for check, parts in zip(checks, by_check, strict=True)
     ]
-    joint, about_correction = joint_verdict(audits, checks[0].options.alpha)
+    audits, joint, caveats = audit_together(measurements, find_projection=False)
 
-    # A NaN counts as the largest, and puts the candidate out of the running.
-    weakest = int(np.argmax([each.equivalence_pvalue for each in audits]))
+    equivalence = np.nan
     errors = None
-    if keep_errors and is_in_the_running(audits[weakest].equivalence_pvalue):
-        errors = weakest_contrast_errors(pooled[weakest], checks[weakest], audits[weakest])
+    if limited := [position for position, check in enumerate(checks) if check.has_limit]:
+        # A NaN counts as the largest, and puts the candidate out of the running.
+        weakest = limited[np.argmax([audits[position].equivalence_pvalue for position in limited])]
+        equivalence = audits[weakest].equivalence_pvalue
+        if keep_errors and is_in_the_running(equivalence):
+            errors = weakest_contrast_errors(measurements[weakest])
+
+    # Only a candidate that may be refitted needs its contrasts later.
+    may_be_chosen = joint.verdict != "violated"
+    tests = [
+        CandidateTest(
+            each.gap,
+            each.ratio,
+            float(pvalue),
+            each.equivalence_pvalue,
+            Excess.of(each.groups) if may_be_chosen else None,
+        )
+        for each, pvalue in zip(audits, joint.pvalues, strict=True)
+    ]
+    decisions = [each.outputs for each in measurements if each.outputs.has_decisions]
+    design = checks[0].data.design
     return CandidateResult(
         folds=without_rows,
-        checks=[
-            CandidateTest(each.gap, each.ratio, float(pvalue), each.equivalence_pvalue)
-            for each, pvalue in zip(audits, joint.pvalues, strict=True)
-        ],
+        checks=tests,
         plausible=_plausible(audits),
+        equivalence_pvalue=equivalence,
         sampling_errors=errors,
+        share_selected=design.share_of(decisions[0].selected) if decisions else np.nan,
         is_tested=all(each.is_tested for each in audits),
-        constant=any(map(_is_constant, by_check, checks, audits)),
-        caveats=(
-            *(caveat for each in audits for caveat in each.caveats),
-            *about_correction,
-            *_uneven_fold_caveats(folds, checks),
-        ),
+        constant=any(map(_is_constant, by_check, measurements)),
+        caveats=(*caveats, *(caveat for fold in folds for caveat in fold.caveats)),
     )
 
 
-def _uneven_fold_caveats(folds: list[FoldResult], checks: Sequence[Check]) -> list[Caveat]:
-    """A warning if a difference between the folds' models could pass for one between groups."""
-    sizes = [len(fold.outputs[0].selected) for fold in folds]
-    fold_of_row = np.repeat(np.arange(len(folds)), sizes)
-    for check in checks:
-        if not check.options.criterion.needs_scores:
-            continue
-        groups = check.data.groups
-        table = np.zeros((len(groups.names) + 1, len(folds)))
-        np.add.at(table, (groups.codes + 1, fold_of_row), 1)
-        table = table[1:][table[1:].sum(axis=1) >= _FEWEST_FOR_SPREAD]
-        shares = table / table.sum(axis=1, keepdims=True)
-        # The total variation distance between a group's spread over the folds and everyone's.
-        distance = np.abs(shares - np.divide(sizes, sum(sizes))).sum(axis=1) / 2
-        if (distance > _UNEVEN_SPREAD).any():
-            text = (
-                "The groups are spread unevenly over the folds, and each fold's scores come from "
-                "another model. A criterion on scores then partly compares those models. Shuffle "
-                "the folds, or confirm the chosen model on held-out rows."
-            )
-            return [Caveat(text, FairnessWarning)]
-    return []
-
-
-def _concatenate(parts: list[ModelOutputs]) -> ModelOutputs:
+def _concatenate(parts: list[Outputs]) -> Outputs:
     scores = [part.score for part in parts if part.score is not None]
     return replace(
         parts[0],
@@ -147,17 +154,15 @@ def _concatenate(parts: list[ModelOutputs]) -> ModelOutputs:
     )
 
 
-def _is_constant(parts: list[ModelOutputs], check: Check, result: Audit) -> bool:
+def _is_constant(parts: list[Outputs], pooled: Measurement) -> bool:
     """Whether the model tells nobody apart, in what this check compares.
 
     Folds can be constant at different values, as a majority vote is near a tie.
     """
-    compares_scores = check.options.criterion.needs_scores
-    by_fold = [part.score if compares_scores else part.selected for part in parts]
+    by_fold = [part.selected if part.has_decisions else part.score for part in parts]
     informative = [values for values in by_fold if values is not None and len(values) > 1]
-    if informative and all(values.min() == values.max() for values in informative):
-        return True
-    return bool(result.coverage.constant)
+    is_constant_by_fold = bool(informative) and all(map(is_constant, informative))
+    return is_constant_by_fold or pooled.has_caveat("constant")
 
 
 def _plausible(audits: list[Audit]) -> tuple[float, float] | None:

@@ -6,14 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_wfair._inference import overall_verdict, verdict_of
-from sklearn_wfair._measure import Check
-from sklearn_wfair._typing import Array, Floats, Ints, Table
+from sklearn_wfair._inference import VERDICTS, overall_verdict, verdict_of
+from sklearn_wfair._measure import Check, Options
+from sklearn_wfair._typing import ROUNDING, Array, Bools, Floats, Ints, Table
 from sklearn_wfair.model_selection._pooling import CandidateResult
-from sklearn_wfair.model_selection._required_tests import RequiredTests
 from sklearn_wfair.model_selection._selection_bias import correct_for_candidates
-
-PASSING_VERDICTS = {"not_rejected": ["inconclusive", "satisfied"], "satisfied": ["satisfied"]}
 
 
 @dataclass(frozen=True)
@@ -21,18 +18,33 @@ class SearchTables:
     """A row for each candidate, and a row for each of its tests.
 
     ``shortfall`` is how far each candidate is beyond a limit, in the measure that the limit uses.
+    If none passes, one that ``is_fallback`` may be taken: the one with the least ``doubt``, which
+    is its equivalence p-value before any correction.
     """
 
     results: Table
     tests: Table
     shortfall: Floats
+    is_fallback: Bools
+    doubt: Floats
+
+    def rule_out_refit(self, candidate: int) -> None:
+        """Take back what the folds showed of a candidate whose refit differs from them."""
+        self.results["refit_differs"][candidate] = True
+        self.results["passed"][candidate] = False
+        self.is_fallback[candidate] = False
+        own_row = np.arange(len(self.shortfall)) == candidate
+        own_tests = self.tests["candidate"] == candidate
+        for table, rows in ((self.results, own_row), (self.tests, own_tests)):
+            table["verdict"][rows & (table["verdict"] == "satisfied")] = "inconclusive"
+            table["equivalence_pvalue"][rows & ~np.isnan(table["equivalence_pvalue"])] = 1.0
 
 
 def tabulate(
     candidates: list[dict[str, Any]],
     measured: Sequence[CandidateResult],
     checks: Sequence[Check],
-    required: RequiredTests,
+    options: Options,
     require: str,
 ) -> SearchTables:
     def by_check(name: str) -> Floats:
@@ -41,16 +53,15 @@ def tabulate(
 
     # "Satisfied" is corrected for the number of candidates. A single test is satisfied if its
     # whole candidate is, or by Bonferroni's correction.
-    equivalence = correct_for_candidates(
-        np.array([each.equivalence_pvalue for each in measured]),
-        [each.sampling_errors for each in measured],
-        required.seed,
-    )
+    uncorrected = np.array([each.equivalence_pvalue for each in measured])
+    errors = [each.sampling_errors for each in measured]
+    equivalence = correct_for_candidates(uncorrected, errors, options.seed)
     bonferroni = np.minimum(by_check("equivalence_pvalue") * len(measured), 1)
-    test_equivalence = np.fmin(bonferroni, equivalence[:, None])
+    is_equality = np.isnan(bonferroni)
+    test_equivalence = np.where(is_equality, np.nan, np.fmin(bonferroni, equivalence[:, None]))
     pvalues = by_check("pvalue")
     verdicts = [
-        [verdict_of(*pair, required.alpha) for pair in zip(own, others, strict=True)]
+        [verdict_of(*pair, options.alpha) for pair in zip(own, others, strict=True)]
         for own, others in zip(pvalues, test_equivalence, strict=True)
     ]
 
@@ -63,6 +74,7 @@ def tabulate(
     gap_test = _worst(excess, ~has_ratio) if not has_ratio.all() else _worst(gaps, has_ratio)
     ratio_test = _worst(excess, has_ratio) if has_ratio.any() else _worst(-ratios, ~has_ratio)
 
+    overall = [overall_verdict(each) if each else "undefined" for each in verdicts]
     results: Table = {
         "params": np.fromiter(candidates, object, len(candidates)),
         "score": np.array([each.score for each in measured]),
@@ -72,15 +84,23 @@ def tabulate(
         "tolerance": _of_test(described["tolerance"], gap_test),
         "ratio": _of_test(ratios, ratio_test),
         "min_ratio": _of_test(described["min_ratio"], ratio_test),
-        "verdict": np.array([overall_verdict(each) if each else "undefined" for each in verdicts]),
+        "verdict": np.array(overall, dtype=np.array(VERDICTS).dtype),
         "constant": np.array([each.constant for each in measured]),
+        "share_selected": np.array([each.share_selected for each in measured]),
+        "refit_differs": np.zeros(len(measured), dtype=bool),
     }
-    results["passed"] = (
-        np.isin(results["verdict"], PASSING_VERDICTS[require])
+    is_not_rejected = (
+        np.isin(results["verdict"], ["inconclusive", "satisfied"])
         & np.array([each.is_tested for each in measured])
-        & (required.allow_constant | ~results["constant"])
+        & (options.allow_constant | ~results["constant"])
         & np.isfinite(results["score"])
     )
+    is_shown = equivalence <= options.alpha
+    results["passed"] = is_not_rejected & (is_shown | (require == "not_rejected"))
+    has_limit = [check.has_limit for check in checks]
+    is_inside = (excess[:, has_limit] <= ROUNDING).all(axis=1)
+    is_fallback = is_not_rejected & is_inside & (require == "auto")
+
     tests: Table = {
         "candidate": np.repeat(np.arange(len(measured)), len(checks)),
         **{name: np.tile(column, len(measured)) for name, column in described.items()},
@@ -90,7 +110,8 @@ def tabulate(
         "equivalence_pvalue": test_equivalence.ravel(),
         "verdict": np.array(verdicts, dtype=object).ravel(),
     }
-    return SearchTables(results, tests, excess.max(axis=1, initial=-np.inf))
+    shortfall = excess.max(axis=1, initial=-np.inf)
+    return SearchTables(results, tests, shortfall, is_fallback, uncorrected)
 
 
 def _describe_checks(checks: Sequence[Check]) -> Table:
@@ -99,16 +120,16 @@ def _describe_checks(checks: Sequence[Check]) -> Table:
     def column(values: list[Any]) -> Array:
         return np.fromiter(values, object, len(values))
 
-    tolerance = np.array([check.options.window.tolerance for check in checks])
-    min_ratio = np.array([check.options.window.min_ratio for check in checks])
+    tolerance = np.array([check.window.tolerance for check in checks])
+    min_ratio = np.array([check.window.min_ratio for check in checks])
     return {
-        "grouping": column([" / ".join(check.data.sensitive_names) for check in checks]),
-        "criterion": column([check.options.criterion.name for check in checks]),
+        "grouping": column([check.grouping for check in checks]),
+        "criterion": column([check.criterion.name for check in checks]),
         "pos_label": column([check.pos_label for check in checks]),
         "tolerance": np.where(min_ratio < 1, np.nan, tolerance),
         "min_ratio": np.where(min_ratio < 1, min_ratio, np.nan),
-        "reference": column([check.options.reference for check in checks]),
-        "side": column([check.options.side for check in checks]),
+        "reference": column([check.reference for check in checks]),
+        "side": column([check.side for check in checks]),
     }
 
 

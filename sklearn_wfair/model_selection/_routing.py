@@ -21,16 +21,12 @@ from sklearn_wfair.model_selection._candidates import search_scorer
 
 @dataclass(frozen=True)
 class RoutedParams:
-    """Keyword arguments for the splitter, ``cross_validate``, the wrapped search and the refit.
-
-    ``score`` is the part of ``fold`` that the scorer takes.
-    """
+    """Keyword arguments for the splitter, the estimator, the scorer and the wrapped search."""
 
     split: dict[str, Any]
-    fold: dict[str, Any]
+    fit: dict[str, Any]
     score: dict[str, Any]
     search: dict[str, Any]
-    fit: dict[str, Any]
 
 
 def search_router(owner: Any, splitter: Any) -> Any:
@@ -53,24 +49,18 @@ def route(owner: Any, metadata: Mapping[str, Any], params: dict[str, Any]) -> Ro
         params = params | metadata_wanted_by(search.estimator, metadata)
         fit = {name: value for name, value in params.items() if name != "groups"}
         split = {"groups": params.get("groups")}
-        return RoutedParams(split=split, fold=fit, score={}, search=params, fit=fit)
+        score = given(sample_weight=params.get("sample_weight"))
+        return RoutedParams(split, fit, score, search=params)
 
     passed = given(**metadata | params)
     routed = process_routing(owner, "fit", **passed)
-
-    # These two route for themselves, so they need what they consume under its original name.
-    def consumed_by(consumer: Any, method: str) -> dict[str, Any]:
-        return {
-            name: passed[name] for name in get_routing_for_object(consumer).consumes(method, passed)
-        }
-
-    score = consumed_by(search_scorer(search), "score")
+    # The search routes for itself, so it needs what it consumes under the original names.
+    consumed = get_routing_for_object(search).consumes("fit", passed)
     return RoutedParams(
         split=routed.splitter.split,
-        fold=consumed_by(search.estimator, "fit") | score,
-        score=score,
-        search=consumed_by(search, "fit"),
         fit=routed.estimator.fit,
+        score=routed.scorer.score,
+        search={name: passed[name] for name in consumed},
     )
 
 

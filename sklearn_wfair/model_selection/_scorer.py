@@ -2,32 +2,31 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 from sklearn import config_context
 from sklearn.metrics import get_scorer
+from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from sklearn_wfair._caveats import warn_about
-from sklearn_wfair._inputs import ModelOutputs, RowMetadata, take_rows
-from sklearn_wfair._measure import Options, SharedOptions, audit, joint_verdict
+from sklearn_wfair._inputs import RowMetadata, column_names, take_rows
+from sklearn_wfair._measure import Decider, ModelPredictions, Options, Outputs, Plan
 from sklearn_wfair._model import (
     FIT_REQUESTS,
     ROW_METADATA,
-    ModelInputs,
-    ModelRunner,
     check_classifier,
     check_sensitive_columns,
     is_regression_model,
     missing_groups_error,
     read_model_inputs,
-    with_groups,
+    read_sensitive,
 )
-from sklearn_wfair._options import check_choice, check_flag, check_number, defaults, read_seed
+from sklearn_wfair._options import check_choice, check_number, defaults
 from sklearn_wfair._sklearn import given
-from sklearn_wfair.distance import check_cost
-from sklearn_wfair.model_selection._required_tests import RequiredTests, both_given_error
+from sklearn_wfair._test import WassersteinFairnessTest, audit_together
+from sklearn_wfair.distance import check_cost, protective_copy
 
 # The test's options that say how the model is run.
 _RUN_DEFAULTS: dict[str, Any] = {"cost": defaults.COST, "n_jobs": None, "verbose": 0}
@@ -67,16 +66,19 @@ def make_fairness_scorer(
     failure_score : float, default=-1e6
         A finite score below any real one. In every mode it is also given to an undefined result,
         to one that compared only a minority of rows, and to a model that gives every row the same
-        decision or, under a criterion on scores, the same score.
+        decision or, under a criterion on scores, the same score. So it is to a model that passes
+        only on rows that seem to have trained it, or under a tolerance that no gap could break.
     allow_constant : bool, default=False
         Score such a constant model like any other. It is trivially fair.
     sensitive_columns : str, int, list of them, or callable, optional
         Take the groups from X. Without this, metadata routing must bring ``sensitive_features``.
     **test_options : dict
         As in :class:`WassersteinFairnessTest`: ``criterion``, ``pos_label``, ``cost``,
-        ``tolerance``, ``min_ratio``, ``reference``, ``side``, ``alpha``, ``calibration``,
-        ``bandwidth``, ``n_resamples``, ``solver``, ``nan_policy``, ``min_group_size``,
-        ``random_state``, ``n_jobs`` and ``verbose``.
+        ``threshold``, ``selection_rate``, ``tolerance``, ``min_ratio``, ``reference``, ``side``,
+        ``alpha``, ``calibration``, ``bandwidth``, ``n_resamples``, ``solver``, ``nan_policy``,
+        ``min_group_size``, ``bands``, ``held_out``, ``random_state``, ``n_jobs`` and ``verbose``.
+        With no ``criterion`` or ``requirements``, a model that is such a test, or a Pipeline that
+        ends in one, supplies the options that are not given here.
 
     Returns
     -------
@@ -102,12 +104,11 @@ def make_fairness_scorer(
     check_choice("mode", mode, ("pvalue", "penalty", "filter", "gap", "ratio"))
     check_number("penalty", penalty, "at least 0", lambda value: value >= 0)
     check_number("failure_score", failure_score, "a finite number", math.isfinite)
-    check_flag("allow_constant", allow_constant)
     check_sensitive_columns(sensitive_columns)
     if not (isinstance(scoring, str) or callable(scoring)):
         raise ValueError(f"scoring must be one scorer or its name; got {scoring!r}.")
 
-    known = {*Options.names(), *_RUN_DEFAULTS, "pos_label"}
+    known = {*Options.names(), *_RUN_DEFAULTS}
     if unknown := sorted(test_options.keys() - known):
         raise TypeError(
             f"make_fairness_scorer got unknown options {unknown}; the test's options are "
@@ -115,8 +116,10 @@ def make_fairness_scorer(
         )
     running = {name: test_options.pop(name, default) for name, default in _RUN_DEFAULTS.items()}
     check_cost(running["cost"])
-    required = _required_tests(requirements, test_options, allow_constant)
-    has_ratio = [each.compares_groups and each.allows_ratio for each in required.criteria]
+    test_options["allow_constant"] = allow_constant
+    options = Options.check(requirements, **_with_criterion(requirements, test_options))
+    options.refuse_unused_cutoff()
+    has_ratio = [each.compares_groups and each.allows_ratio for each in options.criteria]
     if mode == "ratio" and not any(has_ratio):
         raise ValueError('mode="ratio" is for the rate criteria only, and others with a min_ratio.')
     return FairnessScorer(
@@ -125,22 +128,48 @@ def make_fairness_scorer(
         _penalty=float(penalty),
         _failure_score=float(failure_score),
         _sensitive_columns=sensitive_columns,
-        _required=required,
-        _runner=ModelRunner(**running, seed=required.seed).for_criteria(required.criteria),
+        _options=options,
+        _given=None if requirements is not None or "criterion" in test_options else test_options,
+        _running=running,
     )
 
 
-def _required_tests(
-    requirements: Any, test_options: dict[str, Any], allow_constant: bool
-) -> RequiredTests:
-    if requirements is None:
-        pos_label = test_options.pop("pos_label", None)
-        return RequiredTests.of_criterion(Options.check(**test_options), pos_label, allow_constant)
-    if test_options.keys() - SharedOptions.__annotations__.keys():
-        raise both_given_error("tolerance, min_ratio, pos_label, reference and side")
-    seed = read_seed(test_options.get("random_state", defaults.RANDOM_STATE))
-    shared = cast(SharedOptions, test_options | {"random_state": seed})
-    return RequiredTests.of_requirements(requirements, shared, allow_constant)
+def _with_criterion(requirements: Any, test_options: dict[str, Any]) -> dict[str, Any]:
+    return (
+        {"criterion": defaults.CRITERION, **test_options} if requirements is None else test_options
+    )
+
+
+def _final_test(estimator: Any) -> WassersteinFairnessTest | None:
+    while isinstance(estimator, Pipeline):
+        estimator = estimator[-1]
+    return estimator if isinstance(estimator, WassersteinFairnessTest) else None
+
+
+def _options_of(test: WassersteinFairnessTest, overrides: dict[str, Any]) -> Options:
+    """The test's options under the scorer's own. Its ``predict`` already applies its cut-off."""
+    left_out = {"threshold", "selection_rate", "held_out"}
+    if overrides.keys() & {"tolerance", "min_ratio"}:
+        left_out |= {"tolerance", "min_ratio"}
+    names = set(Options.names()) - left_out
+    own = {name: value for name, value in vars(test).items() if name in names}
+    return Options.check(**own | overrides)
+
+
+def _groups_of_final_test(estimator: Any, X: Any) -> Any:
+    """The groups by the ``sensitive_columns`` of a final test, which sees transformed rows."""
+    test = _final_test(estimator)
+    if test is None or test.sensitive_columns is None:
+        return None
+    X = protective_copy(X)
+    while isinstance(estimator, Pipeline):
+        X = estimator[:-1].transform(X) if len(estimator) > 1 else X
+        estimator = estimator[-1]
+    columns = read_sensitive(X, None, test.sensitive_columns)
+    assert columns is not None
+    return {
+        name: column.values for name, column in zip(column_names(columns), columns, strict=True)
+    }
 
 
 @dataclass(eq=False, repr=False)
@@ -152,8 +181,9 @@ class FairnessScorer:
     _penalty: float
     _failure_score: float
     _sensitive_columns: Any
-    _required: RequiredTests
-    _runner: ModelRunner
+    _options: Options
+    _given: dict[str, Any] | None  # The user's options, if they name no criterion
+    _running: dict[str, Any]
     # sample_weight is left unset, so that routing refuses it instead of dropping it in silence.
     _requests: dict[str, bool | str | None] = field(
         default_factory=lambda: {**FIT_REQUESTS, "sample_weight": None}
@@ -171,6 +201,12 @@ class FairnessScorer:
         survey_weight: Any = None,
         clusters: Any = None,
     ) -> float:
+        options = self._options
+        test = _final_test(estimator)
+        if test is not None and self._given is not None:
+            options = _options_of(test, self._given)
+        if sensitive_features is None and self._sensitive_columns is None:
+            sensitive_features = _groups_of_final_test(estimator, X)
         metadata = RowMetadata(
             sensitive_features=sensitive_features,
             control_features=control_features,
@@ -178,7 +214,7 @@ class FairnessScorer:
             survey_weight=survey_weight,
             clusters=clusters,
         )
-        check_classifier(estimator, allows_regressor=not self._runner.find_decisions)
+        check_classifier(estimator, allows_regressor=not options.needs_decisions)
         is_regressor = is_regression_model(estimator)
         inputs = read_model_inputs(
             X, y, self._sensitive_columns, metadata, are_amounts=is_regressor
@@ -188,19 +224,13 @@ class FairnessScorer:
                 "call sklearn.set_config(enable_metadata_routing=True) and pass "
                 "sensitive_features to the search's fit"
             )
-        checks = self._required.checks(inputs.rows)
-        outputs = self._runner.run(estimator, X, inputs, [check.pos_label for check in checks])
-        audits = [
-            audit(own, check.data, check.options)
-            for own, check in zip(outputs, checks, strict=True)
-        ]
-        is_constant = any(each.coverage.constant for each in audits)
-        if is_constant and not self._required.allow_constant:
+
+        predictions = ModelPredictions(estimator, X, inputs, options, **self._running)
+        measurements = Plan.for_model(predictions).measure(predictions)
+        if not options.allow_constant and any(m.has_caveat("constant") for m in measurements):
             return self._failure_score
-        alpha = self._required.alpha
-        joint, about_correction = joint_verdict(audits, alpha)
-        caveats = [caveat for each in audits for caveat in each.caveats]
-        warn_about(dict.fromkeys(caveats + about_correction))
+        audits, joint, caveats = audit_together(measurements, find_projection=False)
+        warn_about(caveats)
         if not all(each.is_tested for each in audits):
             return self._failure_score
         if self._mode == "filter" and joint.verdict == "violated":
@@ -214,38 +244,41 @@ class FairnessScorer:
         elif self._mode == "ratio":
             score = float(np.fmin.reduce([each.ratio for each in audits]))
         else:
-            factors_of_ten = max(0.0, math.log10(alpha / pvalue))
-            score = (
-                self._score(estimator, X, y, inputs, outputs[0]) - self._penalty * factors_of_ten
-            )
+            factors_of_ten = max(0.0, math.log10(options.alpha / pvalue))
+            outputs = min((m.outputs for m in measurements), key=lambda o: not o.has_decisions)
+            score = self._score(predictions, y, outputs) - self._penalty * factors_of_ten
         return score if math.isfinite(score) else self._failure_score
 
-    def _score(
-        self, estimator: Any, X: Any, y: Any, inputs: ModelInputs, outputs: ModelOutputs
-    ) -> float:
+    def _score(self, predictions: ModelPredictions, y: Any, outputs: Outputs) -> float:
         """The ordinary score, on the rows that have labels and with their counts and weights."""
-        labels = inputs.rows.labels
-        mass = inputs.rows.design.mass
+        inputs = predictions.rows
+        labels = inputs.labels
         if labels is None:
             raise ValueError(
                 f"mode={self._mode!r} requires y to be passed, but the target y is None."
             )
         rows = np.flatnonzero(~labels.missing)
-        weights = None if mass is None else mass[rows]
-        if self._scorer is None and outputs.is_binary and len(labels.classes) <= 2:
+        weights = None if inputs.design.mass is None else inputs.design.mass[rows]
+        if self._scorer is None and outputs.has_decisions and len(predictions.classes) == 2:
             # The decisions are at hand, and predicting again would double the scorer's time.
             correct = outputs.selected == labels.equal_to(outputs.pos_label)
             return float(np.average(correct[rows], weights=weights))
+
+        X = predictions.X
         if labels.missing.any():
             X = take_rows(X, rows)
-            y = labels.values[rows]
             inputs = inputs.take(rows)
-        model = with_groups(estimator, inputs.rows.sensitive, self._required.seed)
-        default = "r2" if is_regression_model(estimator) else "accuracy"
-        scorer = self._scorer or get_scorer(default)
+        if labels.amounts is None:
+            y = labels.take(rows).among(predictions.classes).values
+        elif labels.missing.any():
+            y = labels.values[rows]
+        estimator = predictions.estimator
+        seed = predictions.options.seed
+        model = Decider.of(estimator, outputs).view(inputs.sensitive, seed, predictions.classes)
+        scorer = self._scorer or get_scorer("r2" if is_regression_model(estimator) else "accuracy")
         # Under routing, a scorer refuses weights that it has not asked for.
         with config_context(enable_metadata_routing=False if weights is not None else None):
-            return float(scorer(model, X, y, **given(sample_weight=weights)))
+            return float(scorer(model, protective_copy(X), y, **given(sample_weight=weights)))
 
     def set_score_request(self, **requests: bool | str | None) -> Self:
         """Rename or decline routed metadata. ``sample_weight`` can only be declined."""
@@ -277,8 +310,8 @@ class FairnessScorer:
         )
 
     def __repr__(self) -> str:
-        requirements = self._required.requirements
-        if requirements is not None:
+        if not self._options.intersects:
+            requirements = list(self._options.requirements)
             return f"make_fairness_scorer(mode={self._mode!r}, requirements={requirements!r})"
-        criterion = self._required.criteria[0].name
+        criterion = self._options.criteria[0].name
         return f"make_fairness_scorer(mode={self._mode!r}, criterion={criterion!r})"

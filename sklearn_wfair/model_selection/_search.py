@@ -8,14 +8,13 @@ import numpy as np
 from sklearn.utils import indexable
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_wfair._caveats import Caveat, warn_about
+from sklearn_wfair._caveats import Caveat, notes_of, warn_about
 from sklearn_wfair._inputs import RowMetadata, n_rows, positive_class, take_rows
-from sklearn_wfair._measure import Options
+from sklearn_wfair._measure import Decider, Options, Plan
 from sklearn_wfair._model import (
     FIT_REQUESTS,
     DelegatingClassifier,
     ModelInputs,
-    ModelRunner,
     check_classifier,
     check_sensitive_columns,
     metadata_wanted_by,
@@ -23,31 +22,37 @@ from sklearn_wfair._model import (
     people_rows,
     read_model_inputs,
     take_params,
-    train_on,
     training_labels,
     weight_caveats,
 )
-from sklearn_wfair._options import check_choice, check_flag, defaults
+from sklearn_wfair._options import check_choice, defaults
 from sklearn_wfair._rendering import Document, ReportableEstimator
-from sklearn_wfair.criteria import MomentCriterion
+from sklearn_wfair.criteria import MomentCriterion, window_of
 from sklearn_wfair.distance import Cost, check_cost
 from sklearn_wfair.exceptions import FairnessWarning, UndefinedFairnessWarning
-from sklearn_wfair.model_selection._candidates import check_search, configure, list_candidates
+from sklearn_wfair.model_selection._candidates import check_search, list_candidates, scoring_name
 from sklearn_wfair.model_selection._choice import (
     gather_caveats,
     grouping_notes,
     judge_choice,
+    missing_score_caveats,
     rank,
     reservations,
 )
-from sklearn_wfair.model_selection._evaluation import CandidateEvaluator
+from sklearn_wfair.model_selection._evaluation import CandidateRunner
 from sklearn_wfair.model_selection._format import store_model_search
 from sklearn_wfair.model_selection._page import model_search_document
 from sklearn_wfair.model_selection._plot import TradeOffDisplay
-from sklearn_wfair.model_selection._required_tests import RequiredTests, both_given_error
-from sklearn_wfair.model_selection._results import PASSING_VERDICTS, cv_results, tabulate
+from sklearn_wfair.model_selection._pooling import CandidateResult, evaluate_candidates
+from sklearn_wfair.model_selection._refit import Refitter
+from sklearn_wfair.model_selection._results import SearchTables, cv_results, tabulate
 from sklearn_wfair.model_selection._routing import route, search_router
-from sklearn_wfair.model_selection._splits import for_people, make_splits
+from sklearn_wfair.model_selection._splits import (
+    for_people,
+    make_splits,
+    one_class_folds,
+    uneven_fold_caveats,
+)
 
 _NO_GROUPS = Caveat(
     "No groups were given, so no candidate was tested for fairness.", UndefinedFairnessWarning
@@ -74,8 +79,9 @@ class _SearchData:
 class FairSearchCV(ReportableEstimator, DelegatingClassifier):
     """Choose the best-scoring candidate of a search among those that pass the fairness test.
 
-    Each candidate is tested once, on the out-of-fold rows of all folds together. That is a
-    screen, not an exact test: audit the chosen model on rows that the search never saw.
+    Each candidate is tested once, on the out-of-fold rows of all folds together. One whose refit
+    treats the groups less alike than its folds did is passed over. That is a screen, not an exact
+    test: audit the chosen model on rows that the search never saw.
 
     Parameters
     ----------
@@ -84,10 +90,16 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
     requirements : Requirement or list of them, optional
         Test all of these, with Holm's correction, instead of the one ``criterion``. Each applies
         to every sensitive column alone, unless its ``by`` says otherwise.
-    require : {"not_rejected", "satisfied"}, default="not_rejected"
-        Pass a candidate unless a violation is detected, or only if its gaps are shown to be
-        within ``tolerance`` or ``min_ratio``. "Satisfied" is corrected for the number of
-        candidates, so that the chance of any wrong one is at most ``alpha``.
+    require : {"auto", "not_rejected", "satisfied"}, default="auto"
+        ``"not_rejected"`` passes a candidate unless a violation is detected, and ``"satisfied"``
+        only if its gaps are shown to be within ``tolerance`` or ``min_ratio``. That is corrected
+        for the number of candidates, so that the chance of any wrong one is at most ``alpha``.
+        ``"auto"`` is the first with no limit, and the second with one. If none is then satisfied,
+        it warns and takes the best-supported candidate whose estimates are inside the limit.
+    threshold : float, optional
+        Score, test and predict at this cut-off on the probability of ``pos_label``.
+    selection_rate : float, optional
+        In place of a threshold: the cut-off selects this share of each model's training rows.
     cv : int, splitter or iterable of splits, optional
         The folds for scoring and testing; the default is the search's. Test folds may not overlap.
     on_failure : {"raise", "closest"}, default="raise"
@@ -96,7 +108,7 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
     allow_constant : bool, default=False
         Let a model that gives every row the same decision pass, or the same score under a
         criterion on scores. It is trivially fair.
-    sensitive_columns, criterion, pos_label, cost, tolerance, min_ratio, alpha
+    sensitive_columns, criterion, pos_label, cost, tolerance, min_ratio, bands, alpha
         As in :class:`WassersteinFairnessTest`.
     calibration, bandwidth, n_resamples, solver, nan_policy, min_group_size, random_state
         As in :class:`WassersteinFairnessTest`.
@@ -108,7 +120,8 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
     Attributes
     ----------
     best_estimator_ : classifier
-        The chosen candidate, refitted on all rows.
+        The chosen candidate, refitted on all rows. With a cut-off, it is a
+        ``FixedThresholdClassifier`` around that model.
     best_params_ : dict
         Its parameters.
     best_score_ : float
@@ -117,7 +130,8 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
         Its position in ``results_``.
     results_ : dict of arrays
         For every candidate: ``params``, ``score``, ``pvalue``, the corrected
-        ``equivalence_pvalue``, ``verdict``, ``constant`` and ``passed``; a ``gap`` beside its own
+        ``equivalence_pvalue``, ``verdict``, ``constant``, ``share_selected``, ``refit_differs``
+        (which is checked only on the way to a choice) and ``passed``; a ``gap`` beside its own
         ``tolerance``, and a ``ratio`` beside its own ``min_ratio``. With several tests, these come
         from the one that does worst against a limit of that kind. A limit that none has is NaN.
     tests_ : dict of arrays
@@ -155,7 +169,9 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
         search: Any,
         *,
         requirements: Any = None,
-        require: str = "not_rejected",
+        require: str = "auto",
+        threshold: float | None = None,
+        selection_rate: float | None = None,
         cv: Any = None,
         on_failure: str = "raise",
         allow_constant: bool = False,
@@ -172,6 +188,7 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
         solver: str = defaults.SOLVER,
         nan_policy: str = defaults.NAN_POLICY,
         min_group_size: float | None = None,
+        bands: Any = None,
         n_jobs: int | None = None,
         verbose: int = 0,
         random_state: Any = defaults.RANDOM_STATE,
@@ -179,6 +196,8 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
         self.search = search
         self.requirements = requirements
         self.require = require
+        self.threshold = threshold
+        self.selection_rate = selection_rate
         self.cv = cv
         self.on_failure = on_failure
         self.allow_constant = allow_constant
@@ -195,6 +214,7 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
         self.solver = solver
         self.nan_policy = nan_policy
         self.min_group_size = min_group_size
+        self.bands = bands
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.random_state = random_state
@@ -238,7 +258,7 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
         self
         """
         self._forget_fit()
-        required = self._check_parameters()
+        options = self._check_parameters()
         metadata = RowMetadata(
             sensitive_features=sensitive_features,
             control_features=control_features,
@@ -248,28 +268,38 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
         )
         data = self._read_rows(_SearchData(X, y, metadata, params, self._folds()))
         inputs = data.inputs
-        if inputs is None and self.on_failure == "raise":
+        if inputs is None and (self.on_failure == "raise" or options.has_cutoff):
             raise missing_groups_error("pass sensitive_features to fit")
-        checks = required.checks(inputs.rows) if inputs else []
         y, labels = training_labels(data.y, self.nan_policy)
-        if len(labels.classes) > 2:
-            # Refuse a missing pos_label before anything is trained.
-            for pos_label in required.pos_labels:
-                positive_class(labels.classes, pos_label)
         X, y = indexable(data.X, y)
+        if options.has_cutoff and len(labels.classes) != 2:
+            raise ValueError("threshold and selection_rate need two classes.")
+        if inputs is None and len(labels.classes) > 2:
+            positive_class(labels.classes, self.pos_label)  # Refuses to guess one.
+        checks = Plan.make(options, inputs.rows, labels.classes).checks if inputs else []
+        has_limit = any(check.has_limit for check in checks)
+        require = "not_rejected" if self.require == "auto" and not has_limit else self.require
 
         # Score and test every candidate on the same folds.
         routed = route(self, data.metadata, data.params)
         cluster_codes = inputs.rows.design.clusters if inputs else None
         splits = make_splits(data.folds, X, y, labels, cluster_codes, routed.split)
+        about_folds = uneven_fold_caveats(splits, checks)
         labelled = np.flatnonzero(~labels.missing)
         candidates = list_candidates(self.search, X, y, routed.search, labelled)
-        runner = ModelRunner(self.cost, seed=required.seed).for_criteria(required.criteria)
-        evaluator = CandidateEvaluator(self.search, X, y, splits, routed, inputs, checks, runner)
-        measured = list(evaluator.results(candidates, self.n_jobs, self.verbose))
+        wanted = [check.wanted for check in checks]
+        runner = CandidateRunner(
+            self.search, X, y, labels.classes, routed, inputs, options, wanted, self.cost
+        )
+        n_jobs = getattr(self.search, "n_jobs", None) if self.n_jobs is None else self.n_jobs
+        verbose = self.verbose or getattr(self.search, "verbose", 0)
+        measured = evaluate_candidates(
+            runner, candidates, splits, checks, about_folds, n_jobs, verbose
+        )
 
         caveats = weight_caveats(data.metadata, routed.fit)
         caveats += gather_caveats(measured)
+        caveats += missing_score_caveats(measured, one_class_folds(splits, labels), self.on_failure)
         if inputs is None:
             caveats.append(_NO_GROUPS)
         else:
@@ -278,17 +308,21 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
                 caveats.append(_GROUPS_ARE_NOT_CLUSTERS)
         warn_about(caveats)
 
-        # Choose one, and refit it on all rows.
-        tables = tabulate(candidates, measured, checks, required, self.require)
+        # Refit the best candidates in turn, until one is like its folds. Uneven folds' models may
+        # be unfair on their training rows alone, which must not excuse the refit.
+        tables = tabulate(candidates, measured, checks, options, require)
+        refitter = Refitter(runner, checks, labelled, [] if about_folds else splits)
+        refitted = _refit_first_that_holds(refitter, tables, measured, options)
         results = tables.results
-        order = rank(results, tables.shortfall, self.allow_constant)
+        order = rank(tables, options.allow_constant)
         best = int(order[0])
-        about_miss = judge_choice(results, order, self.require, self.on_failure)
-        verdict = results["verdict"][best]
-        about_best = reservations(measured[best], verdict, evaluator.constant_score())
+        about_miss = judge_choice(tables, order, require, self.on_failure)
+        volume = options.cutoffs[0].selection_rate
+        constant_score = runner.constant_score(splits)
+        about_best = reservations(measured[best], results["verdict"][best], constant_score, volume)
         warn_about(about_best + about_miss)
-        chosen = configure(self.search.estimator, candidates[best])
-        refitted = train_on(chosen, X, y, routed.fit, labelled)
+        refitted = refitted or runner.train(candidates[best], labelled)
+        classifier = refitted.classifier(X, y)
 
         self.results_ = results
         self.tests_ = tables.tests
@@ -296,18 +330,19 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
         self.best_index_ = best
         self.best_params_ = candidates[best]
         self.best_score_ = measured[best].score
-        caveats += about_best + about_miss
-        self.notes_ = tuple(dict.fromkeys(caveat.text for caveat in caveats))
-        has_only_ratios = all(options.window.min_ratio < 1 for options in required.options)
-        self._measure_ = "ratio" if has_only_ratios else "gap"
-        self._settings_ = {
-            "require": self.require,
-            "alpha": required.alpha,
-            "n_folds": len(splits),
-            "allow_constant": self.allow_constant,
-            "random_state": required.seed,
+        self.notes_ = notes_of(caveats + about_best + about_miss)
+        has_only_ratios = all(window_of(each).is_ratio for each in options.requirements)
+        self._details_: dict[str, Any] = {
+            "measure": "ratio" if has_only_ratios else "gap",
+            "is_fallback": bool(tables.is_fallback[best] and not results["passed"][best]),
+            "n_rows": sum(len(split.held_out) for split in splits),
+            "scoring": scoring_name(self.search),
+            "threshold": refitted.threshold,
+            "selection_rate": volume,
+            "options": {"require": require, "n_folds": len(splits)}
+            | options.as_stored("alpha", "allow_constant"),
         }
-        self.best_estimator_ = refitted
+        self.best_estimator_ = classifier
         return self
 
     def to_dict(self) -> dict[str, Any]:
@@ -318,9 +353,8 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
                 "results": self.results_ | {"rank": self.cv_results_["rank_test_score"]},
                 "tests": self.tests_,
                 "best_index": self.best_index_,
-                "measure": self._measure_,
                 "notes": self.notes_,
-                "options": self._settings_,
+                **self._details_,
             }
         )
 
@@ -333,7 +367,8 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
         Draws on ``ax`` if given. Needs matplotlib.
         """
         check_is_fitted(self, "results_")
-        return TradeOffDisplay(self.results_, self.best_index_, self._measure_).plot(ax=ax)
+        measure = self._details_["measure"]
+        return TradeOffDisplay(self.results_, self.best_index_, measure).plot(ax=ax)
 
     def get_metadata_routing(self) -> Any:
         """Request the row metadata, and route the rest to the estimator, scorer and splitter."""
@@ -366,27 +401,34 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
         )
         return self._read_rows(expanded)
 
-    def _check_parameters(self) -> RequiredTests:
+    def _check_parameters(self) -> Options:
         check_search(self.search)
         check_classifier(self.search.estimator)
         check_sensitive_columns(self.sensitive_columns)
         check_cost(self.cost)
-        check_choice("require", self.require, PASSING_VERDICTS)
+        check_choice("require", self.require, ("auto", "not_rejected", "satisfied"))
         check_choice("on_failure", self.on_failure, ("raise", "closest"))
-        check_flag("allow_constant", self.allow_constant)
-        if self.requirements is None:
-            options = Options.of_estimator(self)
-            required = RequiredTests.of_criterion(options, self.pos_label, self.allow_constant)
-        else:
-            own = self.criterion, self.tolerance, self.min_ratio, self.pos_label
-            if own != (defaults.CRITERION, defaults.TOLERANCE, None, None):
-                raise both_given_error("tolerance, min_ratio and pos_label")
-            shared = Options.shared_by(self)
-            required = RequiredTests.of_requirements(self.requirements, shared, self.allow_constant)
-        can_be_satisfied = all(options.can_be_satisfied for options in required.options)
-        if self.require == "satisfied" and not can_be_satisfied:
+        options = Options.of_estimator(self)
+        options.refuse_unused_cutoff()
+        if self.require == "satisfied" and not options.can_be_satisfied:
             raise ValueError(
                 'require="satisfied" needs a tolerance or a min_ratio under 1: no sample can '
                 "show that rates are exactly equal."
             )
-        return required
+        return options
+
+
+def _refit_first_that_holds(
+    refitter: Refitter, tables: SearchTables, measured: list[CandidateResult], options: Options
+) -> Decider | None:
+    """Try the candidates that may be chosen, best first, and rule out those whose refit differs."""
+    results = tables.results
+    for candidate in rank(tables, options.allow_constant):
+        if not (results["passed"][candidate] or tables.is_fallback[candidate]):
+            break
+        out_of_fold = [test.excess for test in measured[candidate].checks]
+        is_satisfied = results["equivalence_pvalue"][candidate] <= options.alpha
+        if refitted := refitter.refit(results["params"][candidate], out_of_fold, is_satisfied):
+            return refitted
+        tables.rule_out_refit(candidate)
+    return None

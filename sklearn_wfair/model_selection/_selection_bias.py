@@ -19,8 +19,7 @@ from scipy.special import ndtr, ndtri
 
 from sklearn_wfair._estimates import correlation_of, sum_by_unit, sum_of_products
 from sklearn_wfair._inference import Claim, holm
-from sklearn_wfair._inputs import ModelOutputs
-from sklearn_wfair._measure import Audit, Check, complete_rows, count_rows
+from sklearn_wfair._measure import Measurement
 from sklearn_wfair._typing import Array, Floats
 
 # A candidate this many standard errors beyond its limit does not count as one more try. One that
@@ -38,30 +37,25 @@ def is_in_the_running(equivalence_pvalue: Floats | float) -> Array:
     return np.asarray(equivalence_pvalue < ndtr(_HOPELESS_DEVIATE))
 
 
-def weakest_contrast_errors(outputs: ModelOutputs, check: Check, audit: Audit) -> Array | None:
+def weakest_contrast_errors(measured: Measurement) -> Array | None:
     """Each sampling unit's part in the error of the contrast that gave the equivalence p-value.
 
     None for a criterion that does not compare rates.
     """
-    if check.options.criterion.kind != "rate" or audit.groups is None:
+    if measured.check.criterion.kind != "rate" or measured.groups is None:
         return None
-    contrasts = audit.groups.contrasts
-    highs, lows = contrasts.listed()
-    deviates = audit.groups.estimates.excess_z(contrasts.window, highs, lows, Claim.WITHIN)
-    weakest = deviates.argmax()
+    estimates = measured.groups.estimates
+    window = measured.check.window
+    highs, lows = measured.groups.contrasts.listed()
+    weakest = estimates.excess_z(window, highs, lows, Claim.WITHIN).argmax()
 
     # The excess is min_ratio times one rate, less another.
-    counted = count_rows(*complete_rows(outputs, check.data), check.options)
-    mass = counted.subgroups.mass
-    influence_of_cell = np.zeros((len(mass.size) + 1, 2))
-    for position, factor in ((highs[weakest], contrasts.window.min_ratio), (lows[weakest], -1)):
-        subgroup = counted.subgroups.compared[position]
-        residuals = np.array([0, 1]) - mass.rate[subgroup]
-        influence_of_cell[subgroup] = factor * residuals / mass.size[subgroup]
-    influence = np.zeros((len(outputs.selected), 1))
-    influence[check.data.complete, 0] = influence_of_cell.ravel()[counted.cell]
-    errors = sum_by_unit(influence, check.data.design.normalized())[:, 0]
-    return np.asarray(errors, dtype=np.float32)
+    factors = np.zeros(len(estimates.value))
+    factors[[highs[weakest], lows[weakest]]] = window.min_ratio, -1
+    data = measured.check.data
+    influence = np.zeros((len(data.complete), 1))
+    influence[data.complete, 0] = measured.influence() @ factors
+    return np.asarray(sum_by_unit(influence, data.design.normalized())[:, 0], dtype=np.float32)
 
 
 def correct_for_candidates(pvalues: Floats, errors: Sequence[Array | None], seed: int) -> Floats:

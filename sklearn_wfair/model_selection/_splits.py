@@ -1,5 +1,6 @@
 """The folds of a search: no row is tested twice, and no cluster is divided."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -7,9 +8,15 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
 
+from sklearn_wfair._caveats import Caveat, RulesOut
 from sklearn_wfair._inputs import Labels
+from sklearn_wfair._measure import NO_APPROVAL, Check, is_constant
 from sklearn_wfair._model import in_order_of_appearance
 from sklearn_wfair._typing import Ints
+from sklearn_wfair.exceptions import FairnessWarning
+
+# A group is unevenly spread if this share of its rows would have to change folds.
+_UNEVEN_SPREAD = 0.25
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,36 @@ def make_splits(
         splits.append(Split(train[has_label[train]], test[has_label[test]], test))
     _check(splits, clusters)
     return splits
+
+
+def uneven_fold_caveats(splits: list[Split], checks: Sequence[Check]) -> list[Caveat]:
+    """A warning if the folds' models saw other mixes of the groups than the refit will."""
+    sizes = np.array([len(split.held_out) for split in splits])
+    for check in (check for check in checks if check.criterion.compares_groups):
+        n_groups = len(check.data.group_names)
+        # The first count is that of the rows without a group.
+        codes = check.data.likeliest_groups + 1
+        table = np.array([np.bincount(codes[s.held_out], minlength=n_groups + 1) for s in splits])
+        table = table[:, 1:][:, check.is_large_enough]
+        n_in_group = np.maximum(table.sum(axis=0), 1)
+        # The total variation distance between a group's spread over the folds and everyone's.
+        distance = np.abs(table / n_in_group - sizes[:, None] / sizes.sum()).sum(axis=0) / 2
+        # Shuffled folds give 0.4 of this on average, and all but never reach it.
+        by_chance = np.sqrt(len(splits) / n_in_group)
+        if (distance > np.maximum(_UNEVEN_SPREAD, by_chance)).any():
+            text = (
+                f"The groups of {check.grouping} are spread unevenly over the folds. The folds' "
+                f"models may then differ from the refitted one, so {NO_APPROVAL}. Shuffle the "
+                "folds, as with cv=StratifiedKFold(shuffle=True)."
+            )
+            return [Caveat(text, FairnessWarning, "uneven_folds", RulesOut.GROUP_APPROVAL)]
+    return []
+
+
+def one_class_folds(splits: list[Split], labels: Labels) -> list[int]:
+    """The folds, counted from 1, whose scored rows all have the same label."""
+    numbered = enumerate(splits, start=1)
+    return [number for number, split in numbered if is_constant(labels.codes[split.scored])]
 
 
 def for_people(cv: Any, rows: Ints) -> Any:

@@ -13,7 +13,7 @@ from sklearn_wfair import (
     Requirement,
     WassersteinFairnessTest,
 )
-from sklearn_wfair._measure._confusion_table import ConfusionTable
+from sklearn_wfair._measure._subgroups import ConfusionTable
 
 
 def alternate_rows(X):

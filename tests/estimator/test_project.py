@@ -115,7 +115,7 @@ def test_a_fair_sample_needs_no_moves():
 
 @pytest.mark.parametrize(
     ("cost", "cause"),
-    [("score", 'cost="l2"'), (FeatureCost(immutable=[0, 1, 2]), "No repair exists")],
+    [("score", 'cost="l2"'), (FeatureCost(immutable=[0, 1, 2]), "No repair was found")],
 )
 def test_no_points(cost, cause):
     test = WassersteinFairnessTest(LogisticRegression(), cost=cost).fit(X, Y, GROUP)

@@ -96,10 +96,10 @@ def test_the_moved_data_is_fair_and_few_rows_are_searched_in_full(monkeypatch):
 
 
 def test_fair_data_stays_and_an_impossible_repair_is_refused():
-    test = WassersteinFairnessTest(BOOSTED, criterion="demographic_parity", tolerance=0.9)
+    test = WassersteinFairnessTest(BOOSTED, criterion="demographic_parity", min_ratio=0.01)
     projection = test.fit(X, y, GROUP).project(X, cost="realistic")
     assert (projection.total_cost, projection.points.shape) == (0, (0, 12))
-    test.set_params(tolerance=0).fit(X, y, GROUP)
+    test.set_params(min_ratio=None).fit(X, y, GROUP)
     with pytest.raises(ValueError, match="No repair"):
         test.project(X, cost=FeatureCost(immutable=range(12)))
     with pytest.raises(ValueError, match=r'project\(X, cost="realistic"\)'):

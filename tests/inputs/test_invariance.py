@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sklearn_wfair._inputs._levels import spelling_key
 from tests.samples import audit, caveats_ignored, scored
 
 
@@ -12,9 +13,9 @@ from tests.samples import audit, caveats_ignored, scored
     seed=st.integers(0, 2**32 - 1),
     n_groups=st.integers(2, 4),
     names=st.one_of(
-        st.lists(kind, min_size=4, max_size=4, unique=True)
+        st.lists(kind, min_size=4, max_size=4, unique_by=spelling_key)
         for kind in (
-            st.text(st.characters(codec="utf-8"), max_size=5),
+            st.text(st.characters(codec="utf-8"), max_size=5).filter(str.strip),
             st.integers(-(2**62), 2**62),
         )
     ),
@@ -38,6 +39,7 @@ def test_presentation_never_changes_the_result(
             container([labels[label] for label in y[order]]),
             container((score[order] * unit).tolist()),
             container([names[g] for g in group[order]]),
+            pos_label=labels[1],
             **options,
         )
     assert messy.statistic / unit == pytest.approx(clean.statistic, rel=1e-7)

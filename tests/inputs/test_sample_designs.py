@@ -239,12 +239,12 @@ class TestWithAModel:
         test = WassersteinFairnessTest(model, cost="score").fit(
             self.X, self.y, self.group, **self.design
         )
-        assert test.result_.to_dict() == expected.to_dict()
+        assert test.result_.to_dict() == expected.to_dict() | {"cutoff": None}
         rows = {"sensitive_features": self.group, **self.design}
         assert make_fairness_scorer()(model, self.X, self.y, **rows) == expected.pvalue
         weights = self.design["counts"] * WEIGHT
         for scoring in ("accuracy", "f1_micro"):
-            score = make_fairness_scorer(mode="filter", tolerance=0.9, scoring=scoring)
+            score = make_fairness_scorer(mode="filter", min_ratio=0.1, scoring=scoring)
             assert score(model, self.X, self.y, **rows) == pytest.approx(
                 model.score(self.X, self.y, weights)
             )

@@ -77,7 +77,7 @@ def test_cv_results_match_the_bare_search_and_rank_the_choice_first():
 
 def test_the_distances_caveats_reach_the_search():
     search = FairSearchCV(
-        GridSearchCV(LogisticRegression(), {}, cv=2), tolerance=0.9, sensitive_columns=3
+        GridSearchCV(LogisticRegression(), {}, cv=2), min_ratio=0.1, sensitive_columns=3
     )
     assert "Held fixed" in search.fit(np.column_stack([X, GROUP]), Y).notes_[0]
 

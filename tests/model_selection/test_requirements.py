@@ -1,8 +1,6 @@
 """Requirements in the scorer and the search, and the correction for many candidates."""
 
-import json
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,7 +10,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_validate
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_validate
 from sklearn.pipeline import Pipeline
 
 from sklearn_wfair import (
@@ -27,7 +25,6 @@ from sklearn_wfair import (
     wasserstein_fairness_test,
 )
 from sklearn_wfair.model_selection._selection_bias import correct_for_candidates
-from sklearn_wfair.report import render_text
 from tests.samples import assert_level_holds, caveats_ignored
 from tests.simulation import selection_cases
 from tests.simulation.replication import replicate
@@ -58,7 +55,8 @@ class Column(ClassifierMixin, BaseEstimator):
 
 
 def search_columns(selected, groups, **options):
-    grid = GridSearchCV(Column(), {"column": range(selected.shape[1])}, cv=2)
+    folds = KFold(2, shuffle=True, random_state=0)
+    grid = GridSearchCV(Column(), {"column": range(selected.shape[1])}, cv=folds)
     search = FairSearchCV(grid, n_resamples=99, **options)
     return search.fit(selected, selected[:, 0].astype(int), groups)
 
@@ -182,7 +180,7 @@ def test_a_lucky_candidate_is_not_satisfied_but_copies_and_hopeless_ones_cost_no
     selected = np.column_stack([lucky, *rivals])
     with pytest.raises(NoFairModelError, match="corrected for their number"):
         search_columns(selected, group, **options)
-    screened = search_columns(selected, group, requirements=selection_cases.REQUIREMENT)
+    screened = search_columns(selected, group, **options | {"require": "not_rejected"})
     assert "satisfied" not in [*screened.results_["verdict"], *screened.tests_["verdict"]]
 
 
@@ -213,8 +211,6 @@ def test_a_gap_stands_beside_its_own_tolerance():
     assert (row["gap"], row["tolerance"]) == pytest.approx((0.02, 0.1))
     assert (row["ratio"], row["min_ratio"]) == pytest.approx((0.744 / 0.89, 0.8))
     assert search.tests_["gap"] == pytest.approx([0.02, 0.146])
-    stored = json.loads(Path(__file__).with_name("search_v1.json").read_text(encoding="utf-8"))
-    assert render_text(stored) == search.summary()
 
 
 def test_the_search_says_which_groupings_it_tests():

@@ -125,10 +125,11 @@ def test_groups_and_fit_parameters_are_forwarded(routing):
             pytest.warns(FairnessWarning, match="treats rows as independent"),
         ):
             fair = FairSearchCV(search).fit(X[:, :1], Y, GROUP, **params)
-    folds = cross_validate(
-        model, X[:, :1], Y, cv=GroupKFold(3), groups=site, params={"sample_weight": weights}
-    )
-    assert fair.best_score_ == pytest.approx(folds["test_score"].mean())
+    scores = []
+    for train, test in GroupKFold(3).split(X, Y, site):
+        fitted = LogisticRegression().fit(X[train, :1], Y[train], weights[train])
+        scores.append(fitted.score(X[test, :1], Y[test], None if routing else weights[test]))
+    assert fair.best_score_ == pytest.approx(np.mean(scores))
     np.testing.assert_allclose(fair.best_estimator_.coef_, model.fit(X[:, :1], Y, weights).coef_)
 
 

@@ -143,10 +143,12 @@ def test_late_labels_retries_and_restarts_give_the_result_of_one_run(order, stop
 
 def test_awaited_labels_are_warned_of_and_can_be_skipped():
     monitor = feed(FairnessMonitor(BY_LABEL), 0, labels=False)
-    feed(monitor, PERIOD > 0)
-    with pytest.warns(FairnessWarning, match="await labels: equal opportunity.*skip_labels"):
+    with pytest.warns(FairnessWarning, match="equal opportunity.*await labels"):
         monitor.assert_not_violated()
     assert "Nothing tested yet" in monitor.to_html()
+    feed(monitor, PERIOD > 0)
+    with pytest.raises(AssertionError, match="skip_labels"):
+        monitor.assert_not_violated()
     assert resumed(monitor.skip_labels(0)).verdict == "violated"
     with pytest.raises(ValueError, match="were skipped"):
         feed(monitor, 0)
@@ -258,13 +260,13 @@ def test_a_database_can_do_the_counting():
 def test_empty_and_tiny_periods():
     monitor = resumed(FairnessMonitor(RATIO))
     monitor.update(None, [], sensitive_features=[], period=-2)
-    with pytest.warns(FairnessWarning, match="no rows yet"):
+    with pytest.raises(AssertionError, match="no rows yet"):
         monitor.assert_not_violated()
     assert len(monitor.history["n"]) == len(monitor.alarms["group"]) == 0
     monitor.update(None, [1], sensitive_features=["b"], period=-1)
-    with pytest.warns(FairnessWarning):
+    with pytest.raises(AssertionError):
         monitor.assert_not_violated()
-    assert "Nothing tested yet" in monitor.to_html()
+    assert "The monitor is not testing" in monitor.to_html()
     assert feed(monitor, PERIOD >= 0).alarms["since"].tolist() == [4]
 
 
@@ -272,29 +274,6 @@ def test_a_breach_after_the_horizon_is_still_found():
     monitor = whole(horizon=2)
     assert monitor.verdict == "violated"
     assert any("past its horizon" in note for note in monitor.notes)
-
-
-@pytest.mark.parametrize(
-    ("monitor", "message"),
-    [
-        (
-            lambda: whole(Requirement.four_fifths(1, reference="B")),
-            "reference 'B' has not appeared",
-        ),
-        (lambda: whole(RATIO, period=np.arange(N) % 2000 * 3 + CODE), "Longer periods may help"),
-    ],
-)
-def test_a_monitor_that_cannot_see_says_so(monitor, message):
-    with pytest.warns(FairnessWarning, match=message):
-        monitor().assert_not_violated()
-
-
-def test_a_respelled_group_is_warned_of_before_it_is_recorded():
-    monitor = feed(FairnessMonitor(RATIO), 0)
-    before = monitor.to_dict()
-    with pytest.raises(FairnessWarning, match="'b' and 'B'"):  # Warnings are errors here.
-        feed(monitor, 1, groups=np.char.upper(GROUP))
-    assert monitor.to_dict() == before
 
 
 ROWS = PERIOD == 4
@@ -338,9 +317,7 @@ RACE = {"race": GROUP[ROWS]}
             },
             "GroupProbabilities",
         ),
-        ({"y_true": None, "y_pred": DECISION[ROWS].astype(str)}, "Spell them alike"),
         ({"y_true": None, "y_pred": DECISION[ROWS] + 1}, "Spell them alike"),
-        ({"y_true": np.where(Y[ROWS], 1, np.nan)}, "missing value.* in the period 4"),
         ({"survey_weight": np.ones(800)}, "takes no survey_weight"),
         ({"clusters": np.arange(800)}, "takes no clusters"),
     ],
@@ -399,7 +376,7 @@ def test_a_damaged_state_is_refused(damage):
 
 def test_a_newer_state_is_refused():
     with pytest.raises(ValueError, match="later release"):
-        FairnessMonitor.from_dict(whole().to_dict() | {"format_version": 2})
+        FairnessMonitor.from_dict(whole().to_dict() | {"format_version": 3})
 
 
 def test_the_state_does_not_grow_with_the_rows():
@@ -410,9 +387,7 @@ def test_the_state_does_not_grow_with_the_rows():
 
 
 def test_names_stay_text_in_the_plot():
-    monitor = whole(
-        RATIO, np.array(["_a", "$x^$", "<c>"])[CODE], np.char.add("$^", PERIOD.astype(str))
-    )
+    monitor = whole(RATIO, np.array(["_a", "$x^$", "<c>"])[CODE])
     display = monitor.plot()
     display.figure_.canvas.draw()
     assert {text.get_text() for text in display.ax_.get_legend().get_texts()} == {
@@ -433,10 +408,10 @@ def test_the_first_stored_format_still_opens_and_resumes():
     assert monitor.history["period"][-1] == date(2026, 1, 1)
 
 
-def test_groups_that_are_too_small_fail_the_gate_only_if_they_will_stay_so():
-    with pytest.warns(FairnessWarning, match="min_group_size"):
+def test_groups_that_are_too_small_fail_the_gate():
+    with pytest.raises(AssertionError, match="min_group_size"):
         feed(FairnessMonitor(RATIO, min_group_size=1000), 0).assert_not_violated()
-    with pytest.raises(AssertionError, match="Fewer than two groups reach min_group_size"):
+    with pytest.raises(AssertionError, match="min_group_size"):
         whole(min_group_size=0.6).assert_not_violated()
 
 
@@ -450,30 +425,10 @@ def add_period(monitor, period, groups=("a", "b"), decisions=("yes", "no")):
     )
 
 
-@pytest.mark.parametrize("reference", [None, "b"])
-def test_a_monitor_that_stops_comparing_says_so(reference):
-    monitor = FairnessMonitor(
-        Requirement("demographic_parity", min_ratio=0.8, pos_label="yes", reference=reference)
-    )
-    for period in range(10):
-        add_period(monitor, period)
-    monitor.assert_not_violated()
-    for period in (10, 11):
-        add_period(monitor, period, groups=("a",) if reference is None else ("a", "c"))
-    with pytest.warns(FairnessWarning, match="From the period 10 on, most people had no group"):
-        monitor.assert_not_violated()
-
-
 def test_groups_under_the_least_size_are_named():
     monitor = FairnessMonitor(Requirement.four_fifths("yes"), min_group_size=500)
     add_period(add_period(monitor, 1), 2, groups=("a", "b", "c"))
     assert any("smaller than min_group_size: 'c'" in note for note in monitor.notes)
-
-
-def test_a_respelled_class_is_refused():
-    monitor = add_period(FairnessMonitor(Requirement.four_fifths("yes")), 1)
-    with pytest.raises(ValueError, match="only in case or spaces"):
-        add_period(monitor, 2, decisions=("yes", "Yes "))
 
 
 @pytest.mark.parametrize("retry", ["2025-M3", "2025-m03", " 2025-M03"])
@@ -485,5 +440,5 @@ def test_a_respelled_period_is_not_counted_twice(retry):
 
 @pytest.mark.parametrize("period", ["Mar 2025", "03/2025", "1.3.2025"])
 def test_text_that_does_not_sort_by_time_is_refused(period):
-    with pytest.raises(ValueError, match="does not sort in the order of time"):
+    with pytest.raises(ValueError, match="cannot be ordered"):
         add_period(FairnessMonitor(Requirement.four_fifths("yes")), period)

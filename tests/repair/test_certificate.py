@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import stats
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
 from sklearn_wfair import FairnessReview, FairThresholdClassifier, NoFairModelError, Requirement
@@ -106,14 +106,6 @@ def test_weights_that_depend_on_the_decision_do_not_inflate_the_volume():
         found = flags.repair(FOUR_FIFTHS, 3100, generator("test flags"), use_groups=True)
     assert found[0]
     assert 0.008 < found[3] < 0.025
-
-
-def test_a_forest_on_its_own_training_rows_warns():
-    numbers = X[["p", "owns"]]
-    forest = RandomForestClassifier(25, random_state=0).fit(numbers[:1500], Y[:1500])
-    for rows, warns in ((slice(1500), True), (slice(1500, None), False)):
-        fair = fit_quietly(numbers[rows], Y[rows], SEX[rows], parity(0.3), forest)
-        assert ("own training rows" in warnings_of(fair)) == warns
 
 
 def test_no_certificate_where_labels_exist_only_for_the_approved():

@@ -165,7 +165,7 @@ def test_the_score_may_not_share_a_columns_name():
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda stored: stored.update(format_version=2), "later release"),
+        (lambda stored: stored.update(format_version=3), "later release"),
         (lambda stored: stored.update(format="review"), "Expected the dict"),
         (lambda stored: stored.pop("rule"), "damaged"),
         (lambda stored: stored["rule"].update(cutoff="0.5"), "damaged"),

@@ -19,7 +19,7 @@ from tests.repair.jobs import PARITY, fit_quietly, lending, summary_of, warnings
 
 X, Y, SEX = lending()
 NEW, NEW_Y, NEW_SEX = lending(30_000, 2)
-WIDE = Requirement("demographic_parity", tolerance=0.5)
+WIDE = Requirement("demographic_parity", min_ratio=0.05)
 
 
 def rates_by_sex(selected):
@@ -63,7 +63,7 @@ def test_a_budget_is_met_through_tied_scores():
 
 
 def test_threshold_is_on_the_score_of_pos_label():
-    wide = Requirement("demographic_parity", tolerance=0.5, pos_label=0)
+    wide = Requirement("demographic_parity", min_ratio=0.05, pos_label=0)
     fair = fit_quietly(X, Y, SEX, wide, threshold=0.8)
     np.testing.assert_array_equal(fair.predict(NEW) == 0, 1 - NEW["p"] > 0.8)
     assert fair.changed_ == 0
@@ -76,7 +76,7 @@ def test_the_gain_sets_the_cutoff_though_class_weights_distort_the_scores(label)
 
     # Deciding 1 gains 1 on a true 1 and loses 3 on a true 0, so it pays from a chance of 0.75.
     gain = [[0, -3], [0, 1]]
-    wide = Requirement("demographic_parity", tolerance=0.5, pos_label=label)
+    wide = Requirement("demographic_parity", min_ratio=0.05, pos_label=label)
     fair = fit_quietly(distorted(X), Y, SEX, wide, gain=gain)
     assert np.mean(fair.predict(distorted(NEW)) == (NEW["p"] > 0.75)) > 0.97
     earned = np.array(gain)[Y, fair.predict(distorted(X))].mean()
@@ -151,8 +151,8 @@ def test_thresholds_give_the_decisions(model, label):
     rows = NUMBERS[:1500]
     has_probabilities = hasattr(model, "predict_proba")
     score = model.predict_proba(rows)[:, 1] if has_probabilities else model.decision_function(rows)
-    for tolerance in (0.1, 0.5):
-        requirement = Requirement("demographic_parity", tolerance=tolerance, pos_label=label)
+    for limit in ({"tolerance": 0.1}, {"min_ratio": 0.05}):
+        requirement = Requirement("demographic_parity", **limit, pos_label=label)
         options = {"use_groups": True, "adjust_columns": []}
         fair = fit_quietly(rows, Y[:1500], SEX[:1500], requirement, model, **options)
         decisions = fair.predict(rows, SEX[:1500])

@@ -316,7 +316,7 @@ def test_a_solver_failure_on_tiny_groups_names_the_groups(monkeypatch):
         raise SolverError("ill-conditioned")
 
     monkeypatch.setattr("sklearn_wfair._projection._lp.solve_rate_program", fail)
-    with pytest.raises(NoFairModelError, match=r"too small.*into bands"):
+    with pytest.raises(NoFairModelError, match=r"too small.*pass bands"):
         repaired().fit(X, Y, np.arange(4000) % 70)
     with pytest.raises(SolverError):
         repaired().fit(X, Y, GROUP)

@@ -100,7 +100,7 @@ def test_version_1_opens_whole():
     assert "0.219 to 0.396" in render_html(stored)
     fresh = audit_counts([200, 100], [100, 30], names=["old", "young"], tolerance=0.05).to_dict()
     before = json.dumps(stored)
-    assert render_text(stored) == render_text(fresh | {"pvalue": stored["pvalue"]})
+    assert render_text(stored) == render_text(fresh | {"pvalue": stored["pvalue"], "cutoff": None})
     assert json.dumps(stored) == before
     opened = open_result(stored)
     assert opened.keys() == fresh.keys()
@@ -109,8 +109,8 @@ def test_version_1_opens_whole():
             {name: opened[key][name] for name in value} if isinstance(value, dict) else opened[key]
         )
         assert kept == value or key == "format_version"
-    with pytest.raises(ValueError, match="format_version 4"):
-        render_text(stored | {"format_version": 4})
+    with pytest.raises(ValueError, match="format_version 5"):
+        render_text(stored | {"format_version": 5})
 
 
 def weighted_sample():
@@ -138,12 +138,12 @@ def test_version_2_opens_whole():
     assert "effective rows" in render_html(stored)
 
 
-def test_the_current_format_has_not_drifted():
+def test_version_3_opens_whole():
     stored = json.loads(STORED.with_name("summary_v3.json").read_text(encoding="utf-8"))
     fresh = weighted_sample().to_dict()
-    assert render_text(stored) == render_text(fresh)
+    assert render_text(stored) == render_text(fresh | {"cutoff": None})
     assert "effective rows" in render_html(stored)
-    assert fresh.keys() == stored.keys()
+    assert fresh.keys() - stored.keys() == {"cutoff"}
     for key, value in stored.items():
         assert not isinstance(value, dict) or fresh[key].keys() == value.keys()
 

@@ -65,7 +65,7 @@ def test_a_failing_intersection_is_marked_under_a_satisfied_verdict():
     assert found.verdict == "satisfied"
     table = pd.DataFrame(found.hiring_table)
     assert table.query("shown_outside")["category"].tolist() == [("f", "x"), ("m", "y")]
-    assert "is shown to fall short" in words(found.summary())
+    assert "differs by more than the limit" in words(found.summary())
     assert "f / x (impact ratio 0.60, 4,000 people)" in words(found.summary())
     assert "✗ outside" in found.to_html()
 
@@ -76,7 +76,7 @@ def test_the_median_is_that_of_the_weighted_population():
     assert np.average(found.table["threshold"][0] < SCORE, weights=weight) == pytest.approx(
         0.5, abs=0.002
     )
-    assert "weighted rate" in found.to_html()
+    assert "weighted scoring rate" in found.to_html()
 
 
 def test_ties_at_the_median_are_reported():
@@ -114,7 +114,10 @@ def test_a_threshold_is_on_the_score_of_pos_label(pos_label):
     rates = [np.mean(score[group == GROUP] > cut) for cut in (0.8, 0.3) for group in (0, 1)]
     assert found.groups["rate"] == pytest.approx(rates)
     explained = sum(found.to_dict()["explanation"]["table"]["contribution"])
-    assert abs(explained) == pytest.approx(abs(rates[0] - rates[1]))
+    # The worst gap is the one that is sure to be widest.
+    limits = found.groups["difference_low"], -found.groups["difference_high"]
+    worst = np.nanargmax(np.fmax(*limits))
+    assert abs(explained) == pytest.approx(abs(found.groups["difference"][worst]))
 
 
 def test_a_threshold_with_two_pos_labels_is_refused():

@@ -253,11 +253,13 @@ def test_a_tail_of_a_numeric_attribute_stands_beside_the_verdict():
     age = np.where(
         rng.random(20_000) < 0.02, rng.integers(68, 80, 20_000), rng.integers(18, 68, 20_000)
     )
-    review = review_of((rng.random(20_000) < 0.5) & (age < 68), {"age": age})
+    with pytest.warns(FairnessWarning, match="hide single values"):
+        review = review_of((rng.random(20_000) < 0.5) & (age < 68), {"age": age})
+    assert review.verdict == "inconclusive"
     table = review.subgroups.table
     assert table["conditions"].tolist() == [{"age": "68 and over"}]
     assert (table["n"][0], table["rate"][0]) == (np.sum(age >= 68), 0)
-    assert "A subgroup breaks a requirement: where age = 68 and over" in words(review)
+    assert "where age = 68 and over" in words(review)
 
 
 def test_a_tail_is_found_beside_another_condition_and_in_float32():

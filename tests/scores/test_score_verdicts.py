@@ -255,6 +255,7 @@ def test_a_search_warns_of_groups_that_fill_their_own_folds():
     search = FairSearchCV(
         GridSearchCV(LogisticRegression(), {"max_iter": [100]}, cv=KFold(2)),
         requirements=Requirement("mean_score_parity", tolerance=0.1),
+        require="not_rejected",
     )
     with pytest.warns(FairnessWarning, match="spread unevenly over the folds"):
         search.fit(SCORE[:, None], Y, sensitive_features=np.sort(GROUP))

@@ -1,16 +1,16 @@
 """The p-values that the benchmarks set side by side."""
 
 import warnings
-from dataclasses import replace
 
 import numpy as np
 from scipy import stats
 
 from sklearn_wfair import FairnessTestResult, wasserstein_fairness_test
-from sklearn_wfair._inputs._scores import read_prediction_inputs
 from sklearn_wfair._measure._options import Options
-from sklearn_wfair._measure._run import audit
+from sklearn_wfair._measure._plan import Plan
+from sklearn_wfair._measure._stored_predictions import read_stored
 from sklearn_wfair._model._inputs import ROW_METADATA
+from sklearn_wfair._test._audit import audit
 from tests.simulation.cases import Sample
 
 # Fewer draws than the default add noise to each p-value but do not move the test's level.
@@ -25,15 +25,15 @@ def run(sample: Sample, **options: object) -> FairnessTestResult:
 def run_without_repair(sample: Sample, rng: np.random.Generator) -> FairnessTestResult:
     """The same verdicts and intervals, as a scorer finds them: without solving the projection."""
     given = {name: value for name, value in sample.items() if name in Options.names()}
-    options = Options.check(**{"n_resamples": N_RESAMPLES, "random_state": rng} | given)
-    inputs, predictions = read_prediction_inputs(
+    defaults = {"criterion": "equal_opportunity", "n_resamples": N_RESAMPLES, "random_state": rng}
+    options = Options.check(**defaults | {"threshold": 0 if "y_score" in sample else None} | given)
+    predictions = read_stored(
         *(sample.get(name) for name in ("y_true", "y_pred", "y_score")),
-        needs_labels=options.criterion.needs_labels,
-        **{name: sample.get(name) for name in ROW_METADATA},
+        options,
+        {name: sample.get(name) for name in ROW_METADATA},
     )
-    outputs = predictions.outputs(0 if "y_score" in sample else None, sample.get("pos_label"))
-    options = replace(options, find_projection=False, takes_probabilities=True)
-    return FairnessTestResult(audit(outputs, options.prepare(inputs), options))
+    (measured,) = Plan.for_model(predictions, takes_probabilities=True).measure(predictions)
+    return FairnessTestResult(audit(measured, find_projection=False))
 
 
 def cluster_robust_wald(sample: Sample) -> float:

@@ -7,10 +7,11 @@ from sklearn_wfair import Requirement
 from sklearn_wfair._inference._verdicts import holm
 from sklearn_wfair._inputs._audit_data import RowInputs
 from sklearn_wfair._inputs._columns import read_columns
-from sklearn_wfair._inputs._model_outputs import ModelOutputs
-from sklearn_wfair._measure._options import SharedOptions
-from sklearn_wfair.model_selection._pooling import FoldResult, pool_folds
-from sklearn_wfair.model_selection._required_tests import RequiredTests
+from sklearn_wfair._measure._options import Options
+from sklearn_wfair._measure._outputs import Outputs
+from sklearn_wfair._measure._plan import Plan
+from sklearn_wfair.model_selection._evaluation import FoldResult
+from sklearn_wfair.model_selection._pooling import pool_folds
 from sklearn_wfair.model_selection._results import tabulate
 
 REQUIREMENT = Requirement("demographic_parity", tolerance=0.1)
@@ -34,17 +35,17 @@ def satisfied(gaps, correlation, n_rows, visits, rng):
     group, selected, person = decisions(gaps, correlation, n_rows, rng, visits)
     rows = RowInputs.read(None, read_columns(group, "group"), clusters=person)
     # Null tables serve only the test for "violated".
-    shared = SharedOptions(n_resamples=19, random_state=int(rng.integers(2**31)))
-    required = RequiredTests.of_requirements(REQUIREMENT, shared, allow_constant=False)
-    checks = required.checks(rows)
+    options = Options.check(REQUIREMENT, n_resamples=19, random_state=int(rng.integers(2**31)))
+    checks = Plan.make(options, rows, [False, True]).checks
     measured = [
         pool_folds(
-            [FoldResult(1.0, outputs=[ModelOutputs(column, np.ones(n_rows), True)])],
+            [FoldResult(1.0, outputs=[Outputs(column, np.ones(n_rows), True)])],
             checks,
+            about_folds=[],
             keep_errors=True,
         )
         for column in selected.T
     ]
-    results = tabulate([{}] * len(gaps), measured, checks, required, "satisfied").results
+    results = tabulate([{}] * len(gaps), measured, checks, options, "satisfied").results
     own = np.array([each.equivalence_pvalue for each in measured])
     return results["passed"].any(), holm(own).min() <= 0.05, own.min() <= 0.05

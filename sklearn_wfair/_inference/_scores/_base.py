@@ -74,7 +74,7 @@ class ScoreEstimates(GroupEstimates):
             f"{names[smaller]}{where}, which has {self.n_people[smaller]:,.0f}, and other groups "
             f"in proportion (to be shown four times in five, at alpha = {_USUAL_ALPHA:g})."
         )
-        return [Caveat(text)]
+        return [Caveat(text, code="rows_if_alike")]
 
 
 def check_scores(score: Floats, criterion: str) -> None:

@@ -6,13 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from sklearn_wfair._inputs import MOST_CODES
 from sklearn_wfair._repair._columns._reading import FeatureColumn
 from sklearn_wfair._repair._table import Categories, ColumnTerm, Ranges
 from sklearn_wfair._typing import Floats, Ints
 
 _N_RANGES = 8
-# A numeric column with no more distinct values than this may hold codes, so each gets a bin.
-MOST_CODES = 12
 # A bin with points of its own holds at least this share of the people. Rarer values share one.
 LEAST_SHARE = 0.01
 # A double has at most this many significant decimal digits.

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import bdtr
 
-from sklearn_wfair._inputs import Grouping
-from sklearn_wfair._repair._columns._binning import LEAST_SHARE, MOST_CODES, CountedColumn
+from sklearn_wfair._inputs import MOST_CODES, Grouping
+from sklearn_wfair._repair._columns._binning import LEAST_SHARE, CountedColumn
 from sklearn_wfair._typing import Bools, Floats, Ints
 
 _ODDS_FACTOR = 100

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sklearn_wfair._inputs import Bands
 from sklearn_wfair._repair._format import StoredRule, StoredTerm
 from sklearn_wfair._repair._table._bins import Categories, Ranges
 from sklearn_wfair._repair._table._rows import ColumnLayout, GroupLayout
@@ -24,6 +25,10 @@ def write_scorecard(card: Scorecard) -> dict[str, Any]:
         "sensitive_columns_have_names": card.group_layout.has_names,
         "sensitive_columns_are_in_X": card.group_layout.are_in_X,
         "sensitive_columns_unlike_X": list(card.group_layout.unlike_X),
+        "bands": {
+            name: {"edges": bands.edges, "names": bands.names}
+            for name, bands in card.group_layout.bands.items()
+        },
         "allows_missing_group": card.group_layout.allows_missing,
     }
 
@@ -64,6 +69,10 @@ def read_scorecard(rule: StoredRule) -> Scorecard:
             are_in_X=rule["sensitive_columns_are_in_X"],
             allows_missing=rule["allows_missing_group"],
             unlike_X=tuple(rule["sensitive_columns_unlike_X"]),
+            bands={
+                name: Bands(tuple(bands["edges"]), tuple(bands["names"]))
+                for name, bands in rule.get("bands", {}).items()
+            },
         ),
     )
 

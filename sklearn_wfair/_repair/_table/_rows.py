@@ -1,7 +1,7 @@
 """Finding a rule's columns and groups among new rows: by name, wherever both sides have names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from sklearn_wfair._caveats import listing
 from sklearn_wfair._inputs import (
+    Bands,
     Column,
     column_names,
     is_mapping,
@@ -17,6 +18,7 @@ from sklearn_wfair._inputs import (
     read_features,
     series_column,
 )
+from sklearn_wfair._measure import Plan
 
 # Up to this many rows are read as Python lists, which is far quicker than column by column.
 _FEW_ROWS = 16
@@ -72,15 +74,19 @@ class GroupLayout:
     are_in_X: bool = False
     allows_missing: bool = False
     unlike_X: tuple[str, ...] = ()
+    bands: dict[str, Bands] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, columns: list[Column], layout: ColumnLayout, nan_policy: str) -> Self:
+    def of(cls, plan: Plan, layout: ColumnLayout) -> Self:
+        columns = plan.given.sensitive
         are_in_X = all(column.argument == "X" for column in columns)
         names = column_names(columns)
         if are_in_X and not layout.has_names:
             names = tuple(layout.names[int(name)] for name in names)
         has_names = all(column.name is not None for column in columns)
-        return cls(names, has_names, are_in_X, nan_policy == "omit")
+        own_name = dict(zip(column_names(columns), names, strict=True))
+        bands = {own_name[name]: each for name, each in plan.bands.items()}
+        return cls(names, has_names, are_in_X, plan.options.nan_policy == "omit", bands=bands)
 
 
 @dataclass(frozen=True)
@@ -126,6 +132,11 @@ class NewRows:
         return series_column(self._frame.get_column(label), "X")
 
     def group_column(self, name: str) -> Column:
+        column = self._attribute(name)
+        bands = self.group_layout.bands.get(name)
+        return column if bands is None else bands.cut(column)
+
+    def _attribute(self, name: str) -> Column:
         fitted = self.group_layout
         if fitted.are_in_X and (self.X is not None or self.sensitive_features is None):
             return self.column(name)

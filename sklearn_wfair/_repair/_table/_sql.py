@@ -7,6 +7,7 @@ calculate in decimals, or overflow a 32-bit sum.
 from decimal import Decimal
 from typing import Any
 
+from sklearn_wfair._inputs import Bands
 from sklearn_wfair._repair._table._bins import LARGEST_NUMBER, Ranges
 from sklearn_wfair._repair._table._scorecard import SLOPE_DECIMALS, Scorecard, Term
 from sklearn_wfair._repair._table._terms import ColumnTerm, GroupTerm
@@ -70,7 +71,9 @@ def _case(term: Term, amounts: Floats, card: Scorecard) -> str:
     texts = [str(int(amount)) for amount in amounts]
     otherwise = texts[-1]
     if isinstance(term, GroupTerm):
-        conditions = [_is_group(term.names, group) for group in term.groups]
+        conditions = [
+            _is_group(term.names, group, card.group_layout.bands) for group in term.groups
+        ]
         if card.group_layout.allows_missing:
             conditions.append(" OR ".join(f"{_identifier(name)} IS NULL" for name in term.names))
         # An expression cannot raise an error, so it gives no decision where Python would.
@@ -94,8 +97,19 @@ def _bin_conditions(term: ColumnTerm) -> list[str]:
     return [*known, f"{_as_double(column)} < {LARGEST_NUMBER:.0e}"]
 
 
-def _is_group(names: tuple[str, ...], group: tuple[Any, ...]) -> str:
-    return " AND ".join(map(_equals, names, group))
+def _is_group(names: tuple[str, ...], group: tuple[Any, ...], bands: dict[str, Bands]) -> str:
+    return " AND ".join(
+        _is_in_band(name, value, bands[name]) if name in bands else _equals(name, value)
+        for name, value in zip(names, group, strict=True)
+    )
+
+
+def _is_in_band(name: str, band: str, bands: Bands) -> str:
+    column = _as_double(_identifier(name))
+    position = bands.names.index(band)
+    limits = [*map(_number, bands.edges), f"{LARGEST_NUMBER:.0e}"]
+    below = f"{column} < {limits[position]}"
+    return f"{column} >= {limits[position - 1]} AND {below}" if position else below
 
 
 def _equals(name: str, value: Any) -> str:

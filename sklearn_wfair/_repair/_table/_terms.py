@@ -1,13 +1,12 @@
 """The parts of a table: a column's bins, or a grouping's groups."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat, listing, warn_about
-from sklearn_wfair._inputs import MAX_GROUPS, plain_name, read_grouping
+from sklearn_wfair._inputs import MAX_GROUPS, plain_name, position_of, read_grouping, spelling_key
 from sklearn_wfair._repair._table._bins import Bins, Categories, plain_value
 from sklearn_wfair._repair._table._rows import NewRows
 from sklearn_wfair._typing import Floats, Ints
@@ -68,9 +67,10 @@ class GroupTerm:
     def size(self) -> int:
         return len(self.groups) + 1
 
-    @cached_property
-    def _position_of(self) -> dict[tuple[Any, ...], int]:
-        return {group: position for position, group in enumerate(self.groups)}
+    def _position(self, group: Any) -> int | None:
+        """A group's entry, in any spelling. Blank text is missing."""
+        key = self.key(group)
+        return self.size - 1 if "" in spelling_key(key) else position_of(key, self.groups)
 
     def key(self, group: Any) -> tuple[Any, ...]:
         """A group's name as it stands in ``groups``."""
@@ -79,18 +79,19 @@ class GroupTerm:
     def look_up(self, amounts: Floats, rows: NewRows) -> Floats:
         columns = [rows.group_column(name) for name in self.names]
         grouping = read_grouping(columns, MAX_GROUPS, "")[0]
-        positions = [self._position_of.get(self.key(name)) for name in grouping.names]
-        if None in positions:
-            unseen = [plain_name(n) for n in grouping.names if self.key(n) not in self._position_of]
+        found = [self._position(name) for name in grouping.names]
+        if None in found:
+            unseen = [plain_name(name) for name in grouping.names if self._position(name) is None]
             raise ValueError(
                 f"{columns[0]} holds the group(s) {listing(unseen)}, which fit never saw, so the "
                 "repair has no threshold for them."
             )
-        n_missing = np.count_nonzero(grouping.codes < 0)
+        # The code of a missing group is -1, which picks the last entry.
+        positions = np.array([*found, self.size - 1])[grouping.codes]
+        n_missing = np.count_nonzero(positions == self.size - 1)
         if n_missing and not rows.group_layout.allows_missing:
             raise ValueError(
                 f'{columns[0]} has {n_missing} missing value(s). With nan_policy="omit", such rows '
                 "get no points for their group."
             )
-        # The code of a missing group is -1, which picks the last entry.
-        return np.asarray(amounts[np.array([*positions, self.size - 1])[grouping.codes]])
+        return np.asarray(amounts[positions])

@@ -14,9 +14,15 @@ def run(case):
     # By a late digit of the score, so that a row keeps its period wherever it stands.
     period = (np.asarray(case.y_score) * 1e6).astype(int) % 3
     monitor = FairnessMonitor(case.requirement, **case.options)
-    return monitor.update(
+    monitor.update(
         case.y, case.y_pred, sensitive_features=case.groups, period=period, **case.design
     )
+    stored = monitor.to_dict()
+    # No more labels will come.
+    for label, status in zip(stored["periods"], stored["labels"], strict=True):
+        if status == "awaited":
+            monitor.skip_labels(label)
+    return monitor
 
 
 def answer(monitor):

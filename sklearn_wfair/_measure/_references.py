@@ -1,4 +1,4 @@
-"""The one rule by which a reference group is named or chosen."""
+"""How a user names the reference group."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,26 +6,12 @@ from typing import Any
 import numpy as np
 
 from sklearn_wfair._caveats import listing
-from sklearn_wfair._estimates import Strata
-from sklearn_wfair._inputs import plain_name
-from sklearn_wfair._typing import Floats, Ints
-
-# Values and sizes that agree to this many decimals are tied, whatever the scale of the weights.
-_VALUE_DECIMALS = 12
-_SIZE_DECIMALS = 6
+from sklearn_wfair._inputs import plain_name, position_of
 
 
 def is_by_value(reference: Any) -> bool:
     """Whether a reference is chosen for its value, and not named."""
     return isinstance(reference, str) and reference in ("highest", "lowest")
-
-
-def extreme_subgroups(strata: Strata, value: Floats, size: Floats, which: str) -> Ints:
-    """Each stratum's subgroup with the ``"highest"`` or ``"lowest"`` value; the largest of ties."""
-    rounded = value.round(_VALUE_DECIMALS)
-    rank = -rounded if which == "highest" else rounded
-    order = np.lexsort([-size.round(_SIZE_DECIMALS), rank, strata.stratum])
-    return order[strata.first]
 
 
 def group_name(reference: Any) -> Any:
@@ -40,12 +26,13 @@ def group_name(reference: Any) -> Any:
 def find_group(reference: Any, names: Sequence[Any], otherwise: str = "") -> int:
     """The position of the group that ``reference`` names."""
     name = group_name(reference)
-    if name not in names:
+    position = position_of(name, names)
+    if position is None:
         raise ValueError(
             f"reference must be {otherwise}one of the groups "
             f"{listing([plain_name(each) for each in names])}; got {name!r}."
         )
-    return names.index(name)
+    return position
 
 
 def reference_for(reference: Any, columns: Sequence[str]) -> Any:

@@ -7,19 +7,11 @@ import numpy as np
 
 from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._estimates import Window
-from sklearn_wfair._inputs import ModelOutputs
-from sklearn_wfair._measure import (
-    Check,
-    Subgroups,
-    missing_label_caveats,
-    omission_caveats,
-    omitted_rows_note,
-)
+from sklearn_wfair._measure import Check, Outputs, Subgroups, missing_label_caveats
 from sklearn_wfair._repair._effects import before_and_after
 from sklearn_wfair._repair._objective import Objective
 from sklearn_wfair._repair._repair import Attempt
-from sklearn_wfair._repair._required_rates import count_decisions, criterion_of
-from sklearn_wfair._repair._scores import errors_by_cutoff
+from sklearn_wfair._repair._required_rates import criterion_of, measure_decisions
 from sklearn_wfair.criteria import RATE_CRITERIA, RateCriterion
 from sklearn_wfair.exceptions import FairnessWarning
 
@@ -34,19 +26,12 @@ _NOTICEABLE = 0.01
 _LARGE_CHANGE = 0.1
 # It is a warning if the change is over this share of everyone.
 _DRASTIC_CHANGE = 0.2
-# Scores are too good to be true if some cut-off errs on under this share of the rarer class,
-# and that class has at least this many people.
-_SUSPICIOUS_ERRORS = 0.06
-_FEWEST_TO_SUSPECT = 50
 
 
-def cautions(
-    attempt: Attempt, objective: Objective, figures: dict[str, Any], *, was_trained_here: bool
-) -> list[Caveat]:
+def repair_caveats(attempt: Attempt, objective: Objective, figures: dict[str, Any]) -> list[Caveat]:
     rates = attempt.rates
-    caveats = []
-    for check, subgroups in zip(rates.checks, rates.subgroups, strict=True):
-        caveats += omitted_rows_note(check.data, check.options) + omission_caveats(subgroups)
+    # What rules out a certificate is in the failure's own text.
+    caveats = [each for each in rates.caveats(rates.before) if not each.rules_out]
     if figures["changed"]:
         caveats += _side_effects(attempt)
     if attempt.judge is not None and figures["changed"]:
@@ -57,8 +42,6 @@ def cautions(
     if objective.outcomes(rates.sample) is not None:
         caveats += _unlabelled_rows(attempt)
         caveats += _no_better_than_constant(attempt, objective, figures)
-        if not was_trained_here:
-            caveats += _looks_trained_on_these_rows(attempt, objective)
     return caveats
 
 
@@ -133,7 +116,7 @@ def _moved_volume(figures: dict[str, Any]) -> list[Caveat]:
 def _unlabelled_rows(attempt: Attempt) -> list[Caveat]:
     """Accuracy and gain need every label, even where the requirements need none."""
     rates = attempt.rates
-    before = ModelOutputs(rates.before, np.ones(len(rates.before)), rates.label)
+    before = Outputs.of_decisions(rates.before, rates.label)
     accuracy = RATE_CRITERIA["accuracy_parity"]
     found = missing_label_caveats(before, rates.sample.labels, rates.sample.design, accuracy)
     if not found:
@@ -169,23 +152,6 @@ def _no_better_than_constant(
     return [Caveat(text, FairnessWarning)]
 
 
-def _looks_trained_on_these_rows(attempt: Attempt, objective: Objective) -> list[Caveat]:
-    sample = attempt.rates.sample
-    outcomes = objective.outcomes(sample)
-    assert outcomes is not None
-    positive, mass = outcomes
-    rarer = min(mass @ positive, mass @ ~positive)
-    error = max(errors_by_cutoff(sample.score, positive, mass)[1].min(), 0)
-    if error >= _SUSPICIOUS_ERRORS * rarer or rarer * sample.n_people < _FEWEST_TO_SUSPECT:
-        return []
-    text = (
-        f"The scores separate the classes almost perfectly on these rows (accuracy "
-        f"{1 - error:.3f}), as those of a model's own training rows do. If the model was trained "
-        "on them, the certificate says nothing about new rows: repair it on held-out rows."
-    )
-    return [Caveat(text, FairnessWarning)]
-
-
 def _side_effects(attempt: Attempt) -> list[Caveat]:
     """One warning for the rates that were not required, and whose gap grew clearly."""
     rates = attempt.rates
@@ -197,10 +163,12 @@ def _side_effects(attempt: Attempt) -> list[Caveat]:
             watch = _watching(own, criterion)
             if watch is None:
                 continue
-            was = count_decisions(watch, rates.before, rates.label).widest_gap()[0]
-            after = count_decisions(watch, attempt.selected, rates.label)
-            now = after.widest_gap()[0]
-            if now - was > _CLEARLY_WIDER and now - was > _CLEAR_Z * _error_of_widest_gap(after):
+            was = measure_decisions(watch, rates.before, rates.label).gap
+            after = measure_decisions(watch, attempt.selected, rates.label)
+            now = after.gap
+            if now - was > _CLEARLY_WIDER and now - was > _CLEAR_Z * _error_of_widest_gap(
+                after.subgroups
+            ):
                 names = " and ".join(watch.data.sensitive_names)
                 grew = f"grew from {was:.3f} to {now:.3f}"
                 worse.append(f"the gap in {criterion.measures[0]} by {names} {grew}")
@@ -218,8 +186,7 @@ def _watching(checks: list[Check], criterion: RateCriterion) -> Check | None:
         if data.labels is None or not (data.complete & ~data.labels.missing).any():
             return None
         data = replace(data, complete=data.complete & ~data.labels.missing)
-    options = replace(check.options, criterion=criterion, reference=None, side="both")
-    return replace(check, data=data, options=options)
+    return replace(check, data=data, criterion=criterion, reference=None, side="both")
 
 
 def _is_required(criterion: RateCriterion, pos_label: Any, checks: list[Check]) -> bool:

@@ -1,0 +1,77 @@
+"""A comparison's own options, and the checks that its requirements stand for."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from sklearn_wfair._inputs import OMIT_ADVICE
+from sklearn_wfair._measure import Options, Plan, Predictions
+from sklearn_wfair._options import check_choice, check_number
+from sklearn_wfair.criteria import RATE_CRITERIA, SCORE_CRITERIA, Criterion
+
+METRICS = ("accuracy", "balanced_accuracy", "auc")
+MAX_CHECKS = 100
+
+
+@dataclass(frozen=True)
+class ComparisonSettings:
+    """``metric`` is ``"gain"`` if a gain was given."""
+
+    options: Options
+    metric: str
+    gain: Any
+    max_loss: float
+
+    @classmethod
+    def check(cls, options: Options, metric: Any, gain: Any, max_loss: Any) -> Self:
+        for criterion in options.criteria:
+            _refuse_unsupported(criterion)
+        check_choice("metric", metric, METRICS)
+        check_number("max_loss", max_loss, "at least 0", lambda loss: loss >= 0)
+        # A one-sided limit at a higher alpha would lie on the wrong side of its estimate.
+        check_number("alpha", options.alpha, "under 0.5", lambda alpha: alpha < 0.5)
+        return cls(options, metric if gain is None else "gain", gain, float(max_loss))
+
+    @property
+    def moves_cutoff(self) -> bool:
+        return self.options.has_cutoff or self.options.keeps_volume
+
+    @property
+    def needs_scores(self) -> bool:
+        on_scores = any(criterion.needs_scores for criterion in self.options.criteria)
+        return on_scores or self.metric == "auc" or self.moves_cutoff
+
+    def plan(self, baseline: Predictions, classes: list[Any]) -> Plan:
+        rows = baseline.rows
+        if rows.labels is not None and self.options.nan_policy == "raise":
+            counts = rows.design.counts
+            people = rows.labels if counts is None else rows.labels.take(counts > 0)
+            people.refuse_missing(f" Comparing performance needs them.{OMIT_ADVICE}")
+        if self.moves_cutoff and len(classes) > 2:
+            raise ValueError(
+                f"threshold and selection_rate need two classes; there are {len(classes)}."
+            )
+
+        plan = Plan.make(self.options, rows, classes, is_exhaustive=True)
+        plan.refuse_more_than(MAX_CHECKS, "comparison of each model")
+        labels = list(dict.fromkeys(check.pos_label for check in plan.checks))
+        if self.needs_scores and len(labels) > 1:
+            raise ValueError(
+                'Cut-offs, metric="auc" and criteria on scores concern one class, but the '
+                f"requirements concern {labels}. Give them all the same pos_label."
+            )
+        for check in plan.checks:
+            if not check.data.completed.has_people:
+                raise ValueError(
+                    f"No row has all that {check.criterion.title} by {check.grouping} needs: a "
+                    "group and, if used, a label."
+                )
+        return plan
+
+
+def _refuse_unsupported(criterion: Criterion) -> None:
+    supported = [*RATE_CRITERIA, *(name for name, each in SCORE_CRITERIA.items() if each.influence)]
+    if criterion.name not in supported:
+        raise ValueError(
+            f"FairnessComparison cannot compare models on {criterion.name!r}. It takes "
+            f"{supported}. Review each model for this one with FairnessReview."
+        )

@@ -1,0 +1,163 @@
+"""Why a monitor that has raised no alarm is not really testing. Each reason fails its gate.
+
+A thin or empty period must not fail a healthy feed. So something counts as having *stopped* only if
+it is absent from the latest periods, and chance cannot explain that at its earlier frequency.
+"""
+
+from itertools import compress
+
+import numpy as np
+from scipy.special import betaln
+
+from sklearn_wfair._caveats import Caveat, RulesOut, listing
+from sklearn_wfair._inputs import means_unknown, plain_name
+from sklearn_wfair._measure import MOST_PEOPLE, Measurement
+from sklearn_wfair._monitor._ledger import Ledger
+from sklearn_wfair._monitor._period_tables import measure_table, n_complete, with_rows
+from sklearn_wfair._monitor._stream import Stream
+from sklearn_wfair._rendering import share_in_words
+from sklearn_wfair._typing import Ints
+from sklearn_wfair.exceptions import FairnessWarning
+
+# Something has stopped if it is absent from this many periods, with a chance under this. Two years
+# of daily looks then err in under 1 run in 100.
+_FEWEST_WITHOUT = 2
+_BEYOND_CHANCE = 3e-6
+# A weekend is two empty days.
+_MOST_EMPTY = 2
+# The latest periods are at least this many, and hold at least this many people.
+_LATEST_PERIODS = 3
+_LATEST_PEOPLE = 1000
+# With fewer people than this, chance could put every rate under a tolerance.
+_FEWEST_FOR_RATES = 200
+
+
+def blind_spots(ledger: Ledger, streams: list[Stream]) -> list[Caveat]:
+    reasons = []
+    if not ledger.periods:
+        reasons.append("The monitor has seen no rows yet. Check the feed.")
+    elif len(ledger.empty) > _MOST_EMPTY:
+        reasons.append(
+            f"The last {len(ledger.empty)} updates held no rows, so nothing has been tested since "
+            f"the period {plain_name(ledger.periods[-1].label)}. Check the feed."
+        )
+    for stream in streams if ledger.periods else []:
+        own = _held_back_labels(ledger, stream)
+        if stream.size:
+            own += (
+                _biased_rows(ledger, stream)
+                or _stopped(ledger, stream)
+                or _few_compared(ledger, stream)
+            )
+        reasons += [f"For {stream.test}: {reason}" for reason in own]
+    return [Caveat(text, FairnessWarning, "not_testing", RulesOut.GATES) for text in reasons]
+
+
+def stopped_at(hits: Ints, people: Ints) -> int | None:
+    """The period from which there are no more ``hits``, unless chance can explain that."""
+    if not hits.any():
+        return 0
+    first = int(np.flatnonzero(hits)[-1]) + 1
+    # The beta-binomial chance of no hit among the later people, under Jeffreys' prior.
+    n_hits = hits.sum() + 0.5
+    n_misses = max(int(people[:first].sum() - hits.sum()), 0) + 0.5
+    log_chance = betaln(n_hits, n_misses + people[first:].sum()) - betaln(n_hits, n_misses)
+    is_long = len(hits) - first >= _FEWEST_WITHOUT
+    return first if is_long and log_chance < np.log(_BEYOND_CHANCE) else None
+
+
+def _held_back_labels(ledger: Ledger, stream: Stream) -> list[str]:
+    held = ledger.periods[len(stream.size) :]
+    # A period with nobody in the criterion's denominators is ready without bringing any label.
+    ready = [p for p in held if stream.is_ready(p) and n_complete(p.tables[stream.position])]
+    if not ready:
+        return []
+    return [
+        f"{len(ready):,} labelled period(s) are untested, since they wait for the labels of "
+        f"{plain_name(held[0].label)}. Give those or, if no more will come, call skip_labels."
+    ]
+
+
+def measure_so_far(ledger: Ledger, stream: Stream) -> Measurement:
+    # Every group grows past a number of people in time, but it may stay under a share for good.
+    least = ledger.settings.min_group_size
+    least_share = least if least is not None and least < 1 else None
+    groups = ledger.vocabulary.groups[stream.position]
+    return measure_table(with_rows(stream.total, len(groups) + 1), groups, stream.test, least_share)
+
+
+def _biased_rows(ledger: Ledger, stream: Stream) -> list[str]:
+    """What would close the gates of an audit of all the periods together."""
+    ignored = ["nothing_to_compare", "constant"]
+    if stream.total.sum() < _FEWEST_FOR_RATES:
+        ignored.append("limit_cannot_fail")
+    obstacles = measure_so_far(ledger, stream).obstacles
+    return [c.text for c in obstacles if c.rules_out == RulesOut.GATES and c.code not in ignored]
+
+
+def _since(ledger: Ledger, first: int) -> str:
+    return f"From the period {plain_name(ledger.periods[first].label)} on" if first else "So far"
+
+
+def _stopped(ledger: Ledger, stream: Stream) -> list[str]:
+    tables = [period.tables[stream.position] for period in ledger.periods[: len(stream.size)]]
+    decisions = np.array([table.reshape(-1, 2).sum(axis=0) for table in tables])
+    people = decisions.sum(axis=1)
+    for hits in decisions.T:
+        if (first := stopped_at(hits, people)) is not None:
+            return [
+                f"{_since(ledger, first)}, everyone got the same decision, so no breach could "
+                "show. Check the model, and that the decisions are spelled as before."
+            ]
+
+    # A comparison needs people on its scarcer side: in the reference, or outside the largest group.
+    groups = ledger.vocabulary.groups[stream.position]
+    reference = stream.test.reference_among(groups)
+    compared = _by_period_and_group([each.sum(axis=0) for each in stream.compared], len(groups))
+    one_side = compared.max(axis=1, initial=0) if reference is None else compared[:, reference]
+    first = stopped_at(np.minimum(one_side, compared.sum(axis=1) - one_side), people)
+    if first is None:
+        return []
+    seen = _by_period_and_group([table[1:].sum(axis=1) for table in tables[first:]], len(groups))
+    names = listing([plain_name(name) for name in compress(groups, seen.any(axis=0))])
+    advice = "Check the groups and any labels, min_group_size, and that a period holds many people."
+    if stream.test.reference is not None and (reference is None or not seen[:, reference].any()):
+        advice = f"The reference {plain_name(stream.test.reference)} is not among them. Check its spelling."
+    return [
+        f"{_since(ledger, first)}, no two groups could be compared. The rows hold "
+        f"{names or 'no group'}. {advice}"
+    ]
+
+
+def _few_compared(ledger: Ledger, stream: Stream) -> list[str]:
+    counted = np.cumsum([size.sum() for size in reversed(stream.size)])
+    n_latest = max(int(counted.searchsorted(_LATEST_PEOPLE)) + 1, _LATEST_PERIODS)
+    if counted[-1] < _LATEST_PEOPLE:
+        return []
+    first = max(len(counted) - n_latest, 0)
+    latest = ledger.periods[first : len(counted)]
+
+    # A feed may always have had many "Unknown". It is a fault if they newly take over.
+    groups = ledger.vocabulary.groups[stream.position]
+    is_named = np.array([not means_unknown(name) for name in groups])
+    at_start = ledger.periods[0].tables[stream.position][1:].sum(axis=1)
+    if at_start @ is_named[: len(at_start)] < MOST_PEOPLE * at_start.sum():
+        is_named[:] = True
+    compared = _by_period_and_group([e.sum(axis=0) for e in stream.compared[first:]], len(groups))
+    tables = [period.tables[stream.position] for period in latest]
+    share_with_group = 1 - sum(t[0].sum() for t in tables) / sum(t.sum() for t in tables)
+    share = share_with_group * compared[:, is_named].sum() / counted[len(latest) - 1]
+    if share >= MOST_PEOPLE:
+        return []
+    return [
+        f"{_since(ledger, first)}, only {share_in_words(share)} of the people had a known group "
+        "and another to be compared with in their own period. Check the groups, or use longer "
+        "periods."
+    ]
+
+
+def _by_period_and_group(counts: list[Ints], n_groups: int) -> Ints:
+    table = np.zeros((len(counts), n_groups), dtype=np.int64)
+    for row, own in zip(table, counts, strict=True):
+        row[: len(own)] = own
+    return table
