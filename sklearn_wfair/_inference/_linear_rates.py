@@ -6,7 +6,7 @@ under test. If groups are known for certain, that gives Wilson's interval and th
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,7 +21,8 @@ from sklearn_wfair._estimates import (
     t_to_normal,
     welch_df,
 )
-from sklearn_wfair._inference._group_estimates import FEWEST_CLUSTERS, Claim, GroupEstimates
+from sklearn_wfair._inference._clusters import ClusterDependence, clustered_error
+from sklearn_wfair._inference._group_estimates import Claim, GroupEstimates
 from sklearn_wfair._inference._intervals import (
     RateInterval,
     difference_interval,
@@ -51,6 +52,7 @@ class LinearRates(GroupEstimates):
     own: Floats
     unit: Floats
     known_size: Floats
+    clusters: ClusterDependence | None = None
 
     @classmethod
     def from_rows(
@@ -99,13 +101,16 @@ class LinearRates(GroupEstimates):
             columns.append((np.where(is_clear, rate, np.nan), own, units, known_size))
 
         value, own, units, known_size = map(np.concatenate, zip(*columns, strict=True))
-        estimates = Estimates.from_influence(value, influence, design)
-        if design.clusters is not None:
-            independent = (mass * weight) @ np.square(influence)
-            effect = np.maximum(np.diag(estimates.covariance) / np.maximum(independent, TINY), 1)
-            own = own * effect
-            known_size = known_size / effect
-        return cls(estimates, own, units, known_size)
+        estimates = Estimates.from_influence(value, influence, replace(design, clusters=None))
+        if design.clusters is None:
+            return cls(estimates, own, units, known_size)
+
+        leverage = np.hstack([squared * counted[:, None] for counted, _ in parts])
+        found = clustered_error(influence, leverage, design)
+        error = estimates.standard_error * np.sqrt(found.effect)
+        clusters = found.dependence
+        estimates = Estimates(value, clusters.correlation * np.outer(error, error), clusters.df)
+        return cls(estimates, own * found.effect, units, known_size / found.effect, clusters)
 
     @property
     def value(self) -> Floats:
@@ -121,6 +126,7 @@ class LinearRates(GroupEstimates):
             self.own[subgroups],
             self.unit[subgroups],
             self.known_size[subgroups],
+            self.clusters and self.clusters.take(subgroups),
         )
 
     def intervals(self, alpha: float) -> tuple[Floats, Floats]:
@@ -157,9 +163,9 @@ class LinearRates(GroupEstimates):
         return self._error_at(window, high, low, *self._rates_on_edge(window, high, low))
 
     def has_too_few_clusters(self) -> Bools:
-        if self.estimates.df is None:
-            return super().has_too_few_clusters()
-        return self.estimates.df + 1 < FEWEST_CLUSTERS
+        return (
+            super().has_too_few_clusters() if self.clusters is None else self.clusters.are_too_few
+        )
 
     def _spread(self, which: Ints, rate: Floats) -> Floats:
         """The variance of a person's weighted event, if the true rate is ``rate``."""
@@ -224,13 +230,12 @@ class LinearRates(GroupEstimates):
         return RateInterval(value, low, high, np.zeros(len(which)))
 
     def _pair_df(self, left: Ints, right: Ints) -> Floats | None:
-        df = self.estimates.df
-        if df is None:
+        if self.clusters is None:
             return None
+        df = self.clusters.df
         variance = np.diag(self.estimates.covariance) + TINY
         share = variance[left] / (variance[left] + variance[right])
-        # Every cluster bears on every group's estimate, so the two share their clusters.
-        return welch_df(share, df[left], df[right], shared=1.0)
+        return welch_df(share, df[left], df[right], self.clusters.shared(left, right))
 
 
 def _unit_weights(counted: Bools, event: Bools, mass: Floats, weight: Floats) -> Floats:

@@ -16,14 +16,7 @@ from sklearn_wfair._inference._effective_counts import (
     pair_correlation,
     pair_df,
 )
-from sklearn_wfair._inference._group_estimates import (
-    FEWEST_CLUSTERS,
-    FEWEST_EFFECTIVE_CLUSTERS,
-    POWER,
-    SMALLEST_PVALUE,
-    Claim,
-    GroupEstimates,
-)
+from sklearn_wfair._inference._group_estimates import POWER, SMALLEST_PVALUE, Claim, GroupEstimates
 from sklearn_wfair._inference._intervals import (
     difference_interval,
     is_sparse,
@@ -101,10 +94,7 @@ class GroupRates(GroupEstimates):
 
     def has_too_few_clusters(self) -> Bools:
         clusters = cluster_dependence(self.counts)
-        if clusters is None:
-            return super().has_too_few_clusters()
-        too_few = clusters.n_clusters < FEWEST_CLUSTERS
-        return too_few | (clusters.effective_clusters < FEWEST_EFFECTIVE_CLUSTERS)
+        return super().has_too_few_clusters() if clusters is None else clusters.are_too_few
 
 
 def detectable_gaps(counts: Counts, group: Ints, reference: Ints, alpha: float) -> Floats:

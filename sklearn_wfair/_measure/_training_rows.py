@@ -6,8 +6,12 @@ On its own training rows a model can meet any criterion that it breaks on new on
 2. The clone *overfits* if its loss on its own half is clearly under that on the other half.
 3. The loss that an honest model can reach lies about midway between those two. The model is
    suspect if its own loss is clearly under that.
+4. A model that learned from far more rows can get there honestly, where labels have little noise.
+   Memory is local, though. So shift each row's numbers a little: that costs the clone much more on
+   its own half than on the other, and the model is cleared if it fares like the other half.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,7 +20,7 @@ from sklearn.pipeline import make_pipeline
 
 from sklearn_wfair._caveats import Caveat, RulesOut
 from sklearn_wfair._estimates import SampleDesign
-from sklearn_wfair._inputs import Labels, take_rows
+from sklearn_wfair._inputs import Changes, Labels, read_features, take_rows
 from sklearn_wfair._measure._coverage import NO_APPROVAL
 from sklearn_wfair._model import in_order_of_appearance, read_decisions, read_scores, score_methods
 from sklearn_wfair._sklearn import unwrap
@@ -29,6 +33,15 @@ _MOST_ROWS = 2000
 _FEWEST_ROWS = 40
 # "Clearly" is by this many standard errors.
 _CLEAR_Z = 3.0
+# A number is shifted past this share of the rows, both up and down, in this many random patterns.
+_SHIFT = 0.02
+_N_PATTERNS = 2
+_MOSTLY = 0.5
+# A model is cleared if shifts cost it under this share of the way from the clone's unseen half to
+# its own.
+_LOCAL_MEMORY = 0.2
+# Where shifts tell nothing, as with text, the model's loss must be under this share of the clone's.
+_FAR_LOWER_LOSS = 0.2
 # Scores are too good to be true if some cut-off errs on under this share of the rarer class,
 # and that class has at least this many people.
 _SUSPICIOUS_ERRORS = 0.06
@@ -49,12 +62,10 @@ def training_row_caveats(
             labels = labels.among(np.asarray(trained.classes_).tolist())
         own_half, other_half = halves
         refitted = template.fit(take_rows(X, own_half), labels.take(own_half).values)
-        seen, unseen = (_losses(refitted, X, labels, rows) for rows in halves)
-        of_model = [_losses(trained, X, labels, rows) for rows in (own_half, other_half)]
+        is_memorised = _looks_memorised(trained, refitted, X, labels, halves, seed)
     except Exception:  # Any model may refuse to be cloned, or to be fitted on these rows alone.
         return _without_clone(model, X, labels, design)
-
-    if not _looks_memorised(of_model, seen, unseen):
+    if not is_memorised:
         return []
     text = (
         "The model looks trained on these rows: it predicts them far better than a model of its "
@@ -63,11 +74,58 @@ def training_row_caveats(
     return [Caveat(text, FairnessWarning, "training_rows", RulesOut.GATES)]
 
 
-def _looks_memorised(of_model: list[Floats], seen: Floats, unseen: Floats) -> bool:
-    overfits = _is_clearly_positive(unseen, -seen)
-    # Each row's two losses are paired, which removes the noise that they share.
-    beats_midpoint = _is_clearly_positive(seen - of_model[0], unseen - of_model[1])
-    return overfits and beats_midpoint
+def _looks_memorised(
+    model: Any, refitted: Any, X: Any, labels: Labels, halves: tuple[Ints, Ints], seed: int
+) -> bool:
+    rows = np.concatenate(halves)
+    is_seen = np.arange(len(rows)) < len(halves[0])
+    sample = take_rows(X, rows)
+    labels = labels.take(rows)
+    of_model, of_clone = (_losses(each, [sample], labels) for each in (model, refitted))
+
+    # Steps 2 and 3. Each row's two losses are paired, which removes the noise that they share.
+    overfits = _is_clearly_positive(of_clone[~is_seen], -of_clone[is_seen])
+    lead = of_clone - of_model
+    if not (overfits and _is_clearly_positive(lead[is_seen], lead[~is_seen])):
+        return False
+
+    # Step 4.
+    shifted = _shifted_copies(sample, seed)
+    cost_to_clone = _losses(refitted, shifted, labels) - of_clone
+    seen = cost_to_clone[is_seen]
+    unseen = cost_to_clone[~is_seen]
+    if not _is_clearly_positive(seen, -unseen):
+        return bool(of_model.mean() < _FAR_LOWER_LOSS * of_clone[~is_seen].mean())
+    cost_to_model = (_losses(model, shifted, labels) - of_model).mean()
+    if_honest = max(unseen.mean(), 0)
+    return bool(cost_to_model > if_honest + _LOCAL_MEMORY * (seen.mean() - if_honest))
+
+
+def _shifted_copies(sample: Any, seed: int) -> list[Any]:
+    """Copies in which each number is swapped for a near one of its column, and then the reverse."""
+    features = read_features(sample)
+    if features.is_sparse or not features.n_columns or not features.is_numeric.any():
+        return [sample]
+    rows = np.arange(features.n_rows)
+    columns = np.flatnonzero(features.is_numeric)
+    numbers = features.numbers(rows, columns)
+    order = np.argsort(numbers, axis=0, kind="stable")
+    rank = np.argsort(order, axis=0)
+    ordered = np.take_along_axis(numbers, order, axis=0)
+
+    # Where most rows hold one value, such as 0, a shift past a few rows is a large change.
+    is_kept = np.isnan(numbers) | ((numbers == ordered[len(rows) // 2]).mean(axis=0) > _MOSTLY)
+
+    rng = np.random.default_rng(seed)
+    copies = []
+    for _ in range(_N_PATTERNS):
+        steps = rng.choice([-1, 1], numbers.shape) * math.ceil(_SHIFT * len(rows))
+        for direction in (1, -1):
+            near = np.take_along_axis(ordered, (rank + direction * steps).clip(0, rows[-1]), axis=0)
+            moved = np.where(is_kept | np.isnan(near), numbers, near)
+            changes = Changes(columns, moved, np.ones(len(columns), dtype=bool), {})
+            copies.append(features.replace(rows, changes))
+    return copies
 
 
 def _is_clearly_positive(*samples: Floats) -> bool:
@@ -113,16 +171,18 @@ def _trained_part(estimator: Any, seed: int) -> tuple[Any, Any]:
     return trained, template
 
 
-def _losses(model: Any, X: Any, labels: Labels, rows: Ints) -> Floats:
-    """Each row's squared error: Brier's score, or 0 and 1 for a model without probabilities."""
-    sample = protective_copy(take_rows(X, rows))
-    truth = labels.take(rows).values
-    if labels.amounts is not None:
-        return np.asarray((np.ravel(model.predict(sample)) - truth) ** 2)
-    if not hasattr(model, "predict_proba"):
-        return np.asarray(np.ravel(model.predict(sample)) != truth, dtype=np.float64)
-    is_true_class = truth[:, None] == model.classes_
-    return np.asarray(((model.predict_proba(sample) - is_true_class) ** 2).sum(axis=1) / 2)
+def _losses(model: Any, copies: list[Any], labels: Labels) -> Floats:
+    """Each row's squared error, for the model's mean prediction over some copies of the rows."""
+    truth = labels.values[:, None]
+    target = truth if labels.amounts is not None else truth == model.classes_
+
+    def prediction(X: Any) -> Any:
+        if labels.amounts is None and hasattr(model, "predict_proba"):
+            return model.predict_proba(protective_copy(X))
+        predicted = np.reshape(model.predict(protective_copy(X)), (-1, 1))
+        return predicted if labels.amounts is not None else predicted == model.classes_
+
+    return np.asarray(((np.mean(list(map(prediction, copies)), axis=0) - target) ** 2).sum(axis=1))
 
 
 def _without_clone(model: Any, X: Any, labels: Labels, design: SampleDesign) -> list[Caveat]:

@@ -21,7 +21,7 @@ from sklearn_wfair._typing import Floats, Ints
 MAX_CANDIDATES = 100_000
 MAX_COLUMN_SETS = 10_000
 # The number of sets of columns times the number of profiles, which the time grows with.
-MAX_WORK = 20_000_000
+MAX_WORK = 200_000_000
 # Ranges are paired with other conditions only while that adds at most this many subgroups.
 MAX_PAIRED_RANGES = 20_000
 

@@ -23,11 +23,12 @@ class ScoreModel(ClassifierMixin, BaseEstimator):
     Out-of-fold decisions thus equal the fitted model's, and all entry points see the same ones.
     """
 
-    def __init__(self, threshold=0.5):
+    def __init__(self, threshold=0.5, classes=(0, 1)):
         self.threshold = threshold
+        self.classes = classes
 
     def fit(self, X, y):
-        self.classes_ = np.array([0, 1])
+        self.classes_ = np.array(self.classes)
         return self
 
     def predict_proba(self, X):
@@ -39,7 +40,7 @@ class ScoreModel(ClassifierMixin, BaseEstimator):
         return np.column_stack([1 / (1 + odds), odds / (1 + odds)])
 
     def predict(self, X):
-        return (self.predict_proba(X)[:, 1] > 0.5).astype(int)
+        return self.classes_[(self.predict_proba(X)[:, 1] > 0.5).astype(int)]
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,17 @@ class Case:
         """The case with ``change`` applied to every per-row argument that is given."""
         given = {name: getattr(self, name) for name in self.PER_ROW}
         return replace(self, **{k: change(v) for k, v in given.items() if v is not None})
+
+    def in_words(self, classes, pos_label):
+        """The case with 0 and 1 called by these two sorted names."""
+        names = np.array(classes)
+        return replace(
+            self,
+            y=names[self.y],
+            y_pred=names[self.y_pred],
+            model=ScoreModel(classes=classes).fit(None, None),
+            requirement=replace(self.requirement, pos_label=pos_label),
+        )
 
     def take(self, rows):
         def cut(values):
@@ -141,7 +153,8 @@ class EntryPoint:
     ``beside_plain_test`` takes a case and its result, and returns some figures of the result and
     the plain test's own. The default takes the keys that ``answer`` shares with the plain test.
     ``uncertainty`` is any figure that must grow when the rows are worth less. ``refuses`` lists
-    the arguments among ``Case.DESIGN`` that it does not take.
+    the arguments among ``Case.DESIGN`` that it does not take. ``reads`` says what it takes of
+    the model: the ``"model"`` itself, its ``"decisions"`` or its ``"scores"``.
     """
 
     name: str
@@ -153,6 +166,7 @@ class EntryPoint:
     beside_plain_test: Callable[[Case, Any], tuple[Any, Any]] | None = None
     uncertainty: Callable[[Any], float] | None = None
     refuses: tuple[str, ...] = ()
+    reads: str = "model"
     skips: dict[str, str] = field(default_factory=dict)
 
 

@@ -11,6 +11,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from sklearn.ensemble import RandomForestClassifier
 
 import sklearn_wfair
 from sklearn_wfair import FairnessWarning, Requirement
@@ -38,6 +41,21 @@ def run(entry, case):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FairnessWarning)
         return entry.run(case)
+
+
+def judged(entry, case):
+    """Whether the result reads as a pass, and the codes of its warnings and those of its gate."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", FairnessWarning)
+        result = entry.run(case)
+        is_approved = entry.approves is not None and entry.approves(result)
+    return is_approved, {getattr(each.message, "code", None) for each in caught}
+
+
+def approves(entry, case):
+    if entry.approves is None:
+        pytest.skip("It passes no judgement.")
+    return judged(entry, case)[0]
 
 
 @cache
@@ -242,17 +260,97 @@ UNMEASURED = {
 
 @pytest.mark.parametrize("reason", UNMEASURED)
 def test_no_approval_of_what_was_not_measured(entry, reason):
-    if entry.approves is None:
-        pytest.skip("It passes no judgement.")
-    assert not entry.approves(run(entry, UNMEASURED[reason]))
+    assert not approves(entry, UNMEASURED[reason])
 
 
 @pytest.mark.parametrize("case", [FAIR, BY_LABEL], ids=["decisions", "labels"])
 def test_those_rows_are_approved_when_complete(entry, case):
     """Without this, the check above could pass for want of rows."""
+    assert approves(entry, case)
+
+
+SPELLED = CASE.in_words(("no", "yes"), "yes")
+RESPELLINGS = [str.upper, str.title, " {}".format, "{}  ".format, "\t{}\xa0".format]
+
+
+@settings(max_examples=3, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(seed=st.integers(0, 2**32 - 1), share=st.floats(0.05, 0.6))
+def test_messy_spellings(entry, seed, share):
+    rng = np.random.default_rng(seed)
+
+    def messy(values):
+        changes = np.where(rng.random(N_ROWS) < share, rng.choice(RESPELLINGS, N_ROWS), str)
+        return np.array([change(value) for change, value in zip(changes, values, strict=True)])
+
+    clean = SPELLED
+    if "control_features" not in entry.refuses:
+        clean = replace(clean, control_features=np.where(CASE.X["other"] > 1, "east", "west"))
+    names = "y", "y_pred", "groups", *clean.design
+    respelled = replace(clean, **{name: messy(getattr(clean, name)) for name in names})
+    assert_same(entry.answer(run(entry, respelled)), entry.answer(run(entry, clean)))
+
+
+IS_BLANK = np.random.default_rng(5).random(N_ROWS) < 0.1
+BLANKS = np.resize(["", " ", "\t"], N_ROWS)
+
+
+def test_blank_groups(entry):
+    blank = replace(CASE, groups=np.where(IS_BLANK, BLANKS, CASE.groups))
+    with pytest.raises(ValueError, match=f"{IS_BLANK.sum()} missing"):
+        run(entry, blank)
+    found = run(entry, replace(blank, nan_policy="omit"))
+    assert_same(entry.answer(found), entry.answer(run(entry, with_missing(CASE, groups=IS_BLANK))))
+
+
+def test_blank_decisions(entry):
+    if entry.reads != "decisions":
+        pytest.skip("It takes no column of decisions.")
+    blank = replace(SPELLED, y_pred=np.where(IS_BLANK, BLANKS, SPELLED.y_pred))
+    with pytest.raises(ValueError, match=f"{IS_BLANK.sum()} missing"):
+        run(entry, blank)
+    found = run(entry, replace(blank, nan_policy="omit"))
+    assert_same(entry.answer(found), entry.answer(run(entry, SPELLED.take(~IS_BLANK))))
+
+
+def test_no_pos_label(entry):
+    """Rejections of 95% and 85% meet four-fifths, though hires of 5% and 15% do not."""
+    case = make_case((0.95, 0.85), 3000, Requirement("demographic_parity", min_ratio=0.8))
+    if entry.approves is None or entry.reads == "scores":
+        pytest.skip("It passes no judgement, or its scores say which decision is meant.")
+    with pytest.raises(ValueError, match="pos_label"):
+        run(entry, case.in_words(("Hire", "Reject"), None))
+    run(entry, case.in_words(("no", "yes"), None))
+
+
+def test_a_limit_that_cannot_fail(entry):
+    rare = make_case((0.0001, 0.01), 6000, Requirement("demographic_parity", tolerance=0.05))
+    assert not approves(entry, rare)
+
+
+def test_a_constant_model(entry):
+    score = np.full(3000, 0.7)
+    constant = replace(FAIR, X=FAIR.X.assign(score=score), y_score=score, y_pred=np.ones(3000, int))
+    assert not approves(entry, constant)
+
+
+@cache
+def memorised():
+    forest = RandomForestClassifier(25, random_state=0).fit(FAIR.X, FAIR.y)
+    score = forest.predict_proba(FAIR.X)[:, 1]
+    return replace(BY_LABEL, model=forest, y_score=score, y_pred=forest.predict(FAIR.X))
+
+
+def test_training_rows(entry):
+    """A model is refused. Stored outputs could be right by design, so they earn a warning."""
     if entry.approves is None:
         pytest.skip("It passes no judgement.")
-    assert entry.approves(run(entry, case))
+    is_approved, codes = judged(entry, memorised())
+    assert not is_approved or (entry.reads != "model" and "training_rows" in codes)
+
+
+def test_unevenly_missing_groups(entry):
+    is_missing = np.random.default_rng(6).random(3000) < np.where(FAIR.y_pred, 0.03, 0.26)
+    assert "uneven_groups" in judged(entry, with_missing(FAIR, groups=is_missing))[1]
 
 
 def test_the_model_and_data_are_unchanged(entry):

@@ -102,10 +102,11 @@ class GroupMeans(SmoothEstimates):
         if self.clusters is not None:
             # In shared clusters the two totals cancel, and what is left has a skewness of its own.
             third = self.clusters.third_cumulant(high, low, ratio)
-            growth = np.maximum(growth, -_FOR_AMOUNTS.hidden_skewness * third / observed * excess)
+            slope = np.divide(third, observed, out=np.zeros_like(third), where=observed > 0)
+            growth = np.maximum(growth, -_FOR_AMOUNTS.hidden_skewness * slope * excess)
         if n_sides == 2:
             # Skewness takes from one tail what it adds to the other, so only its square counts.
-            growth = growth**2 / (growth + self.onset[high] * observed)
+            growth = growth**2 / (growth + self.onset[high] * observed + TINY)
         return observed + growth, np.where(growth > 0, share_on_edge, observed_share)
 
 
@@ -323,6 +324,7 @@ def _group_means(
     # Of all the candidates, take those that make a test most cautious.
     variances = [
         error.variance,
+        error.least_variance,
         moderated(error.variance, pooled.variance),
         _least_variance(value, rows.strata, rows.subgroup_people),
     ]
@@ -358,4 +360,5 @@ def _degrees_of_freedom(error: SamplingError) -> Floats:
     unexplained = error.fourth - explained - error.variance**2 / error.n_units
     df = np.full(len(explained), np.inf)
     np.divide(2 * error.variance**2, unexplained, out=df, where=unexplained > 0)
-    return np.asarray(np.maximum(np.minimum(df, error.n_units - 1), LEAST_DF))
+    most = error.n_units - 1 if error.clusters is None else error.clusters.dependence.df
+    return np.asarray(np.maximum(np.minimum(df, most), LEAST_DF))

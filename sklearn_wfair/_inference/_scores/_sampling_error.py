@@ -14,12 +14,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from sklearn_wfair._estimates import ScoredRows, correlation_of, sum_by_unit, sum_of_products
-from sklearn_wfair._inference._group_estimates import FEWEST_CLUSTERS, FEWEST_EFFECTIVE_CLUSTERS
-from sklearn_wfair._typing import TINY, Array, Bools, Floats, Ints
+from sklearn_wfair._estimates import ScoredRows, sum_by_unit
+from sklearn_wfair._inference._clusters import ClusterDependence, clustered_error
+from sklearn_wfair._inference._group_estimates import FEWEST_EFFECTIVE_CLUSTERS
+from sklearn_wfair._typing import TINY, Array, Floats, Ints
 
-# Dependence is held in matrices with a row and a column for every subgroup.
-_MAX_CLUSTERED_SUBGROUPS = 2_000
 # A unit that is nearly its whole subgroup leaves only rounding error, which must not be enlarged.
 _LARGEST_LEVERAGE = 0.9
 
@@ -36,25 +35,14 @@ class Influence:
 
 @dataclass(frozen=True)
 class SharedClusters:
-    """How the subgroups' estimates depend on each other. Matrices are subgroups by subgroups.
+    """``coskewness`` sums the squares of the first subgroup's totals times the second's totals."""
 
-    ``overlap`` runs from 0, for no cluster in common, to 1, for all clusters alike.
-    ``coskewness`` sums the squares of the first subgroup's totals times the second's totals.
-    """
-
-    correlation: Floats
-    overlap: Floats
+    dependence: ClusterDependence
     coskewness: Floats
-    are_too_few: Bools
 
     def take(self, subgroups: Ints) -> "SharedClusters":
         both = np.ix_(subgroups, subgroups)
-        return SharedClusters(
-            self.correlation[both],
-            self.overlap[both],
-            self.coskewness[both],
-            self.are_too_few[subgroups],
-        )
+        return SharedClusters(self.dependence.take(subgroups), self.coskewness[both])
 
     def third_cumulant(self, high: Ints, low: Ints, ratio: Floats | float) -> Floats:
         """That of ``ratio * value[high] - value[low]``."""
@@ -68,7 +56,8 @@ class SamplingError:
     """For each subgroup, the sums of its units' totals to the second, third and fourth power.
 
     ``n_units`` is the effective number of units, and ``size`` the number of independent, equally
-    weighted people that would be as precise.
+    weighted people that would be as precise. With clusters, ``least_variance`` is the variance
+    that this size implies.
     """
 
     variance: Floats
@@ -77,6 +66,7 @@ class SamplingError:
     n_units: Floats
     size: Floats
     clusters: SharedClusters | None
+    least_variance: Floats
 
 
 def sampling_error(estimate: Influence, rows: ScoredRows) -> SamplingError:
@@ -104,29 +94,28 @@ def sampling_error(estimate: Influence, rows: ScoredRows) -> SamplingError:
     variance = add_up(square)
     n_units = np.maximum(add_up(leverage) ** 2 / np.maximum(add_up(leverage**2), TINY), 1)
 
-    clusters = None
-    if design.clusters is not None:
+    third = add_up(square * total)
+    fourth = add_up(square * square)
+    if design.clusters is None:
+        size = _effective_size(estimate, rows, variance, n_units)
+        return SamplingError(variance, third, fourth, n_units, size, None, variance)
 
-        def as_table(values: Floats) -> sparse.csr_array:
-            return sparse.csr_array((values, table.indices, table.indptr), table.shape)
+    def as_table(values: Floats) -> sparse.csr_array:
+        return sparse.csr_array((values, table.indices, table.indptr), table.shape)
 
-        # A difference of two estimates keeps the variance of about one unit, however alike.
-        correlation = correlation_of(sum_of_products(as_table(total)))
-        correlation *= 1 - np.outer(n_units + 1, n_units + 1) ** -0.5
-        overlap = correlation_of(sum_of_products(as_table(leverage)))
-        coskewness = (as_table(square).T @ as_table(total)).toarray()
-        too_few = np.bincount(subgroup, minlength=n_subgroups) < FEWEST_CLUSTERS
-        too_few |= n_units < FEWEST_EFFECTIVE_CLUSTERS
-        clusters = SharedClusters(correlation, overlap, coskewness, too_few)
-
-    return SamplingError(
-        variance=variance,
-        third=add_up(square * total),
-        fourth=add_up(square * square),
-        n_units=n_units,
-        size=_effective_size(estimate, rows, variance, n_units),
-        clusters=clusters,
+    found = clustered_error(
+        _by_row(estimate.influence, rows), _by_row(estimate.leverage, rows), design
     )
+    clusters = SharedClusters(found.dependence, (as_table(square).T @ as_table(total)).toarray())
+    size = np.clip(found.size, 1, rows.subgroup_people)
+    least_variance = found.spread / np.maximum(found.size - 1, 1)
+    return SamplingError(variance, third, fourth, n_units, size, clusters, least_variance)
+
+
+def _by_row(values: Array, rows: ScoredRows) -> sparse.csr_array:
+    """Each row's value in the column of its subgroup."""
+    layout = values, rows.subgroup, np.arange(len(values) + 1)
+    return sparse.csr_array(layout, (len(values), rows.n_subgroups))
 
 
 def _times(values: Floats, factor: Array | None) -> Floats:
@@ -138,14 +127,7 @@ def _cluster_table(estimate: Influence, rows: ScoredRows) -> sparse.csr_array:
 
     One complex table adds up both, and gives them the same stored entries.
     """
-    if rows.n_subgroups > _MAX_CLUSTERED_SUBGROUPS:
-        raise ValueError(
-            f"The groups and control values form {rows.n_subgroups:,} combinations; with clusters, "
-            f"at most {_MAX_CLUSTERED_SUBGROUPS:,} can be compared. Bin them more coarsely."
-        )
-    n_rows = len(rows.score)
-    layout = (estimate.influence + 1j * estimate.leverage, rows.subgroup, np.arange(n_rows + 1))
-    by_row = sparse.csr_array(layout, (n_rows, rows.n_subgroups))
+    by_row = _by_row(estimate.influence + 1j * estimate.leverage, rows)
     return sparse.csr_array(sum_by_unit(by_row, rows.design))
 
 

@@ -109,7 +109,7 @@ class SmoothEstimates(ScoreEstimates):
     def has_too_few_clusters(self) -> Bools:
         if self.clusters is None:
             return super().has_too_few_clusters()
-        return self.clusters.are_too_few
+        return self.clusters.dependence.are_too_few
 
     def across_strata_pvalue(self, contrasts: Contrasts) -> float | None:
         """Bonferroni's bound for each two groups' excesses, added up over the strata."""
@@ -138,7 +138,7 @@ class SmoothEstimates(ScoreEstimates):
             terms[pair, high] = weight * ratio * self.standard_error[high]
             terms[pair, low] = -weight * self.standard_error[low]
             stratum = contrasts.strata.stratum
-            between = np.where(stratum[:, None] == stratum, 0, self.clusters.correlation)
+            between = np.where(stratum[:, None] == stratum, 0, self.clusters.dependence.correlation)
             total += np.maximum((terms @ between * terms).sum(axis=1), 0)
             most_df = np.zeros(len(total))
             np.maximum.at(most_df, pair, part_df)
@@ -158,7 +158,7 @@ class SmoothEstimates(ScoreEstimates):
         variance = of_high + of_low
         share = of_high / np.maximum(variance, TINY)
         if self.clusters is not None:
-            correlation = self.clusters.correlation[high, low]
+            correlation = self.clusters.dependence.correlation[high, low]
             variance = variance - 2 * correlation * np.sqrt(of_high) * np.sqrt(of_low)
         return variance, share
 
@@ -170,7 +170,7 @@ class SmoothEstimates(ScoreEstimates):
         return t_to_normal(excess / np.sqrt(np.maximum(variance, TINY)), df)
 
     def _pair_df(self, high: Ints, low: Ints, share: Floats) -> Floats:
-        overlap = 0.0 if self.clusters is None else self.clusters.overlap[high, low]
+        overlap = 0.0 if self.clusters is None else self.clusters.dependence.shared(high, low)
         return welch_df(share, self.df[high], self.df[low], overlap)
 
     def _upper_limits(self, first: Ints, second: Ints, critical: float) -> tuple[Floats, Floats]:

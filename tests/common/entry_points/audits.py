@@ -89,6 +89,7 @@ ENTRY_POINTS = [
         on_predictions,
         result_answer,
         is_satisfied,
+        reads="scores",
         uncertainty=result_uncertainty,
     ),
     EntryPoint(
@@ -113,6 +114,7 @@ ENTRY_POINTS = [
         review_of_predictions,
         review_answer,
         review_approves,
+        reads="scores",
         uncertainty=review_uncertainty,
     ),
 ]

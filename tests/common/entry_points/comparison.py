@@ -12,10 +12,11 @@ class AlsoNeedsOther(ScoreModel):
         frame = nw.from_native(X, eager_only=True, pass_through=True)
         is_frame = isinstance(frame, nw.DataFrame)
         other = frame["other"].to_numpy() if is_frame else np.asarray(X, dtype=float)[:, 1]
-        return super().predict(X) * (other > -0.3)
+        return np.where(other > -0.3, super().predict(X), self.classes_[0])
 
 
-BASELINE = AlsoNeedsOther().fit(None, None)
+def baseline(case):
+    return AlsoNeedsOther(classes=tuple(case.model.classes_)).fit(None, None)
 
 
 def shared_arguments(case):
@@ -24,12 +25,12 @@ def shared_arguments(case):
 
 
 def of_models(case):
-    models = {"current": BASELINE, "new": case.model}
+    models = {"current": baseline(case), "new": case.model}
     return FairnessComparison.from_estimators(models, case.X, case.y, **shared_arguments(case))
 
 
 def of_predictions(case):
-    decisions = {"current": BASELINE.predict(case.X), "new": case.y_pred}
+    decisions = {"current": baseline(case).predict(case.X), "new": case.y_pred}
     return FairnessComparison.from_predictions(case.y, decisions, **shared_arguments(case))
 
 
@@ -67,6 +68,7 @@ ENTRY_POINTS = [
         of_predictions,
         answer,
         approves,
+        reads="decisions",
         uncertainty=uncertainty,
     ),
 ]

@@ -9,7 +9,7 @@ from sklearn_wfair import boundary_distance
 from tests.common.entry_points.audits import on_model
 from tests.common.protocol import Answer, EntryPoint
 
-NO_DESIGN = "It measures each row alone, and takes no counts, weights or clusters."
+NO_DESIGN = "It measures each row alone, and takes no groups, counts, weights or clusters."
 
 
 def run(case):
@@ -30,6 +30,14 @@ ENTRY_POINTS = [
         lambda found: Answer({"distance": np.sort(found.distance)}),
         has_reports=False,
         beside_plain_test=beside_plain_test,
-        skips={"test_counts_equal_expanded_rows": NO_DESIGN},
+        skips=dict.fromkeys(
+            [
+                "test_counts_equal_expanded_rows",
+                "test_messy_spellings",
+                "test_blank_groups",
+                "test_unevenly_missing_groups",
+            ],
+            NO_DESIGN,
+        ),
     )
 ]

@@ -31,7 +31,7 @@ def explanation_answer(explanation):
 
 def project(case):
     """Projects with a linear model that decides as the case's does."""
-    model = LogisticRegression().fit(case.X, case.y_pred)
+    model = LogisticRegression().fit(case.X, case.model.predict(case.X))
     is_score = np.array(list(getattr(case.X, "columns", ["score", "other"]))) == "score"
     model.coef_ = np.where(is_score, 1.0, 0.0)[None]
     model.intercept_ = np.array([-0.5])

@@ -1,11 +1,9 @@
 """The monitor, on the case's rows spread over three periods."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 
-from sklearn_wfair import FairnessMonitor, FairnessWarning
+from sklearn_wfair import FairnessMonitor
 from tests.common.entry_points.audits import on_predictions
 from tests.common.protocol import Answer, EntryPoint, gate_opens
 
@@ -32,9 +30,7 @@ def answer(monitor):
 
 
 def approves(monitor):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FairnessWarning)
-        return gate_opens(monitor.assert_not_violated)
+    return gate_opens(monitor.assert_not_violated)
 
 
 REFUSED = "It refuses weights and clusters."
@@ -57,6 +53,7 @@ ENTRY_POINTS = [
         approves,
         beside_plain_test=rates_over_all_periods,
         refuses=("survey_weight", "clusters", "control_features"),
-        skips=SKIPS,
+        reads="decisions",
+        skips=SKIPS | {"test_training_rows": "It watches decisions as they are made."},
     )
 ]

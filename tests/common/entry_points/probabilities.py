@@ -38,6 +38,8 @@ ENTRY_POINTS = [
         is_satisfied,
         beside_plain_test=rates_without_blur,
         uncertainty=result_uncertainty,
+        reads="scores",
+        skips=dict.fromkeys(["test_messy_spellings", "test_blank_groups"], "It takes no names."),
         refuses=("control_features",),
     )
 ]

@@ -68,6 +68,7 @@ ENTRY_POINTS = [
         is_certified,
         beside_plain_test=gaps,
         refuses=("control_features",),
+        reads="model" if run is on_model else "scores",
     )
     for name, public_name, run, gaps in (
         ("repair", "FairThresholdClassifier", on_model, gaps_of_model),

@@ -71,6 +71,9 @@ def performance_beside_test(case, review):
     return [review.performance[name] for name in ("observed_over_expected", "auc")], tests
 
 
+OWN_REQUIREMENTS = dict.fromkeys(
+    ["test_a_limit_that_cannot_fail", "test_no_pos_label"], "It has requirements of its own."
+)
 ENTRY_POINTS = [
     *(
         EntryPoint(
@@ -81,6 +84,8 @@ ENTRY_POINTS = [
             is_satisfied,
             beside_plain_test=partial(beside_review, requirement),
             uncertainty=result_uncertainty,
+            reads="scores",
+            skips=OWN_REQUIREMENTS,
         )
         for requirement in _REQUIREMENTS
     ),
@@ -92,5 +97,6 @@ ENTRY_POINTS = [
         review_approves,
         beside_plain_test=performance_beside_test,
         uncertainty=review_uncertainty,
+        skips=OWN_REQUIREMENTS,
     ),
 ]

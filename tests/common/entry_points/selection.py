@@ -52,5 +52,12 @@ ENTRY_POINTS = [
         lambda scores: max(scores.values()) > FAILURE_SCORE,
         has_reports=False,
     ),
-    EntryPoint("model search", ("FairSearchCV",), search, search_answer, search_approves),
+    EntryPoint(
+        "model search",
+        ("FairSearchCV",),
+        search,
+        search_answer,
+        search_approves,
+        skips={"test_training_rows": "It trains its own models."},
+    ),
 ]

@@ -43,6 +43,11 @@ ENTRY_POINTS = [
         answer,
         beside_plain_test=strongest_finding,
         uncertainty=lambda search: search.pvalue,
+        skips=dict.fromkeys(
+            ["test_blank_groups", "test_unevenly_missing_groups"],
+            "A missing value is a condition like any other.",
+        ),
+        reads="decisions",
         refuses=("control_features",),
     )
 ]
