@@ -170,7 +170,7 @@ def once(case: Case, rng: np.random.Generator) -> tuple[float, ...]:
     """One fit. The figures that only its report needs would take a third of the time."""
     with (
         mock.patch("sklearn_wfair._repair._effects._trade_off", return_value=[]),
-        mock.patch("sklearn_wfair._repair._fitting.cautions", return_value=[]),
+        mock.patch("sklearn_wfair._repair._fitting.repair_caveats", return_value=[]),
         mock.patch("sklearn_wfair._repair._classifier._columns_read", return_value=[]),
     ):
         options = {"use_groups": case.use_groups} | case.options

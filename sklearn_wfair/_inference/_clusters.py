@@ -143,7 +143,8 @@ def clustered_error(influence: Any, leverage: Any, design: SampleDesign) -> Clus
     leverage = leverage * (1 / np.maximum(mass @ leverage, TINY))
     share = sparse.csr_array(sum_by_unit(leverage, design))
     totals = sparse.coo_array(sum_by_unit(influence, design))
-    totals.data /= np.sqrt(np.maximum(1 - share[totals.row, totals.col], _LEAST_REMAINDER))
+    if totals.nnz:
+        totals.data /= np.sqrt(np.maximum(1 - share[totals.row, totals.col], _LEAST_REMAINDER))
     powers = [np.bincount(share.indices, share.data**k, share.shape[1]) for k in range(_N_POWERS)]
     covariance = sum_of_products(totals.tocsr())
     overlap = sum_of_products(share) + TINY * np.eye(len(covariance))

@@ -70,7 +70,7 @@ class Stream:
         )
 
         self._start: tuple[int, Detector, Ints] = 0, copy.deepcopy(self._detector), self.total
-        self._checkpoints = deque([self._start], _N_CHECKPOINTS)
+        self._checkpoints: deque[tuple[int, Detector, Ints]] = deque([self._start], _N_CHECKPOINTS)
 
     def is_ready(self, period: PeriodCounts) -> bool:
         """Whether a period has all the labels that this test needs, or will get no more."""

@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_wfair._caveats import Caveat
+from sklearn_wfair._caveats import Caveat, listing
 from sklearn_wfair._estimates import Window
 from sklearn_wfair._measure import Check, Outputs, Subgroups, missing_label_caveats
+from sklearn_wfair._repair._columns import ColumnChoice
 from sklearn_wfair._repair._effects import before_and_after
 from sklearn_wfair._repair._objective import Objective
 from sklearn_wfair._repair._repair import Attempt
 from sklearn_wfair._repair._required_rates import criterion_of, measure_decisions
+from sklearn_wfair._repair._settings import RepairSettings
+from sklearn_wfair._repair._table import ColumnLayout
 from sklearn_wfair.criteria import RATE_CRITERIA, RateCriterion
 from sklearn_wfair.exceptions import FairnessWarning
 
@@ -28,14 +31,16 @@ _LARGE_CHANGE = 0.1
 _DRASTIC_CHANGE = 0.2
 
 
-def repair_caveats(attempt: Attempt, objective: Objective, figures: dict[str, Any]) -> list[Caveat]:
+def repair_caveats(
+    attempt: Attempt, objective: Objective, figures: dict[str, Any], alpha: float
+) -> list[Caveat]:
     rates = attempt.rates
     # What rules out a certificate is in the failure's own text.
     caveats = [each for each in rates.caveats(rates.before) if not each.rules_out]
     if figures["changed"]:
         caveats += _side_effects(attempt)
     if attempt.judge is not None and figures["changed"]:
-        caveats += _not_shown_to_fail(attempt, objective, figures)
+        caveats += _not_shown_to_fail(attempt, objective, figures, alpha)
         caveats += _levelling_down(attempt, objective, figures)
         caveats += _moved_volume(figures)
         caveats += _points_without_proxies(attempt)
@@ -46,11 +51,11 @@ def repair_caveats(attempt: Attempt, objective: Objective, figures: dict[str, An
 
 
 def _not_shown_to_fail(
-    attempt: Attempt, objective: Objective, figures: dict[str, Any]
+    attempt: Attempt, objective: Objective, figures: dict[str, Any], alpha: float
 ) -> list[Caveat]:
     assert attempt.parts is not None
     has_new_aim = objective.gain is not None or isinstance(objective.selection_rate, float)
-    if attempt.parts.broken_pvalue <= figures["alpha"] or has_new_aim:
+    if attempt.parts.broken_pvalue <= alpha or has_new_aim:
         return []
     text = (
         f"The repair changes {figures['changed']:.1%} of the decisions of a model that was not "
@@ -205,3 +210,48 @@ def _error_of_widest_gap(subgroups: Subgroups) -> float:
     highest = np.array([rates.value.argmax()])
     lowest = np.array([rates.value.argmin()])
     return float(rates.excess_error(Window(), highest, lowest)[0])
+
+
+def column_caveats(
+    columns: dict[str, Any], choice: ColumnChoice, layout: ColumnLayout, settings: RepairSettings
+) -> list[Caveat]:
+    caveats = []
+    if columns["model_reads"]:
+        names = listing([repr(name) for name in columns["model_reads"]])
+        caveats.append(
+            Caveat(
+                f"The model itself reads {names}, from which some people's group can be told. No "
+                "adjustment undoes that: "
+                "retrain it without them if decisions must not depend on them."
+            )
+        )
+    if settings.group_estimator is not None and not settings.use_groups:
+        if choice.revealing:
+            described = [
+                f"{layout.names[position]!r} reveals {listing(attributes)}"
+                for position, attributes in sorted(choice.revealing.items())
+            ]
+            text = f"group_estimator gets all of X, in which {listing(described)}."
+            caveats.append(Caveat(text, FairnessWarning))
+        return caveats
+    proxies = [
+        f"{layout.names[position]!r} (for {listing(attributes)})"
+        for position, attributes in sorted(choice.strong_proxies.items())
+        if layout.names[position] in columns["read"]
+    ]
+    if proxies:
+        caveats.append(
+            Caveat(
+                f"Points go to strong proxies, from which most people's group can be told: "
+                f"{listing(proxies)}. To keep them out, list the other columns in adjust_columns."
+            )
+        )
+    if settings.use_groups and columns["read"]:
+        caveats.append(
+            Caveat(
+                "Thresholds on the classifier's scores alone were not enough, as happens with "
+                "tied scores or equalized odds. Small points from a second model of the label "
+                "help to order the rows."
+            )
+        )
+    return caveats if settings.use_groups and not columns["read"] else caveats + choice.caveats

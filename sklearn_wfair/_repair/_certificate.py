@@ -126,13 +126,16 @@ class JointContrasts:
 
 
 class Certifier:
-    """Judges all rules by the same quasi-random draws, so that a search sees no noise."""
+    """Judges all rules by the same quasi-random draws, so that a search sees no noise.
 
-    def __init__(self, contrasts: JointContrasts, alpha: float, seed: int) -> None:
+    The draws are fixed, like a table of quantiles, so that no decision depends on a seed.
+    """
+
+    def __init__(self, contrasts: JointContrasts, alpha: float) -> None:
         self.contrasts = contrasts
         self.alpha = alpha
         n_draws = np.clip(_DRAWS_IN_TAIL / alpha, _FEWEST_DRAWS, _MOST_DRAWS)
-        sobol = qmc.Sobol(contrasts.matrix.shape[1], seed=seed)
+        sobol = qmc.Sobol(contrasts.matrix.shape[1], seed=0)
         uniform = sobol.random_base2(int(np.ceil(np.log2(n_draws))))
         self._deviates = np.ascontiguousarray(ndtri(uniform).clip(_DEVIATES[0], _DEVIATES[-1]).T)
 

@@ -1,6 +1,7 @@
 """The repaired classifier, as a scikit-learn estimator."""
 
 import copy
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -33,15 +34,17 @@ from sklearn_wfair._model import (
 )
 from sklearn_wfair._options import check_count_or_share, defaults
 from sklearn_wfair._rendering import Document, ReportableEstimator
-from sklearn_wfair._repair._columns import FeatureColumn, read_feature_columns
+from sklearn_wfair._repair._columns import read_feature_columns
 from sklearn_wfair._repair._fair_rule import NO_GROUPS, FairRule, only_binary
 from sklearn_wfair._repair._fitting import Scored, fit_rule, selected_position
+from sklearn_wfair._repair._monotone import directions_of_model, read_directions
 from sklearn_wfair._repair._page import repair_document
 from sklearn_wfair._repair._plot import RepairDisplay
-from sklearn_wfair._repair._sample import CanonicalOrder
+from sklearn_wfair._repair._proxy_rows import OtherRows
+from sklearn_wfair._repair._sample import CanonicalOrder, bits_of
 from sklearn_wfair._repair._scores import ScoreReader
 from sklearn_wfair._repair._settings import RepairSettings
-from sklearn_wfair._repair._table import ColumnLayout, Scorecard
+from sklearn_wfair._repair._table import ColumnLayout, Scorecard, Tiers
 from sklearn_wfair._sklearn import given, needs_groups
 from sklearn_wfair._typing import Array, Floats, Ints
 from sklearn_wfair.criteria import Requirement
@@ -74,10 +77,11 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
     use_groups : bool, default=False
         If False, ``predict`` needs X alone, and points go to its columns. If True, they go to the
         groups, which come from ``sensitive_columns`` or are passed to ``predict``.
-    threshold : float, optional
+    threshold : float or list of them, optional
         The cut-off in use, if it is not the model's own. Scores of the requirements'
-        ``pos_label`` above it get that decision.
-    selection_rate : float or "keep", optional
+        ``pos_label`` above it get that decision. A list makes tiers under one certificate, of
+        which ``predict`` uses the first; see ``rule_.tier``.
+    selection_rate : float, "keep" or list of floats, optional
         The share that gets ``pos_label``: a number, or ``"keep"`` for the share before the repair.
     gain : array-like of shape (2, 2), optional
         What each outcome is worth, laid out as ``confusion_matrix``: a row for each true class and
@@ -85,6 +89,10 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
     adjust_columns : list of str or int, optional
         The columns of X that may get points. The default is all but those that reveal a group.
         Naming one of those gives a warning.
+    monotonic_cst : dict or array-like, optional
+        By column of X, 1 if raising it must never lower a row's points, and -1 if it must never
+        raise them. The default is the classifier's own ``monotonic_cst`` or
+        ``monotone_constraints``, where its columns are those of X.
     group_estimator : classifier with predict_proba, optional
         A model of the groups, in place of the table of points. It gets all of X, and its rule
         cannot be exported. A fitted one must predict the groups' own names.
@@ -108,7 +116,7 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
     nan_policy : {"raise", "omit"}, default="raise"
         What to do with rows whose group or needed label is missing.
     random_state : int, RandomState, Generator or None, default=0
-        Seeds the splits and the certificate. Decisions are never random.
+        Seeds the split for an unfitted classifier or ``group_estimator``. Nothing else is random.
     verbose : int, default=0
         Show the search's progress.
 
@@ -166,10 +174,11 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
         requirements: Requirement | list[Requirement],
         *,
         use_groups: bool = False,
-        threshold: float | None = None,
-        selection_rate: float | str | None = None,
+        threshold: float | Sequence[float] | None = None,
+        selection_rate: float | str | Sequence[float] | None = None,
         gain: Any = None,
         adjust_columns: Any = None,
+        monotonic_cst: Any = None,
         group_estimator: Any = None,
         sensitive_columns: Any = None,
         alpha: float = defaults.ALPHA,
@@ -190,6 +199,7 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
         self.selection_rate = selection_rate
         self.gain = gain
         self.adjust_columns = adjust_columns
+        self.monotonic_cst = monotonic_cst
         self.group_estimator = group_estimator
         self.sensitive_columns = sensitive_columns
         self.alpha = alpha
@@ -212,6 +222,7 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
         counts: Any = None,
         survey_weight: Any = None,
         clusters: Any = None,
+        proxy_rows: Any = None,
         **fit_params: Any,
     ) -> Self:
         """Find and certify a rule, after training the classifier if it is not fitted.
@@ -226,6 +237,9 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
             The attributes that the requirements refer to.
         counts, survey_weight, clusters : array-like of shape (n,), optional
             As in :meth:`WassersteinFairnessTest.fit`.
+        proxy_rows : pair (X_other, groups_other), optional
+            Other rows, such as those that trained the classifier, from which to learn how columns
+            relate to groups. They need no labels, and make the repair cheaper and steadier.
         **fit_params : dict
             For training an unfitted classifier.
 
@@ -256,9 +270,8 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
         labels = inputs.rows.labels
         if labels and len(labels.classes) > 2:
             raise only_binary(labels.classes)
-        columns = read_feature_columns(X)
         estimator, partition, caveats = self._own_classifier(
-            X, y, inputs, metadata, params, columns, settings
+            X, y, inputs, metadata, params, settings
         )
 
         classes = _binary_classes(estimator, inputs)
@@ -268,8 +281,12 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
             estimator, X, inputs, settings.options, was_trained_here=partition is not None
         )
         reader, score, cutoff, notes = ScoreReader.choose(
-            estimator, X, position, settings.threshold
+            estimator, X, position, settings.tiers[0][0]
         )
+        directions = read_directions(self.monotonic_cst, X)
+        if self.monotonic_cst is None and self.group_estimator is None:
+            own = directions_of_model(estimator, X)
+            directions = {column: each if position else -each for column, each in own.items()}
         scored = Scored(
             classes=classes,
             position=position,
@@ -279,14 +296,18 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
             is_probability=reader.source != "decision_function",
             caveats=caveats + notes,
             predictions=predictions,
+            directions=directions,
             reads=partial(_columns_read, reader, estimator, X),
         )
-        fitted = fit_rule(X, columns, plan, scored, settings, partition)
+        other_rows = None
+        if proxy_rows is not None:
+            other_rows = OtherRows.read(proxy_rows, X, plan, self.sensitive_columns)
+        fitted = fit_rule(X, plan, scored, settings, other_rows, partition)
         warn_about(fitted.caveats)
         self.calibration_indices_: Ints = fitted.calibration_rows
         self.changed_: float = fitted.figures["changed"]
         self.thresholds_ = fitted.thresholds
-        return self._keep(estimator, reader, FairRule._of(fitted.card, fitted.figures))
+        return self._keep(estimator, reader, FairRule._of(fitted.tiers, fitted.figures))
 
     def decision_function(self, X: Any, sensitive_features: Any = None) -> Floats:
         """The repaired score, which is positive exactly where ``classes_[1]`` is predicted.
@@ -312,7 +333,7 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
             if callable(self._sensitive_columns_):
                 sensitive_features = self._sensitive_columns_(X)
             check_alignment(X=X, sensitive_features=sensitive_features)
-        margin = card.margin(score, X, sensitive_features)
+        margin = self.rule_._tiers.margin(0, score, card.rows(len(score), X, sensitive_features))
         return margin if self._reader_.position else -margin
 
     def predict(self, X: Any, sensitive_features: Any = None) -> Array:
@@ -364,7 +385,7 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
     @property
     def _repaired_at(self) -> tuple[Any, float]:
         """The class whose score was repaired, and the cut-off on it that was in use."""
-        stored = self.rule_._stored
+        stored = self.rule_._repair
         return self.rule_.pos_label, self.rule_.cutoff if stored is None else stored[
             "cutoff_before"
         ]
@@ -389,12 +410,12 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
         inputs: ModelInputs,
         metadata: dict[str, Any],
         params: dict[str, Any],
-        columns: list[FeatureColumn],
         settings: RepairSettings,
     ) -> tuple[Any, Partition | None, list[Caveat]]:
         """A fitted classifier that nobody else holds, and the rows that trained it if any did."""
         seed = settings.options.seed
         is_fitted = is_prefit(self.estimator, self.prefit)
+        columns = [] if is_fitted else read_feature_columns(X)
         if is_fitted or inputs.rows.labels is None or not columns or is_pairwise(self.estimator):
             trained = use_or_train(self, X, y, inputs, metadata, params, seed)
             if not is_fitted:
@@ -404,7 +425,7 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
 
         # In their canonical order, the same people train the classifier however they came.
         checks = settings.plan(inputs.rows, inputs.rows.labels.classes).checks
-        rows = CanonicalOrder.of(X, columns, checks, None).rows
+        rows = CanonicalOrder.of(bits_of(X, columns), checks, None).rows
         total = n_rows(X)
         trained = use_or_train(
             self,
@@ -425,7 +446,7 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
         self.changed_ = 0.0
         self.thresholds_ = None
         card = Scorecard.without_points(cutoff, ColumnLayout())
-        return self._keep(estimator, reader, FairRule(card, None, classes[1]))
+        return self._keep(estimator, reader, FairRule(Tiers([card], [0]), None, classes[1]))
 
     def _keep(self, estimator: Any, reader: ScoreReader, rule: FairRule) -> Self:
         """Hold all that ``predict`` needs, so that no later change of a parameter reaches it."""
@@ -434,7 +455,7 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
         self.notes_ = rule.notes
         self._reader_ = reader
         self._classes_: Array = np.asarray(estimator.classes_)
-        self._uses_groups_ = bool(self.use_groups and rule._card.terms)
+        self._uses_groups_ = bool(self.use_groups and any(card.terms for card in rule._tiers.cards))
         self._sensitive_columns_ = self.sensitive_columns
         self.estimator_ = estimator
         return self

@@ -4,16 +4,17 @@ from typing import Any
 
 import numpy as np
 
+from sklearn_wfair._estimates import Estimates
 from sklearn_wfair._measure import Check
 from sklearn_wfair._repair._columns import ColumnChoice
+from sklearn_wfair._repair._expected_effects import group_columns
 from sklearn_wfair._repair._group_model import GroupModel
 from sklearn_wfair._repair._objective import Objective
 from sklearn_wfair._repair._repair import Attempt
 from sklearn_wfair._repair._required_rates import criterion_of, measure_decisions
 from sklearn_wfair._repair._sample import Sample
-from sklearn_wfair._repair._settings import RepairSettings
 from sklearn_wfair._repair._table import ColumnTerm, GroupTerm, Scorecard
-from sklearn_wfair._typing import Bools, Floats
+from sklearn_wfair._typing import TINY, Bools, Floats
 
 # The cost of other tolerances is traced by scaling the rule's adjustment by these factors.
 _STRENGTHS = (0.0, 0.4, 0.75, 1.0, 1.2)
@@ -21,6 +22,10 @@ _STRENGTHS = (0.0, 0.4, 0.75, 1.0, 1.2)
 ACCURACY = np.eye(2)
 # A threshold is rounded to this many decimals, which removes the error of subtracting.
 _DECIMALS = 15
+# The cost has a 95% interval.
+_Z_OF_INTERVAL = 1.96
+# A contrast binds if it lies within this many standard errors of the tightest.
+_NEARLY_BINDING = 1.0
 
 
 def mean_gain(sample: Sample, selected: Bools, gain: Floats | None, objective: Objective) -> float:
@@ -40,17 +45,64 @@ def before_and_after(attempt: Attempt, gain: Floats, objective: Objective) -> di
         return mean_gain(rates.sample, selected, gain, objective)
 
     nobody = np.zeros_like(rates.before)
+    low, high = _interval_of_change(attempt, gain, objective)
     return {
         "before": of(rates.before),
         "after": of(attempt.selected),
         "constant": max(of(nobody), of(~nobody)),
+        "change_low": low,
+        "change_high": high,
     }
 
 
-def describe_effects(
-    attempt: Attempt, objective: Objective, checks: list[Check], settings: RepairSettings
-) -> dict[str, Any]:
-    """``checks`` are in the user's order, with their groups in the user's order."""
+def _interval_of_change(
+    attempt: Attempt, gain: Floats, objective: Objective
+) -> tuple[float, float]:
+    """A confidence interval for what this rule does to the mean gain of new people."""
+    sample = attempt.rates.sample
+    outcomes = objective.outcomes(sample)
+    if outcomes is None:
+        return np.nan, np.nan
+    positive, mass = outcomes
+    of_selection = np.diff(gain, axis=1)[positive.astype(np.intp), 0]
+    change = of_selection * (attempt.decisions.left_out.astype(np.float64) - attempt.rates.before)
+    mean = mass @ change
+    design_mass = sample.people if sample.design.mass is None else sample.design.mass
+    influence = (change - mean) * mass / np.maximum(design_mass, TINY)
+    error = Estimates.from_influence(
+        np.array([mean]), influence[:, None], sample.design
+    ).standard_error
+    return mean - _Z_OF_INTERVAL * error[0], mean + _Z_OF_INTERVAL * error[0]
+
+
+def _driver(attempt: Attempt, numbers: list[int]) -> dict[str, Any] | None:
+    """The smaller group of the binding contrast for whose sake the points vary most."""
+    judge = attempt.judge
+    if judge is None or attempt.chosen is None or not attempt.chosen.adjustment.any():
+        return None
+    rates = attempt.rates
+    contrasts = rates.contrasts
+    estimates = attempt.chosen.estimates
+    deviate = contrasts.excess(estimates.rate) / contrasts.standard_errors(estimates)
+    binds = deviate >= deviate.max() - _NEARLY_BINDING
+    pairs = np.column_stack([contrasts.high, contrasts.low])[binds]
+    smaller = pairs[np.arange(len(pairs)), rates.n_people[pairs].argmin(axis=1)]
+
+    columns = group_columns(rates)
+    adjustment = attempt.chosen.adjustment[columns]
+    strength = np.abs(adjustment[pairs[:, 0]] - adjustment[pairs[:, 1]]).mean(axis=1)
+    chances = judge.evidence.chances[:, columns[smaller]]
+    spread = rates.sample.mass @ np.abs(chances - rates.sample.mass @ chances)
+    rate = smaller[(strength * spread).argmax()]
+    return {
+        "requirement": numbers.index(rates.check[rate]),
+        "group": rates.checks[rates.check[rate]].data.group_names[rates.group[rate]],
+        "n": rates.n_people[rate],
+    }
+
+
+def describe_effects(attempt: Attempt, objective: Objective, checks: list[Check]) -> dict[str, Any]:
+    """One tier's figures. ``checks`` are in the user's order, with their groups in the user's order."""
     rates = attempt.rates
     mass = rates.sample.mass
     # Each check's position in the canonical order.
@@ -61,11 +113,8 @@ def describe_effects(
         matrix = objective.gain[np.ix_(by_sorted_class, by_sorted_class)]
         gain = before_and_after(attempt, objective.gain, objective) | {"matrix": matrix}
     return {
-        "certified": not attempt.failure,
-        "alpha": settings.options.alpha,
         "alpha_used": attempt.alpha,
         "was_searched": attempt.judge is not None,
-        "random_state": settings.options.seed,
         "n_rows": rates.sample.n_people,
         "pos_label": rates.label,
         "cutoff_before": objective.cutoff.value,
@@ -81,6 +130,7 @@ def describe_effects(
             _requirement(attempt, number, check.data.group_names)
             for number, check in zip(numbers, checks, strict=True)
         ],
+        "driver": _driver(attempt, numbers),
         "trade_off": _trade_off(attempt, objective, numbers),
     }
 
@@ -137,8 +187,10 @@ def _trade_off(attempt: Attempt, objective: Objective, numbers: list[int]) -> li
         selected = attempt.selected
         estimates = attempt.chosen.estimates
         if strength != 1:
-            _, selected = judge.decide(strength * attempt.chosen.adjustment)
-            estimates = rates.estimate(selected, rates.count(selected), judge.certifier.alpha)
+            decisions = judge.decide(strength * attempt.chosen.adjustment)[1]
+            selected = decisions.real
+            counted = rates.count(decisions.left_out)
+            estimates = rates.estimate(decisions.left_out, counted, judge.certifier.alpha)
         gap, ratio = judge.certifier.bounds(estimates)[numbers].T
         points.append(
             {
@@ -155,14 +207,14 @@ def _trade_off(attempt: Attempt, objective: Objective, numbers: list[int]) -> li
 
 
 def describe_columns(
-    attempt: Attempt, choice: ColumnChoice, model_reads: list[int] | None, settings: RepairSettings
+    cards: list[Scorecard], choice: ColumnChoice, model_reads: list[int] | None
 ) -> dict[str, Any]:
     """What the adjustment reads, what it leaves out, and what the model itself reads."""
-    card = attempt.card
-    names = card.layout.names
-    read = {term.name for term in card.terms if isinstance(term, ColumnTerm)}
-    uses_model = any(isinstance(term, GroupModel) for term in card.terms)
-    groups = [name for term in card.terms if isinstance(term, GroupTerm) for name in term.names]
+    names = cards[0].layout.names
+    terms = [term for card in cards for term in card.terms]
+    read = {term.name for term in terms if isinstance(term, ColumnTerm)}
+    uses_model = any(isinstance(term, GroupModel) for term in terms)
+    groups = [name for term in terms if isinstance(term, GroupTerm) for name in term.names]
     revealing = [names[position] for position in sorted(choice.revealing)]
     if uses_model:
         read = set(names)
@@ -170,6 +222,7 @@ def describe_columns(
         "uses_group_estimator": uses_model,
         "groups_read": list(dict.fromkeys(groups)),
         "read": [name for name in names if name in read],
+        "monotone": {each.term.name: each.direction for each in choice.usable if each.direction},
         "revealing_read": [name for name in revealing if name in read],
         "left_out": {
             "feature": [] if uses_model else [names[position] for position in choice.left_out],

@@ -11,13 +11,13 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from sklearn_wfair._inputs import take_rows
 from sklearn_wfair._repair._columns import BinnedColumn
 from sklearn_wfair._repair._group_model import GroupModel
+from sklearn_wfair._repair._monotone import Steps
 from sklearn_wfair._repair._objective import Objective, ScoreScale
-from sklearn_wfair._repair._ridge import one_hot, ridge
+from sklearn_wfair._repair._ridge import OneHot, Ridge
 from sklearn_wfair._repair._sample import Sample
 from sklearn_wfair._repair._table import (
     SLOPE_DECIMALS,
@@ -39,11 +39,28 @@ _LEAST_CORRELATION = 0.2
 
 
 @dataclass(frozen=True)
+class BinnedRows:
+    """The columns that may get points, and all the merged rows' bins in them."""
+
+    columns: list[BinnedColumn]
+    design: OneHot
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return tuple(column.term for column in self.columns)
+
+    @cached_property
+    def steps(self) -> Steps:
+        return Steps.of(self.columns)
+
+
+@dataclass(frozen=True)
 class Evidence:
     """``design``, of shape (rows, entries), says how much of each entry's points a row gets.
 
     The rows' chances of each group are ``design @ loadings + intercepts``. Every rule also has
-    the ``tie_breaks``: a margin for each entry.
+    the ``tie_breaks``: a margin for each entry. If these rows fitted them, ``left_out`` says how a
+    row's chances, and last its tie-breaking margin, would differ had it not.
     """
 
     terms: tuple[Term, ...]
@@ -53,6 +70,8 @@ class Evidence:
     tie_breaks: Floats
     knows_groups: bool = False
     is_calibrated: bool = True
+    left_out: Floats | None = None
+    monotone: tuple[Steps, Floats] | None = None
 
     @classmethod
     def of_known_groups(cls, sample: Sample, names: tuple[str, ...]) -> Self:
@@ -68,34 +87,28 @@ class Evidence:
         sizes = [term.size for term in terms]
         # The last entry of each term is for a missing group.
         loadings = np.delete(np.eye(sum(sizes)), np.cumsum(sizes) - 1, axis=1)
-        design = one_hot(entries, sizes, len(sample.score))
+        design = OneHot(entries, sizes, len(sample.score))
         intercepts = np.zeros(loadings.shape[1])
         return cls(tuple(terms), design, loadings, intercepts, np.zeros(sum(sizes)), True)
 
     @classmethod
-    def of_columns(cls, columns: list[BinnedColumn], training: Sample, sample: Sample) -> Self:
-        """Regress each group's indicator on the columns' bins, on the training rows."""
-        design = _design(columns, training)
-        loadings = []
-        intercepts = []
-        for grouping in training.groupings.values():
-            is_member = grouping.codes[:, None] == np.arange(len(grouping.names))
-            mass = np.where(grouping.codes >= 0, training.mass, 0)
-            coefficients, intercept = ridge(
-                design,
-                is_member.astype(np.float64),
-                mass if mass.any() else training.mass,
-                training.people,
-            )
-            loadings.append(coefficients)
-            intercepts.append(intercept)
-        terms = tuple(column.term for column in columns)
+    def of_columns(
+        cls, columns: BinnedRows, fits: list[Ridge], sample: Sample, training: Sample | None
+    ) -> Self:
+        """``fits`` regress each grouping on the bins. ``training`` is None if other rows did."""
+        loadings = np.hstack([fit.coefficients for fit in fits])
+        left_out = None
+        if training is not None:
+            changes = np.hstack([fit.left_out_changes(training.design) for fit in fits])
+            left_out = np.pad(_among(sample, training, changes), [(0, 0), (0, 1)])
         return cls(
-            terms,
-            _design(columns, sample),
-            np.hstack(loadings),
-            np.concatenate(intercepts),
-            np.zeros(design.shape[1]),
+            terms=columns.terms,
+            design=columns.design.take(sample.merged_rows),
+            loadings=loadings,
+            intercepts=np.concatenate([fit.intercepts for fit in fits]),
+            tie_breaks=np.zeros(len(loadings)),
+            left_out=left_out,
+            monotone=(columns.steps, fits[0].root) if len(columns.steps.worse) else None,
         )
 
     @classmethod
@@ -106,29 +119,42 @@ class Evidence:
         return cls(tuple(models), design, np.eye(len(zeros)), zeros, zeros, is_calibrated=False)
 
     def with_tie_breaks(
-        self, columns: list[BinnedColumn], training: Sample, sample: Sample, objective: Objective
+        self,
+        columns: BinnedRows,
+        training: Sample,
+        sample: Sample,
+        objective: Objective,
+        *,
+        are_other_rows: bool,
     ) -> "Evidence":
         """Add points for what the columns say of the label, beyond what the score says."""
         outcomes = objective.outcomes(training)
-        if outcomes is None or not columns:
+        if outcomes is None or not columns.terms:
             return self
         positive, mass = outcomes
-        residual = positive - objective.recalibrated(training, training.score)
-        coefficients, _ = ridge(
-            _design(columns, training), residual[:, None], mass, training.people
-        )
-        design = _design(columns, sample)
-        tie_breaks = _TIE_BREAK * coefficients[:, 0]
+        residual = _TIE_BREAK * (positive - objective.recalibrated(training, training.score))
+        rows = columns.design.take(training.merged_rows).as_sparse()
+        fit = Ridge.fit(rows, residual[:, None], mass, training.people)
+        tie_breaks = columns.steps.projected(fit.coefficients[:, 0], fit.root)
+
         # Points that average zero leave the volume about where it was.
-        tie_breaks -= sample.mass @ design @ tie_breaks / len(columns)
+        design = columns.design.take(sample.merged_rows)
+        tie_breaks = tie_breaks - sample.mass @ (design @ tie_breaks) / len(columns.terms)
+        left_out = self.left_out
+        if not are_other_rows:
+            shape = len(sample.score), self.loadings.shape[1] + 1
+            left_out = np.zeros(shape) if left_out is None else left_out.copy()
+            left_out[:, -1:] = _among(sample, training, fit.left_out_changes(training.design))
         if not self.knows_groups:
-            return replace(self, tie_breaks=tie_breaks)
+            return replace(self, tie_breaks=tie_breaks, left_out=left_out)
         return replace(
             self,
-            terms=(*self.terms, *(column.term for column in columns)),
-            design=sparse.hstack([self.design, design], format="csr"),
-            loadings=np.pad(self.loadings, [(0, design.shape[1]), (0, 0)]),
-            tie_breaks=np.append(self.tie_breaks, tie_breaks),
+            terms=(*columns.terms, *self.terms),
+            design=design.beside(self.design),
+            loadings=np.pad(self.loadings, [(len(tie_breaks), 0), (0, 0)]),
+            tie_breaks=np.append(tie_breaks, self.tie_breaks),
+            left_out=left_out,
+            monotone=(columns.steps, fit.root) if len(columns.steps.worse) else None,
         )
 
     @cached_property
@@ -140,14 +166,10 @@ class Evidence:
         """Whether the chances explain next to nothing of who is in any group."""
         if self.knows_groups:
             return False
-        is_member = np.hstack(
-            [
-                grouping.codes[:, None] == np.arange(len(grouping.names))
-                for grouping in sample.groupings.values()
-            ]
-        )
+        is_member = np.hstack(sample.members)
         members = is_member - sample.mass @ is_member
-        chances = self.chances - sample.mass @ self.chances
+        chances = self.chances if self.left_out is None else self.chances + self.left_out[:, :-1]
+        chances = chances - sample.mass @ chances
         covariance = sample.mass @ (members * chances)
         spreads = np.sqrt((sample.mass @ members**2) * (sample.mass @ chances**2))
         return bool((covariance <= _LEAST_CORRELATION * spreads).all())
@@ -161,13 +183,22 @@ class Evidence:
         """Whether each row is known to be in one group, which can then have its own threshold."""
         return sum(isinstance(term, GroupTerm) for term in self.terms) == 1
 
-    def scorecard(self, adjustment: Floats, plain: Scorecard, scale: ScoreScale) -> Scorecard:
-        """The rule that subtracts an adjustment from the margin of the ``plain`` rule."""
-        # An adjustment is linear in the score, so it comes to points and a slope for each group.
+    def scorecard(
+        self, adjustment: Floats, plain: Scorecard, scale: ScoreScale, score: Floats
+    ) -> tuple[Scorecard, Floats | float]:
+        """The rule that subtracts an adjustment from the margin of the ``plain`` rule.
+
+        Also how each row's adjusted score would differ, had that row not helped to fit the points.
+        """
+        cutoff = plain.cutoff.value
         at_low, at_high = adjustment.T
+        if self.monotone is not None and not scale.is_probability:
+            # Such scores have no bounds, so points that grow with them could not stay monotone.
+            at_low = at_high = at_low + (at_high - at_low) * scale.position(cutoff)
+
+        # An adjustment is linear in the score, so it comes to points and a slope for each group.
         slope = at_low - at_high
         points = -scale.width * at_low - slope * scale.low
-        cutoff = plain.cutoff.value
         if self.is_one_grouping and not self.has_tie_breaks:
             # A group's points and slope together only move its threshold, as points alone can.
             threshold = (cutoff - points) / np.maximum(1 + slope, _LEAST_WEIGHT)
@@ -178,26 +209,51 @@ class Evidence:
         weight = max(1 + self.intercepts @ slope, _LEAST_WEIGHT)
         entry_points = (self.loadings @ points + scale.width * self.tie_breaks) / weight
         entry_slopes = self.loadings @ slope / weight
+        if self.monotone is not None and not self.knows_groups:
+            steps, root = self.monotone
+            at_one = steps.projected(entry_points + entry_slopes, root)
+            entry_points = steps.projected(entry_points, root)
+            entry_slopes = at_one - entry_points
         amounts = np.column_stack(
             [entry_points * 10.0**scale.decimals, entry_slopes * 10.0**SLOPE_DECIMALS]
         ).round()
         if self.knows_groups:
             # The LP's boundary passes through a score. An odd last digit moves it off a round one.
             amounts[(amounts[:, 0] != 0) & (amounts[:, 0] % 2 == 0), 0] -= 1
+        if self.monotone is not None:
+            self.monotone[0].enforce(amounts, 10.0 ** (scale.decimals - SLOPE_DECIMALS))
+
         moved = (cutoff - self.intercepts @ points) / weight
-        return replace(
+        card = replace(
             plain,
             terms=self.terms,
             amounts=amounts,
             decimals=scale.decimals,
             cutoff=plain.cutoff if moved == cutoff else Cutoff(round(float(moved), scale.decimals)),
         )
+        if self.left_out is None:
+            return card, 0.0
+        by_column = np.column_stack([np.append(points, scale.width), np.append(slope, 0)]) / weight
+        in_points, in_slope = (self.left_out @ by_column).T
+        return card, in_points + in_slope * score
+
+    def totals_by_term(self, values: Floats) -> list[Floats]:
+        """For each term, the sums of the columns of ``values`` over the rows in each entry."""
+        if not isinstance(self.design, OneHot):
+            ends = np.cumsum([term.size for term in self.terms])
+            return np.split(self.design.T @ values, ends[:-1])
+        return [
+            np.column_stack([np.bincount(entries, column, size) for column in values.T])
+            for entries, size in zip(self.design.entries, self.design.sizes, strict=True)
+        ]
 
     def adjusted(self, card: Scorecard, score: Floats) -> Floats:
         """The rows' adjusted scores, exactly as the finished rule will give them."""
         return adjusted_score(score, self.design @ card.amounts, card.decimals)
 
 
-def _design(columns: list[BinnedColumn], sample: Sample) -> Any:
-    entries = [column.entries[sample.merged_rows] for column in columns]
-    return one_hot(entries, [column.term.size for column in columns], len(sample.score))
+def _among(sample: Sample, training: Sample, changes: Floats) -> Floats:
+    """The training rows' changes, with zeros for the sample's other rows."""
+    padded = np.zeros((len(sample.score), changes.shape[1]))
+    padded[sample.merged_rows.searchsorted(training.merged_rows)] = changes
+    return padded

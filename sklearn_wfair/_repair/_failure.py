@@ -9,7 +9,9 @@ from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._measure import TRIVIAL_CODES
 from sklearn_wfair._rendering import roughly
 from sklearn_wfair._repair._judge import Candidate, Judge
-from sklearn_wfair._typing import ROUNDING
+from sklearn_wfair._repair._objective import Objective
+from sklearn_wfair._repair._sample import Sample
+from sklearn_wfair._typing import ROUNDING, Bools
 
 CONSTANT = "The classifier gives every calibration row the same decision, which is no repair."
 NO_COLUMNS = (
@@ -24,6 +26,40 @@ _MOST_DOUBLINGS = 24
 _HALVINGS = 7
 # Other volumes are tried in whole percent, or in tenths of one next to a budget this extreme.
 _EXTREME_BUDGET = 0.05
+
+
+# A rule must keep this share of the model's lead over a lottery.
+_LEAST_LEAD = 0.25
+# The lead is judged by the labels too, if it is this many standard errors there.
+_CLEAR_LEAD = 6.0
+
+
+def like_a_lottery(selected: Bools, sample: Sample, objective: Objective) -> str:
+    """A failure if the rule selects little better than a lottery at its volume would.
+
+    The lead of some decisions is their covariance with the score's rank, or with the true class.
+    """
+    mass = sample.mass
+    values, level = np.unique(sample.score, return_inverse=True)
+    by_level = np.bincount(level, mass)
+    rank = (np.cumsum(by_level) - by_level / 2)[level]
+    # The score alone at the same volume, with any tie at its cut-off shared out.
+    by_score = ((np.cumsum(by_level) - (1 - mass @ selected)) / by_level).clip(0, 1)[level]
+
+    kept = []
+    for truth, weight in filter(None, [(rank, mass), objective.outcomes(sample)]):
+        centred = weight * (truth - weight @ truth)
+        lead = centred @ by_score
+        error = np.sqrt((centred * (by_score - mass @ by_score)) ** 2 @ (1 / sample.people))
+        if len(values) > 1 and lead > _CLEAR_LEAD * error:
+            kept.append(centred @ selected / lead)
+    if min(kept, default=1) >= _LEAST_LEAD:
+        return ""
+    return (
+        f"The rule that meets the requirements keeps only {max(min(kept), 0):.0%} of the model's "
+        "lead over a lottery: its points cancel what the score knows. Try other adjust_columns, a "
+        "wider limit or, where that is lawful, use_groups=True."
+    )
 
 
 def missing_evidence(obstacles: list[Caveat]) -> str:
@@ -80,7 +116,7 @@ def explain_failure(judge: Judge) -> str:
         advice = (
             "The columns that may get points say too little about the groups, or say it only "
             "through interactions, which points cannot follow. Try other adjust_columns, a "
-            "group_estimator, or use_groups=True. "
+            "group_estimator, proxy_rows, or use_groups=True. "
         )
     return (
         "There are enough rows to certify equal rates, but no rule on this model's scores brings "

@@ -6,41 +6,49 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklearn_wfair._caveats import Caveat, warn_about
+from sklearn_wfair._caveats import Caveat, listing, warn_about
 from sklearn_wfair._inputs import (
     check_alignment,
     is_mapping,
     position_of,
     positive_class,
+    read_labels,
     read_numbers,
+    spelling_key,
 )
 from sklearn_wfair._measure import read_stored
-from sklearn_wfair._options import defaults
+from sklearn_wfair._options import check_integer, defaults
 from sklearn_wfair._rendering import Document, Reportable
-from sklearn_wfair._repair._columns import read_feature_columns
 from sklearn_wfair._repair._fitting import Scored, fit_rule, selected_position
-from sklearn_wfair._repair._format import open_repair, store_repair
+from sklearn_wfair._repair._format import open_repair, rules_of, store_repair
 from sklearn_wfair._repair._group_model import GroupModel
+from sklearn_wfair._repair._monotone import read_directions
 from sklearn_wfair._repair._objective import cutoff_for_volume
 from sklearn_wfair._repair._page import repair_document
 from sklearn_wfair._repair._plot import RepairDisplay
 from sklearn_wfair._repair._points import points_table
+from sklearn_wfair._repair._proxy_rows import OtherRows
 from sklearn_wfair._repair._scores import cutoff_at
 from sklearn_wfair._repair._settings import RepairSettings
 from sklearn_wfair._repair._table import (
     Cutoff,
+    NewRows,
     Scorecard,
+    Tiers,
+    decision_sql,
+    feature_name,
     read_scorecard,
+    reasons_table,
     write_scorecard,
-    write_sql,
 )
-from sklearn_wfair._typing import Array, Bools, Floats, Table
+from sklearn_wfair._typing import Array, Bools, Floats, Ints, Table
 from sklearn_wfair.criteria import Requirement
 
 NO_GROUPS = (
     "No groups were given, so the classifier was trained but not repaired. Pass "
     "sensitive_features to fit, or set sensitive_columns."
 )
+_MOST_REASONS = 1000
 _SCORE_ADVICE = " Pass that of pos_label, such as proba[:, 1]."
 _CUTOFF_FROM_BUDGET = (
     'No threshold was given, so "before" is the score alone, cut off at the selection_rate. Pass '
@@ -65,6 +73,9 @@ class FairRule(Reportable):
         runs a ``group_estimator``.
     cutoff : float
         What the score and the points must exceed together, or reach if ``inclusive`` is True.
+    cutoffs : tuple of float
+        The cut-off of each tier, in the order in which they were given. ``tier=`` is a position
+        in it. With several, ``table`` has a column ``tier``, and ``cutoff`` is the first.
     inclusive : bool
         Whether a row exactly at the cut-off is selected.
     pos_label : label
@@ -93,9 +104,11 @@ class FairRule(Reportable):
     [True, False]
     """
 
-    def __init__(self, card: Scorecard, stored: dict[str, Any] | None, pos_label: Any) -> None:
-        self._card = card
+    def __init__(self, tiers: Tiers, stored: dict[str, Any] | None, pos_label: Any) -> None:
+        self._tiers = tiers
+        self._card = tiers.cards[0]
         self._stored = stored
+        self._repair = None if stored is None else open_repair(stored)
         self.pos_label = pos_label
 
     @classmethod
@@ -106,12 +119,14 @@ class FairRule(Reportable):
         *,
         sensitive_features: Any,
         requirements: Requirement | list[Requirement],
-        threshold: float | None = None,
+        threshold: float | Sequence[float] | None = None,
         X: Any = None,
         use_groups: bool = False,
-        selection_rate: float | str | None = None,
+        selection_rate: float | str | Sequence[float] | None = None,
         gain: Any = None,
         adjust_columns: Any = None,
+        monotonic_cst: Any = None,
+        proxy_rows: Any = None,
         counts: Any = None,
         survey_weight: Any = None,
         clusters: Any = None,
@@ -136,13 +151,15 @@ class FairRule(Reportable):
             The attributes that the requirements refer to.
         requirements : Requirement or list of them
             As in :class:`FairThresholdClassifier`.
-        threshold : float, optional
+        threshold : float or list of them, optional
             The cut-off in use: scores above it get ``pos_label``. For probabilities the default is
             0.5. Other scores need one, or a number as ``selection_rate``.
         X : array-like, sparse matrix or data frame, optional
             The columns that may get points. Needed unless ``use_groups`` is True.
-        use_groups, selection_rate, gain, adjust_columns
+        use_groups, selection_rate, gain, adjust_columns, monotonic_cst
             As in :class:`FairThresholdClassifier`.
+        proxy_rows : pair (X_other, groups_other), optional
+            As in :meth:`FairThresholdClassifier.fit`.
         counts, survey_weight, clusters : array-like of shape (n,), optional
             As in :meth:`WassersteinFairnessTest.fit`.
         alpha, on_failure, min_group_size, bands, nan_policy, random_state, verbose
@@ -156,6 +173,7 @@ class FairRule(Reportable):
             requirements=requirements,
             use_groups=use_groups,
             adjust_columns=adjust_columns,
+            monotonic_cst=monotonic_cst,
             threshold=threshold,
             selection_rate=selection_rate,
             gain=gain,
@@ -183,20 +201,28 @@ class FairRule(Reportable):
         plan = settings.plan(inputs, classes, scores_are_stored=True)
         position = selected_position(plan, classes, settings)
 
-        score = own_score.astype(np.float64)
-        is_probability = bool(score.min() >= 0 and score.max() <= 1)
-        cutoff = _cutoff_in_use(own_score, inputs.design.mass, is_probability, settings)
+        is_probability = bool(own_score.min() >= 0 and own_score.max() <= 1)
+        cutoff = _cutoff_in_use(own_score, inputs.design.mass, is_probability, *settings.tiers[0])
         # This warns if the scores look like those of the other class.
         caveats = list(predictions.scores(classes[position]).caveats)
-        if settings.threshold is None and not is_probability:
+        if threshold is None and not is_probability:
             caveats.append(Caveat(_CUTOFF_FROM_BUDGET))
+        directions = read_directions(monotonic_cst, X)
         scored = Scored(
-            classes, position, score, cutoff, "y_score", is_probability, caveats, predictions
+            classes,
+            position,
+            own_score,
+            cutoff,
+            "y_score",
+            is_probability,
+            caveats,
+            predictions,
+            directions,
         )
-        columns = [] if X is None else read_feature_columns(X)
-        fitted = fit_rule(X, columns, plan, scored, settings)
+        other_rows = None if proxy_rows is None else OtherRows.read(proxy_rows, X, plan)
+        fitted = fit_rule(X, plan, scored, settings, other_rows)
         warn_about(fitted.caveats)
-        return cls._of(fitted.card, fitted.figures)
+        return cls._of(fitted.tiers, fitted.figures)
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
@@ -215,18 +241,28 @@ class FairRule(Reportable):
         repair = open_repair(stored)
         if repair["rule"] is None:
             raise _has_no_table("rebuilt from a dict")
-        return cls(read_scorecard(repair["rule"]), copy.deepcopy(stored), repair["pos_label"])
+        tiers = Tiers(list(map(read_scorecard, rules_of(repair))), repair["tier_ranks"])
+        return cls(tiers, copy.deepcopy(stored), repair["pos_label"])
 
     @classmethod
-    def _of(cls, card: Scorecard, figures: dict[str, Any]) -> Self:
-        rule = write_scorecard(card) if _is_table(card) else None
-        return cls(card, store_repair(figures, rule), figures["pos_label"])
+    def _of(cls, tiers: Tiers, figures: dict[str, Any]) -> Self:
+        rules = [write_scorecard(card) if _is_table(card) else None for card in tiers.cards]
+        return cls(tiers, store_repair(figures, rules), figures["pos_label"])
 
     @property
     def table(self) -> Table | None:
         if not _is_table(self._card):
             return None
-        return points_table(write_scorecard(self._card))
+        tables = [points_table(write_scorecard(card)) for card in self._tiers.cards]
+        if len(tables) == 1:
+            return tables[0]
+        tier = np.repeat(np.arange(len(tables)), [len(table["points"]) for table in tables])
+        columns = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+        return {"tier": tier, **columns}
+
+    @property
+    def cutoffs(self) -> tuple[float, ...]:
+        return tuple(card.cutoff.value for card in self._tiers.cards)
 
     @property
     def cutoff(self) -> float:
@@ -260,11 +296,130 @@ class FairRule(Reportable):
         -------
         ndarray of bool, of shape (n,)
         """
+        return self._tiers.margin(0, *self._read(y_score, X, sensitive_features)) > 0
+
+    def tier(self, y_score: Any, X: Any = None, sensitive_features: Any = None) -> Ints:
+        """Count how many of the cut-offs each row passes.
+
+        Whoever passes a better tier passes every worse one. The parameters are those of
+        :meth:`decide`.
+        """
+        score, rows = self._read(y_score, X, sensitive_features)
+        passes = [self._tiers.margin(tier, score, rows) > 0 for tier in range(len(self.cutoffs))]
+        return np.asarray(np.sum(passes, axis=0))
+
+    def points(
+        self, y_score: Any, X: Any = None, sensitive_features: Any = None, *, tier: int = 0
+    ) -> Table:
+        """Give each row's points for each feature.
+
+        Parameters
+        ----------
+        y_score, X, sensitive_features
+            As in :meth:`decide`.
+        tier : int, default=0
+            The position in ``cutoffs`` of the tier whose points are wanted.
+
+        Returns
+        -------
+        dict of arrays of shape (n,)
+            A column for each feature that gets points. They include any points per score.
+        """
+        card = self._tiers.cards[self._checked(tier)]
+        points = card.points(*self._read(y_score, X, sensitive_features))
+        return dict(zip(map(feature_name, card.terms), points, strict=True))
+
+    def reasons(
+        self,
+        y_score: Any,
+        X: Any = None,
+        sensitive_features: Any = None,
+        *,
+        n: int = 4,
+        tier: int = 0,
+    ) -> Table:
+        """List where each row that is not selected lost most points.
+
+        A loss is measured against the average row that was selected in the fit. The model's own
+        score is one entry, named ``"score"``; what lies behind it is for the model to explain.
+
+        Parameters
+        ----------
+        y_score, X, sensitive_features
+            As in :meth:`decide`.
+        n : int, default=4
+            The most reasons for one row.
+        tier : int, default=0
+            The position in ``cutoffs`` of the tier that the rows did not pass.
+
+        Returns
+        -------
+        dict of arrays
+            A row for each reason: the ``row``'s position, its ``rank`` from 1, the ``feature``, the
+            row's ``value``, the ``points_lost``, and whether it is ``decisive``: the row would
+            have passed, had it not lost these points.
+        """
+        check_integer("n", n, 1, _MOST_REASONS)
+        score, rows = self._read(y_score, X, sensitive_features)
+        is_selected = self._tiers.margin(self._checked(tier), score, rows) > 0
+        return reasons_table(self._tiers.cards[tier], score, rows, is_selected, n)
+
+    def check(
+        self,
+        decisions: Any,
+        y_score: Any,
+        X: Any = None,
+        sensitive_features: Any = None,
+        *,
+        tier: int | str = 0,
+    ) -> None:
+        """Raise ``AssertionError`` unless a deployed copy made exactly this rule's decisions.
+
+        Parameters
+        ----------
+        decisions : array-like of shape (n,)
+            What the copy gave, such as the result of :meth:`to_sql`: flags, 0 and 1, or classes.
+        y_score, X, sensitive_features
+            As in :meth:`decide`, for the same rows in the same order. Take them from where the
+            rule was fitted, so that a column that was scaled or renamed on the way is found.
+        tier : int or "all", default=0
+            As in :meth:`to_sql`.
+        """
+        __tracebackhide__ = True
+        check_alignment(decisions=decisions, y_score=y_score, X=X)
+        given = read_labels(decisions, "decisions")
+        if tier == "all":
+            expected = self.tier(y_score, X, sensitive_features)
+        else:
+            rows = self._read(y_score, X, sensitive_features)
+            expected = (self._tiers.margin(self._checked(tier), *rows) > 0).astype(np.intp)
+        keys = [spelling_key(each) for each in given.classes]
+        if all(str(key).isdecimal() for key in keys):
+            found = np.array([*map(int, keys), -1])[given.codes]
+        else:
+            found = np.where(given.missing, -1, given.equal_to(self.pos_label))
+        if len(wrong := np.flatnonzero(found != expected)):
+            raise AssertionError(
+                f"{len(wrong):,} of {len(found):,} decisions differ from the rule's, and "
+                f"{np.count_nonzero(given.missing):,} of those are missing. The first are in the "
+                f"rows {listing([str(row) for row in wrong], 5)}. Check that the copy reads the "
+                "same score, and columns of the same names, types and units as the fit had."
+            )
+
+    def _checked(self, tier: Any) -> int:
+        check_integer("tier", tier, 0, len(self.cutoffs) - 1)
+        return int(tier)
+
+    @property
+    def _takes_probabilities(self) -> bool:
+        return self._repair is not None and self._repair["is_probability"]
+
+    def _read(self, y_score: Any, X: Any, sensitive_features: Any) -> tuple[Floats, NewRows]:
         check_alignment(y_score=y_score, X=X, sensitive_features=sensitive_features)
         score = _read_score(y_score).astype(np.float64)
-        if self._stored is not None and self._stored["score"] == "predict_proba":
+        if self._takes_probabilities:
             _refuse_other_scale(score)
-        return self._card.margin(score, X, sensitive_features) > 0
+        return score, self._card.rows(len(score), X, sensitive_features)
 
     def to_dict(self) -> dict[str, Any]:
         """The rule, its certificate and its figures, as strict JSON types with a version."""
@@ -272,23 +427,33 @@ class FairRule(Reportable):
             raise _has_no_table("exported")
         return self._report()
 
-    def to_sql(self, score: str = "score") -> str:
-        """A boolean expression in standard SQL, true where :meth:`decide` is.
+    def to_sql(
+        self, score: str = "score", dialect: str | None = None, *, tier: int | str = 0
+    ) -> str:
+        """Write a boolean SQL expression that is true where :meth:`decide` is.
 
         Parameters
         ----------
         score : str, default="score"
             The name of the column that holds the score. Other columns have the table's names.
+        dialect : str, optional
+            ``"duckdb"``, ``"postgres"``, ``"mysql"``, ``"sqlite"``, ``"spark"`` or another of
+            sqlglot's, which must then be installed. Without one, the SQL runs in SQLite, DuckDB
+            and PostgreSQL, and is an error in MySQL.
+        tier : int or "all", default=0
+            The position in ``cutoffs`` of the tier to decide. With ``"all"`` the expression is a
+            number: that of :meth:`tier`.
 
         Returns
         -------
         str
-            It is NULL where :meth:`decide` would refuse a row: for a missing score, or a group
-            that the rule does not know.
+            It is NULL, or an error, where :meth:`decide` would refuse a row: for a score that is
+            missing or on another scale, a column of another type, or an unknown group.
         """
         if not _is_table(self._card):
             raise _has_no_table("exported")
-        return write_sql(self._card, score)
+        position = None if tier == "all" else self._checked(tier)
+        return decision_sql(self._tiers, position, score, dialect, self._takes_probabilities)
 
     def _document(self) -> Document:
         return repair_document(self.to_dict())
@@ -369,16 +534,20 @@ def only_binary(classes: list[Any]) -> ValueError:
 
 
 def _cutoff_in_use(
-    score: Array, mass: Floats | None, is_probability: bool, settings: RepairSettings
+    score: Array,
+    mass: Floats | None,
+    is_probability: bool,
+    threshold: float | None,
+    selection_rate: float | str | None,
 ) -> Cutoff:
-    if settings.threshold is not None:
-        return cutoff_at(settings.threshold, score)
+    if threshold is not None:
+        return cutoff_at(threshold, score)
     if is_probability:
         return Cutoff(0.5)
-    if not isinstance(settings.selection_rate, float):
+    if not isinstance(selection_rate, float):
         raise ValueError(
             f"y_score runs from {score.min():g} to {score.max():g}, so it is not a probability. "
             "Pass the cut-off in use as threshold."
         )
     mass = np.ones(len(score)) if mass is None else mass
-    return cutoff_for_volume(score.astype(np.float64), mass / mass.sum(), settings.selection_rate)
+    return cutoff_for_volume(score.astype(np.float64), mass / mass.sum(), selection_rate)

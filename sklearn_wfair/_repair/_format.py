@@ -1,8 +1,6 @@
 """The stored form of a repair: its rule, its certificate and its figures."""
 
-import hashlib
-import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NotRequired, TypedDict
 
 from sklearn_wfair._rendering import (
@@ -11,19 +9,22 @@ from sklearn_wfair._rendering import (
     Number,
     Probability,
     Summary,
+    altered_error,
     checked,
     display_name,
+    seal,
+    sha256_of,
     store,
     stored_version,
+    unseal,
 )
 from sklearn_wfair.criteria import RATE_CRITERIA
 
 _FORMAT = "repair"
 _VERSION = 2
-# The checksum covers what a rule decides by, and what is claimed for it.
-_SEALED = ("rule", "pos_label", "score", "certified", "alpha")
-# Beyond its values, a term has an entry for missing, and a column's has one more.
-_EXTRA_ENTRIES = {"ranges": 2, "categories": 2, "groups": 1}
+# These hold what a rule decides by, and names. Other figures are rounded.
+_EXACT = ("rule", "other_rules", "pos_label", "cutoff_before", "alpha")
+_SEALED_IN_VERSION_1 = ("rule", "pos_label", "score", "certified", "alpha")
 
 
 class StoredTerm(TypedDict):
@@ -37,6 +38,7 @@ class StoredTerm(TypedDict):
     values: list[Any]
     points: list[int]
     slopes: list[int]
+    usual_shares: NotRequired[list[float]]
 
 
 class StoredBands(TypedDict):
@@ -49,6 +51,7 @@ class StoredRule(TypedDict):
     inclusive: bool
     decimals: int
     terms: list[StoredTerm]
+    typical: NotRequired[list[float] | None]
     columns: list[str]
     columns_have_names: bool
     sensitive_columns: list[str]
@@ -92,6 +95,8 @@ class Worth(TypedDict):
     before: Number
     after: Number
     constant: Number
+    change_low: NotRequired[Number]
+    change_high: NotRequired[Number]
 
 
 class Gain(Worth):
@@ -125,68 +130,85 @@ class ColumnUse(TypedDict):
     uses_group_estimator: bool
     groups_read: list[str]
     read: list[str]
+    monotone: NotRequired[dict[str, int]]
     revealing_read: list[str]
     left_out: Columns[LeftOut]
     model_reads: list[str] | None
 
 
-class StoredRepair(TypedDict):
-    """``rule`` is None if it runs a ``group_estimator``."""
+class Driver(TypedDict):
+    requirement: int
+    group: Name
+    n: int
 
-    rule: StoredRule | None
-    checksum: str
-    pos_label: Name
-    score: Literal["predict_proba", "decision_function", "predict", "y_score"]
-    certified: bool
-    alpha: Probability
+
+class StoredTier(TypedDict):
     alpha_used: Number
     was_searched: bool
-    random_state: int
     n_rows: int
+    pos_label: Name
     cutoff_before: float
     changed: float
     volume: Volume
     accuracy: Worth
     gain: Gain | None
     requirements: list[RepairedRequirement]
+    driver: Driver | None
     trade_off: list[TradeOffPoint]
+
+
+class StoredRepair(StoredTier):
+    """The first tier's figures, and the rest. ``rule`` is None if it runs a ``group_estimator``."""
+
+    rule: StoredRule | None
+    other_rules: list[StoredRule]
+    other_tiers: list[StoredTier]
+    tier_ranks: list[int]
+    checksum: str
+    score: Literal["predict_proba", "decision_function", "predict", "y_score"]
+    is_probability: bool
+    certified: bool
+    alpha: Probability
+    random_state: Any
     columns: ColumnUse
     notes: list[str]
     warnings: list[str]
     versions: dict[str, str]
 
 
-def store_repair(figures: Summary, rule: Summary | None) -> dict[str, Any]:
-    stored = store({"rule": rule, **figures}, _VERSION, _FORMAT)
-    return stored | {"checksum": _checksum(stored)}
+def store_repair(figures: Summary, rules: Sequence[Summary | None]) -> dict[str, Any]:
+    stored = store({"rule": rules[0], "other_rules": rules[1:], **figures}, _VERSION, _FORMAT)
+    return seal(stored, _EXACT)
 
 
 def open_repair(summary: Any) -> StoredRepair:
-    stored_version(summary, "FairRule", _VERSION, _FORMAT)
-    repair = checked(summary, StoredRepair)
-    if repair["checksum"] != _checksum(summary):
-        raise _damaged("its rule or certificate does not match its checksum, so it was altered")
-    n_requirements = len(repair["requirements"])
-    are_known = all(each["criterion"] in RATE_CRITERIA for each in repair["requirements"])
-    if not n_requirements or not are_known:
-        raise _damaged("its 'requirements' are empty or unknown")
-    if any({len(p["gap"]), len(p["ratio"])} != {n_requirements} for p in repair["trade_off"]):
-        raise _damaged("its 'trade_off' does not match its requirements")
-    for term in repair["rule"]["terms"] if repair["rule"] else []:
-        n_entries = len(term["values"]) + _EXTRA_ENTRIES[term["kind"]]
-        if {len(term["points"]), len(term["slopes"])} != {n_entries}:
-            raise _damaged(f"the points of {term['features']} do not match their values")
+    is_latest = stored_version(summary, "FairRule", _VERSION, _FORMAT) > 1
+    repair = checked(unseal(summary) if is_latest else _from_version_1(summary), StoredRepair)
+    for tier in [repair, *repair["other_tiers"]]:
+        n_requirements = len(tier["requirements"])
+        are_known = all(each["criterion"] in RATE_CRITERIA for each in tier["requirements"])
+        if not n_requirements or not are_known:
+            raise _damaged("its 'requirements' are empty or unknown")
+        if any({len(p["gap"]), len(p["ratio"])} != {n_requirements} for p in tier["trade_off"]):
+            raise _damaged("its 'trade_off' does not match its requirements")
     return repair
+
+
+def rules_of(repair: StoredRepair) -> list[StoredRule]:
+    """Each tier's rule; none if it runs a ``group_estimator``."""
+    return [] if repair["rule"] is None else [repair["rule"], *repair["other_rules"]]
+
+
+def _from_version_1(stored: Summary) -> Summary:
+    contents = _canonical([stored.get(key) for key in _SEALED_IN_VERSION_1])
+    if stored.get("checksum") != sha256_of(contents):
+        raise altered_error()
+    one_tier = {"other_rules": [], "other_tiers": [], "tier_ranks": [0], "driver": None}
+    return {**stored, **one_tier, "is_probability": stored["score"] == "predict_proba"}
 
 
 def _damaged(reason: str) -> ValueError:
     return ValueError(f"The stored result is damaged: {reason}.")
-
-
-def _checksum(stored: Summary) -> str:
-    """It catches accidents and hand edits. It is no signature: anyone can compute a new one."""
-    sealed = _canonical([stored[key] for key in _SEALED])
-    return hashlib.sha256(json.dumps(sealed, sort_keys=True, default=repr).encode()).hexdigest()
 
 
 def _canonical(value: Any) -> Any:
@@ -214,7 +236,7 @@ def short_name(requirement: RepairedRequirement) -> str:
     return f"{title} by {by}" if by else title
 
 
-def cost_measure(repair: StoredRepair) -> Literal["gain", "accuracy", "changed"]:
+def cost_measure(repair: StoredTier) -> Literal["gain", "accuracy", "changed"]:
     if repair["gain"] is not None:
         return "gain"
     return "changed" if repair["accuracy"]["after"] is None else "accuracy"

@@ -31,6 +31,10 @@ class GroupModel:
     columns: Ints
     size: int
 
+    @property
+    def names(self) -> tuple[str]:
+        return ("estimated group",)
+
     @classmethod
     def train(cls, template: Any, X: Any, sample: Sample, by: Any, seed: int) -> Self:
         """Predict a grouping from the sample's rows of X. A fitted ``template`` is only copied."""

@@ -23,18 +23,38 @@ def audit_pvalue(counted: list[Subgroups]) -> float:
 
 
 @dataclass(frozen=True)
+class Decisions:
+    """A rule's ``real`` decisions, and those had each row been ``left_out`` of fitting the points.
+
+    The second stand for new people, so that they are the ones to certify.
+    """
+
+    real: Bools
+    left_out: Bools
+
+    def together_with(self, other: "Decisions | None") -> "Decisions":
+        if other is None:
+            return self
+        return Decisions(self.real | other.real, self.left_out | other.left_out)
+
+
+@dataclass(frozen=True)
 class Candidate:
     """A rule, and what it does. ``cost`` is the margin that it gives up, per row."""
 
     adjustment: Floats
     card: Scorecard
-    selected: Bools
+    decisions: Decisions
     estimates: SampledRates
     shortfall: float
     cost: float
     volume: float
     is_usable: bool
     is_on_budget: bool
+
+    @property
+    def selected(self) -> Bools:
+        return self.decisions.real
 
     @property
     def meets_requirements(self) -> bool:
@@ -63,6 +83,7 @@ class Judge:
     """``plain`` is the rule without points, at the best cut-off if there were no requirements.
 
     With ``only`` set, rules differ from it only in that they ``"add"`` or ``"remove"`` selections.
+    Those who pass a ``better_tier`` are selected by every rule.
     """
 
     rates: RequiredRates
@@ -71,6 +92,7 @@ class Judge:
     plain: Scorecard
     scale: ScoreScale
     budget: float | None
+    better_tier: Decisions | None = None
     only: Literal["add", "remove"] | None = None
 
     @cached_property
@@ -97,27 +119,34 @@ class Judge:
         plain = replace(self.plain, cutoff=cutoff_for_volume(sample.score, sample.mass, budget))
         return replace(self, plain=plain, budget=budget)
 
-    def decide(self, adjustment: Floats, *, moves_cutoff: bool = True) -> tuple[Scorecard, Bools]:
+    def decide(
+        self, adjustment: Floats, *, moves_cutoff: bool = True
+    ) -> tuple[Scorecard, Decisions]:
         """An adjustment's rule and decisions. With a budget, the cut-off is moved to meet it."""
         sample = self.rates.sample
-        card = self.evidence.scorecard(adjustment, self.plain, self.scale)
+        card, change = self.evidence.scorecard(adjustment, self.plain, self.scale, sample.score)
         adjusted = self.evidence.adjusted(card, sample.score)
         if self.budget is not None and moves_cutoff and card.amounts.any():
-            card = replace(card, cutoff=cutoff_for_volume(adjusted, sample.mass, self.budget))
+            ranking = adjusted
+            if self.better_tier is not None:
+                ranking = np.where(self.better_tier.real, adjusted.max(), adjusted)
+            card = replace(card, cutoff=cutoff_for_volume(ranking, sample.mass, self.budget))
         elif self.only is not None and card.amounts.any():
             at_cutoff = np.full(len(adjusted), self.plain.cutoff.value)
             at_cutoff = self.evidence.adjusted(card, at_cutoff)
             extreme = at_cutoff.max() if self.only == "remove" else at_cutoff.min()
             cutoff = replace(self.plain.cutoff, value=round(float(extreme), card.decimals))
             card = replace(card, cutoff=cutoff)
-        return card, card.cutoff.selects(adjusted)
+        decisions = Decisions(card.cutoff.selects(adjusted), card.cutoff.selects(adjusted + change))
+        return card, decisions.together_with(self.better_tier)
 
     def judge(self, adjustment: Floats, *, moves_cutoff: bool = True) -> Candidate:
-        card, selected = self.decide(adjustment, moves_cutoff=moves_cutoff)
+        card, decisions = self.decide(adjustment, moves_cutoff=moves_cutoff)
+        selected = decisions.real
         mass = self.rates.sample.mass
         alpha = self.certifier.alpha
-        counted = self.rates.count(selected)
-        estimates = self.rates.estimate(selected, counted, alpha)
+        counted = self.rates.count(decisions.left_out)
+        estimates = self.rates.estimate(decisions.left_out, counted, alpha)
         shortfall = self.certifier.shortfall(estimates)
         if shortfall <= 0:
             # No rule is certified that the audit itself would not call "satisfied".
@@ -133,7 +162,7 @@ class Judge:
         return Candidate(
             adjustment=adjustment,
             card=card,
-            selected=selected,
+            decisions=decisions,
             estimates=estimates,
             shortfall=shortfall,
             cost=float((mass * np.abs(self.plain_margin)) @ (selected != is_plain_selected)),

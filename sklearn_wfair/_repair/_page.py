@@ -1,5 +1,9 @@
 """The hand-over report of a repair."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
 from sklearn_wfair._rendering import (
     Document,
     Panel,
@@ -15,8 +19,11 @@ from sklearn_wfair._rendering import (
 from sklearn_wfair._repair._format import (
     RepairedRequirement,
     StoredRepair,
+    StoredRule,
+    StoredTier,
     measure_of,
     open_repair,
+    rules_of,
     short_name,
 )
 from sklearn_wfair._repair._plot import repair_panels
@@ -24,6 +31,8 @@ from sklearn_wfair._repair._points import in_full, points_table
 
 # Sentences name at most this many columns.
 _MOST_NAMES = 100
+# With fewer rows than this, a rate of one half has a standard error of over 0.02.
+_FEW_ROWS = 600
 _SCORES = {
     "predict_proba": "the model's probability of {label}",
     "decision_function": "the model's decision function, signed so that it rises toward {label}",
@@ -37,14 +46,19 @@ def repair_document(summary: Summary) -> Document:
     repair = open_repair(summary)
     panels = repair_panels(repair)
     headline, finding = _lead(repair)
+    rules = rules_of(repair)
     sections = [
-        _effects(repair, [panels["rates"], panels["changes"]]),
+        _effects([panels["rates"], panels["changes"]]),
         *map(_requirement, repair["requirements"]),
         _columns(repair),
         *_trade_off(repair, panels["trade_off"]),
         _certificate(repair),
-        _rule(repair, [panels["points"]] if "points" in panels else []),
+        _rule(repair, repair, repair["rule"], [panels["points"]] if "points" in panels else []),
     ]
+    for number, tier in enumerate(repair["other_tiers"], start=1):
+        own = [*map(_requirement, tier["requirements"]), _rule(repair, tier, rules[number], [])]
+        sections.append(Section(f"Tier {number}", _costs(tier)))
+        sections += [replace(section, is_subsection=True) for section in own]
     warnings = [f"Warning: {text}" for text in repair["warnings"]]
     options: dict[str, object] = {"alpha": repair["alpha"], "random_state": repair["random_state"]}
     if repair["gain"] is not None:
@@ -54,7 +68,7 @@ def repair_document(summary: Summary) -> Document:
         headline=headline,
         finding=finding,
         tone="satisfied" if repair["certified"] else "violated",
-        sentences=[*_costs(repair), *_what_is_read(repair), *warnings],
+        sentences=[*_what_is_read(repair), *_tiers(repair), *_costs(repair), *warnings],
         sections=sections,
         notes=[note for note in repair["notes"] if note not in repair["warnings"]],
         options=options | {"checksum": repair["checksum"]},
@@ -74,13 +88,38 @@ def _lead(repair: StoredRepair) -> tuple[str, str]:
         assert repair["rule"] is not None
         is_unchanged = repair["rule"]["cutoff"] == repair["cutoff_before"]
         subject = "the model, left unchanged," if is_unchanged else "the model, at a new cut-off,"
-    return "Certified", (
-        f"With {100 * (1 - repair['alpha']):.6g}% confidence, {subject} meets every requirement "
-        f"on data like the {repair['n_rows']:,} calibration rows."
+    every_tier = " in every tier" if repair["other_tiers"] else ""
+    finding = (
+        f"With {100 * (1 - repair['alpha']):.6g}% confidence, {subject} meets every requirement"
+        f"{every_tier} on data like the {repair['n_rows']:,} calibration rows."
+    )
+    return with_uncovered(finding, repair["requirements"])
+
+
+def with_uncovered(finding: str, requirements: Sequence[Any]) -> tuple[str, str]:
+    """The headline and finding of a certificate, with the groups that it leaves out."""
+    rows = [row for each in requirements for row in rows_of(each["groups"])]
+    left_out = dict.fromkeys(display_name(row["group"]) for row in rows if not row["compared"])
+    if not left_out:
+        return "Certified", finding
+    return (
+        f"Certified, but not for {in_words(list(left_out))}",
+        f"{finding} Groups under min_group_size are not covered.",
     )
 
 
-def _costs(repair: StoredRepair) -> list[str]:
+def _tiers(repair: StoredRepair) -> list[str]:
+    if not repair["other_tiers"]:
+        return []
+    tiers = [repair, *repair["other_tiers"]]
+    shares = [f"{tier['volume']['after']:.1%} in tier {at}" for at, tier in enumerate(tiers)]
+    return [
+        f"There are {len(tiers)} tiers, which select {in_words(shares, len(shares))}. Whoever "
+        "passes a stricter one passes the others. Tier 0 comes first, and the others follow it."
+    ]
+
+
+def _costs(repair: StoredTier) -> list[str]:
     volume = repair["volume"]
     budget = "" if volume["budget"] is None else f", for a budget of {volume['budget']:.1%}"
     sentences = [
@@ -93,11 +132,28 @@ def _costs(repair: StoredRepair) -> list[str]:
         ("Accuracy", repair["accuracy"], ".3f"),
     ):
         if worth is not None and worth["after"] is not None:
+            change = ""
+            if worth.get("change_low") is not None:
+                low, high = (_amount(worth.get(end), spec) for end in ("change_low", "change_high"))
+                change = (
+                    f" (on new people, a change of between {low} and {high}, with 95% confidence)"
+                )
             sentences.append(
                 f"{name} goes from {_amount(worth['before'], spec)} to "
-                f"{_amount(worth['after'], spec)}; one decision for everyone scores "
+                f"{_amount(worth['after'], spec)}{change}; one decision for everyone scores "
                 f"{_amount(worth['constant'], spec)}."
             )
+    if driver := repair["driver"]:
+        text = (
+            f"The cost is driven mostly by {short_name(repair['requirements'][driver['requirement']])}, "
+            f"for the group {display_name(driver['group'])} ({driver['n']:,} rows)."
+        )
+        if driver["n"] < _FEW_ROWS:
+            text += (
+                " So few rows need a wide margin, and another sample could give a rule of quite "
+                "another cost. More rows, or proxy_rows, would steady it."
+            )
+        sentences.append(text)
     return sentences
 
 
@@ -114,6 +170,11 @@ def _names(names: list[str]) -> str:
 def _what_is_read(repair: StoredRepair) -> list[str]:
     columns = repair["columns"]
     sentences = []
+    if columns["read"] and not columns["uses_group_estimator"]:
+        sentences.append(f"Points go to {_names(columns['read'])}.")
+    for direction, verb in ((1, "lowers"), (-1, "raises")):
+        if names := [n for n, own in columns.get("monotone", {}).items() if own == direction]:
+            sentences.append(f"A rise in {_names(names)} never {verb} anyone's points.")
     if columns["uses_group_estimator"]:
         sentences.append(
             f"The adjustment estimates each row's group from all of X, {_MAY_BE_UNLAWFUL}."
@@ -139,7 +200,7 @@ def _what_is_read(repair: StoredRepair) -> list[str]:
     return sentences
 
 
-def _effects(repair: StoredRepair, panels: list[Panel]) -> Section:
+def _effects(panels: list[Panel]) -> Section:
     text = (
         'All figures are from the calibration rows. "Gain" and "lose" are the shares of a group '
         "that newly get a requirement's decision, and that no longer do."
@@ -184,8 +245,9 @@ def _columns(repair: StoredRepair) -> Section:
     return Section("Columns", paragraphs)
 
 
-def _rule(repair: StoredRepair, panels: list[Panel]) -> Section:
-    rule = repair["rule"]
+def _rule(
+    repair: StoredRepair, tier: StoredTier, rule: StoredRule | None, panels: list[Panel]
+) -> Section:
     if rule is None:
         text = "The rule runs a group_estimator, so it has no table and cannot be exported."
         return Section("The rule", [text])
@@ -201,8 +263,10 @@ def _rule(repair: StoredRepair, panels: list[Panel]) -> Section:
     text = (
         f"A row gets the decision {label} if {total} {comparison} {in_full(rule['cutoff'])}. The "
         f"score is {_SCORES[repair['score']].format(label=label)}. Before the repair, the cut-off "
-        f"was {in_full(repair['cutoff_before'])}."
+        f"was {in_full(tier['cutoff_before'])}."
     )
+    if repair["other_tiers"]:
+        text += " A row that passes a stricter tier passes this one too."
     shown = {
         "feature": [display_name(name) for name in table["feature"]],
         "value or range": list(table["value"]),

@@ -2,7 +2,7 @@
 
 1. Give up if a criterion cannot be measured on most people.
 2. Test the rule without points on all the held-out rows. If it passes, it is the result.
-3. Choose the kind of rule, from the options and the ties among the scores. Train what it needs.
+3. Choose the kind of rule, from the options and the ties among the scores. Fit what it needs.
 4. Search for the cheapest rule of that kind that can be certified on the calibration rows.
 """
 
@@ -18,25 +18,27 @@ from sklearn_wfair._model import Partition, is_prefit
 from sklearn_wfair._repair import _failure
 from sklearn_wfair._repair._alpha import SECOND_KIND, WITHOUT_PROXIES, AlphaParts
 from sklearn_wfair._repair._certificate import Certifier
-from sklearn_wfair._repair._columns import BinnedColumn
-from sklearn_wfair._repair._evidence import Evidence
+from sklearn_wfair._repair._evidence import BinnedRows, Evidence
 from sklearn_wfair._repair._group_model import GroupModel
-from sklearn_wfair._repair._judge import Candidate, Judge, audit_pvalue
+from sklearn_wfair._repair._judge import Candidate, Decisions, Judge, audit_pvalue
 from sklearn_wfair._repair._objective import Objective, largest_tie, volume_slack
 from sklearn_wfair._repair._programs import DualProgram, Program, RefinedProgram, ThresholdProgram
+from sklearn_wfair._repair._proxy_rows import MOST_LEARNING_ROWS, OtherRows, ProxyRows
 from sklearn_wfair._repair._required_rates import RequiredRates
-from sklearn_wfair._repair._rule_search import keeping_to_light_rows, planned_cost, search
+from sklearn_wfair._repair._rule_search import first_proposal, keeping_to_light_rows, search
 from sklearn_wfair._repair._sample import Sample
 from sklearn_wfair._repair._settings import RepairSettings
 from sklearn_wfair._repair._table import ColumnLayout, GroupLayout, Scorecard
 from sklearn_wfair._typing import Bools
 from sklearn_wfair.exceptions import SolverError
 
-# With a fitted classifier, this share of the rows trains the points. In a small sample they take
-# more, to reach this many rows, but never over the largest share.
+# This share of the rows trains a group_estimator. In a small sample it takes more, to reach this
+# many rows, but never over the largest share.
 _TRAINING_SHARE = 0.15
 _TRAINING_ROWS = 600
 _LARGEST_TRAINING_SHARE = 0.3
+# Monotone columns' bins that a planned rule leaves level are merged, in up to this many rounds.
+_MERGING_ROUNDS = 3
 # The LP divides tied rows and a rule cannot, which matters once a tie holds this share of them.
 _LARGE_TIE = 0.01
 # Ties that hold this share leave so few thresholds that columns are used to break them.
@@ -55,7 +57,7 @@ class Attempt:
     """A rule, and its decisions on the rows that judged it. ``failure`` is empty if certified."""
 
     card: Scorecard
-    selected: Bools
+    decisions: Decisions
     rates: RequiredRates
     failure: str = ""
     alpha: float = np.nan
@@ -63,19 +65,30 @@ class Attempt:
     judge: Judge | None = None
     chosen: Candidate | None = None
 
+    @property
+    def selected(self) -> Bools:
+        return self.decisions.real
+
 
 @dataclass(frozen=True)
 class RepairProblem:
-    """``trained`` divides the merged rows if the classifier was trained on some of them."""
+    """One tier's repair, at the level ``alpha``.
+
+    ``trained`` divides the merged rows if the classifier was trained on some of them. Those, or
+    ``other_rows``, then fit the points. Otherwise the calibration rows do.
+    """
 
     X: Any
     everyone: Sample
     trained: Partition | None
-    columns: list[BinnedColumn]
+    other_rows: OtherRows | None
+    columns: BinnedRows
     layout: ColumnLayout
     group_layout: GroupLayout
     objective: Objective
     settings: RepairSettings
+    alpha: float
+    better_tier: Decisions | None
 
     def solve(self) -> Attempt:
         unadjusted = self._first_look()
@@ -105,18 +118,30 @@ class RepairProblem:
         return self.everyone if self.trained is None else self.everyone.divided(self.trained)[1]
 
     @cached_property
-    def _divided(self) -> tuple[Sample, Sample] | None:
-        """The rows that train points and those that certify them; None if there are too few."""
+    def _training(self) -> Sample:
+        """The rows of X that fit the points."""
+        rows = self._held_out if self.trained is None else self.everyone.divided(self.trained)[0]
+        return rows.head(MOST_LEARNING_ROWS)
+
+    @cached_property
+    def _group_models(self) -> tuple[Sample, list[GroupModel]] | None:
+        """The rows that are left to certify, and a model of each grouping; None for too few rows."""
+        template = self.settings.group_estimator
+        seed = self.settings.options.seed
         everyone = self.everyone
-        partition = self.trained
-        if partition is None:
+        training = sample = self._held_out
+        if not is_prefit(template, "auto"):
             wanted = _TRAINING_ROWS / everyone.n_people
             share = float(np.clip(wanted, _TRAINING_SHARE, _LARGEST_TRAINING_SHARE))
-            n_rows = len(everyone.score)
-            partition = Partition.at_random(
-                n_rows, everyone.design, 1 - share, self.settings.options.seed
+            partition = self.trained or Partition.at_random(
+                len(everyone.score), everyone.design, 1 - share, seed
             )
-        return None if partition is None else everyone.divided(partition)
+            if partition is None:
+                return None
+            training, sample = everyone.divided(partition)
+        return sample, [
+            GroupModel.train(template, self.X, training, by, seed) for by in training.groupings
+        ]
 
     def _rates(self, sample: Sample) -> RequiredRates:
         before = self.objective.cutoff.selects(sample.score)
@@ -131,8 +156,10 @@ class RepairProblem:
         sample = self._held_out
         rates = self._rates(sample)
         card = self._plain(sample)
-        selected = card.cutoff.selects(sample.score)
-        attempt = Attempt(card, selected, rates)
+        own = card.cutoff.selects(sample.score)
+        decisions = Decisions(own, own).together_with(self.better_tier)
+        selected = decisions.left_out
+        attempt = Attempt(card, decisions, rates)
         if obstacles := rates.obstacles_to_any_rule:
             return replace(attempt, failure=_failure.missing_evidence(obstacles))
         volume = float(sample.mass @ selected)
@@ -143,7 +170,7 @@ class RepairProblem:
         is_as_before = np.array_equal(selected, rates.before)
         counted = rates.subgroups if is_as_before else rates.count(selected)
         settings = self.settings
-        parts = AlphaParts.divide(settings.options.alpha, counted, knows_groups=settings.use_groups)
+        parts = AlphaParts.divide(self.alpha, counted, knows_groups=settings.use_groups)
         attempt = replace(attempt, alpha=parts.first_look, parts=parts)
         is_on_budget = budget is None or abs(volume - budget) <= volume_slack(sample, budget)
         passes = is_on_budget and audit_pvalue(counted) <= parts.first_look
@@ -162,57 +189,41 @@ class RepairProblem:
         """The kind of rule to try, and the one to fall back on if there is one."""
         settings = self.settings
         sample = rates.sample
-        can_break_ties = bool(self.columns) and self.objective.outcomes(sample) is not None
-        needs_ties_broken = settings.use_groups or settings.selection_rate is not None
+        can_break_ties = bool(self.columns.terms) and self.objective.outcomes(sample) is not None
+        has_budget = self.objective.selection_rate is not None
+        needs_ties_broken = settings.use_groups or has_budget
         if not (can_break_ties and needs_ties_broken) or self._uses_group_model:
             return ["thresholds or points"]
         margin = self.objective.starting_cutoff(sample).margin(sample.score)
         scale = self.objective.scale
         tie = largest_tie(scale.resolved(margin / scale.width), sample)
         kinds: list[Kind] = ["thresholds or points"]
-        has_budget = settings.selection_rate is not None
         is_one_grouping = settings.use_groups and len(sample.groupings) == 1
         if tie >= (_HUGE_TIE if is_one_grouping and not has_budget else _LARGE_TIE):
             kinds = ["with tie breaks"]
         has_two_rates = not rates.has_one_rate_a_group
-        if is_one_grouping and has_two_rates and self._weighted_tie_breaks_pay():
+        if is_one_grouping and has_two_rates and self._weighted_tie_breaks_pay(rates):
             return ["with weighted tie breaks"]
         is_coarse = tie >= _LARGE_TIE and kinds != ["with tie breaks"]
         if is_one_grouping and (has_two_rates or is_coarse):
             kinds.append("with weighted tie breaks")
         return kinds
 
-    def _weighted_tie_breaks_pay(self) -> bool:
-        """Whether, on the training rows, thresholds alone cost clearly more.
+    def _weighted_tie_breaks_pay(self, rates: RequiredRates) -> bool:
+        """Whether thresholds alone would cost clearly more. This looks at no certificate.
 
         They do where one group's ROC curve lies well above another's.
         """
-        if self._divided is None:
+        known = Evidence.of_known_groups(rates.sample, self.group_layout.names)
+        broken = self._with_tie_breaks(known)
+        if broken is known:
             return False
-        training, calibration = self._divided
-        rates = self._rates(training)
-        if rates.obstacles_to_any_rule:
-            return False
-        objective = self.objective
-        known = Evidence.of_known_groups(training, self.group_layout.names)
-        broken = known.with_tie_breaks(self.columns, training, training, objective)
-        if not _breaks_ties(broken, training):
-            return False
-        certifier = Certifier(
-            rates.contrasts, self.settings.options.alpha, self.settings.options.seed
-        )
-        plain = self._plain(training)
-        budget = objective.budget(training)
-        growth = calibration.n_people / training.n_people
         costs = []
         for evidence in (known, broken):
-            judge = Judge(rates, evidence, certifier, plain, objective.scale, budget)
+            judge = self._judge(rates, evidence, self.alpha)
+            program = ThresholdProgram(judge, judge.margin, may_weigh=evidence is broken)
             costs.append(
-                planned_cost(
-                    judge,
-                    ThresholdProgram(judge, judge.margin, may_weigh=evidence is broken),
-                    growth,
-                )
+                judge.judge(first_proposal(judge, program).adjustment, moves_cutoff=False).cost
             )
         return costs[0] > costs[1] + _WORTH_MORE_POINTS
 
@@ -220,50 +231,65 @@ class RepairProblem:
     def _uses_group_model(self) -> bool:
         return self.settings.group_estimator is not None and not self.settings.use_groups
 
-    def _evidence(self, kind: Kind) -> tuple[Sample, Evidence] | None:
-        """The calibration rows, and what a rule of this kind knows of them."""
-        settings = self.settings
-        template = settings.group_estimator
-        breaks_ties = kind != "thresholds or points"
-        if settings.use_groups and not breaks_ties:
-            return self._held_out, Evidence.of_known_groups(self._held_out, self.group_layout.names)
-        is_fitted = self._uses_group_model and is_prefit(template, "auto")
-        parts = (self._held_out, self._held_out) if is_fitted else self._divided
-        if parts is None:
-            return None
-        training, sample = parts
-        if self._uses_group_model:
-            models = [
-                GroupModel.train(template, self.X, training, by, settings.options.seed)
-                for by in training.groupings
-            ]
-            return sample, Evidence.of_group_models(models, self.X, sample)
-        if settings.use_groups:
-            evidence = Evidence.of_known_groups(sample, self.group_layout.names)
-        else:
-            evidence = Evidence.of_columns(self.columns, training, sample)
-        if breaks_ties:
-            broken = evidence.with_tie_breaks(self.columns, training, sample, self.objective)
-            if _breaks_ties(broken, sample):
-                evidence = broken
-        return sample, evidence
+    def _with_tie_breaks(self, evidence: Evidence) -> Evidence:
+        sample = self._held_out
+        broken = evidence.with_tie_breaks(
+            self.columns, self._training, sample, self.objective, are_other_rows=bool(self.trained)
+        )
+        return broken if _breaks_ties(broken, sample) else evidence
+
+    def _evidence_of_columns(self, rates: RequiredRates, alpha: float) -> Evidence:
+        sample = rates.sample
+        training: Sample | None = None if self.trained else self._training
+        rows = ProxyRows.of_sample(self._training, self.columns.design)
+        if self.other_rows is not None:
+            rows = self.other_rows.as_proxy_rows(self.columns.columns, sample)
+            training = None
+        free = fits = rows.fit()
+
+        # Where a planned rule's points would run the wrong way, fit those bins as one.
+        steps = self.columns.steps
+        is_merged = np.zeros(len(steps.worse), dtype=bool)
+        for _ in range(_MERGING_ROUNDS if len(is_merged) else 0):
+            judge = self._judge(rates, Evidence.of_columns(self.columns, fits, sample, None), alpha)
+            card = judge.decide(first_proposal(judge, DualProgram(judge)).adjustment)[0]
+            is_level = steps.are_level(card.amounts[:, 0])
+            if not (is_level & ~is_merged).any() or is_level.all() and not card.amounts.any():
+                break
+            is_merged |= is_level
+            fits = [fit.with_equalities(steps.matrix[is_merged]) for fit in free]
+        return Evidence.of_columns(self.columns, fits, sample, training)
+
+    def _judge(self, rates: RequiredRates, evidence: Evidence, alpha: float) -> Judge:
+        sample = rates.sample
+        certifier = Certifier(rates.contrasts, alpha)
+        budget = self.objective.budget(sample)
+        plain = self._plain(sample)
+        return Judge(
+            rates, evidence, certifier, plain, self.objective.scale, budget, self.better_tier
+        )
 
     def _search(self, kind: Kind, alpha: float, unadjusted: Attempt, progress: Any) -> Attempt:
-        found = self._evidence(kind)
-        if found is None:
-            return replace(unadjusted, failure="There are too few rows or clusters to divide.")
-        sample, evidence = found
         rates = unadjusted.rates
-        if sample is not rates.sample:
+        sample = rates.sample
+        if self._uses_group_model:
+            if self._group_models is None:
+                return replace(unadjusted, failure="There are too few rows or clusters to divide.")
+            sample, models = self._group_models
             rates = self._rates(sample)
             if obstacles := rates.obstacles_to_any_rule:
                 return replace(unadjusted, failure=_failure.missing_evidence(obstacles))
+            evidence = Evidence.of_group_models(models, self.X, sample)
+        elif self.settings.use_groups:
+            evidence = Evidence.of_known_groups(sample, self.group_layout.names)
+        else:
+            evidence = self._evidence_of_columns(rates, alpha)
+        if kind != "thresholds or points":
+            evidence = self._with_tie_breaks(evidence)
+
         if evidence.is_uninformative(sample):
             alpha *= WITHOUT_PROXIES
-        certifier = Certifier(rates.contrasts, alpha, self.settings.options.seed)
-        objective = self.objective
-        budget = objective.budget(sample)
-        judge = Judge(rates, evidence, certifier, self._plain(sample), objective.scale, budget)
+        judge = self._judge(rates, evidence, alpha)
         if sample.design.weight is not None and not judge.unadjusted.is_certified:
             judge = keeping_to_light_rows(judge, DualProgram(judge))
         chosen = self._best(judge, kind, progress)
@@ -273,9 +299,9 @@ class RepairProblem:
             failure = _failure.missing_evidence(obstacles)
         return Attempt(
             card=chosen.card.tidied(),
-            selected=chosen.selected,
+            decisions=chosen.decisions,
             rates=rates,
-            failure=failure,
+            failure=failure or _failure.like_a_lottery(chosen.selected, sample, self.objective),
             alpha=alpha,
             parts=unadjusted.parts,
             judge=judge,

@@ -64,8 +64,7 @@ def keeping_to_light_rows(judge: Judge, program: Program) -> Judge:
         return judge
     z = -float(ndtri(judge.certifier.alpha))
     errors = contrasts.standard_errors(before)
-    limits = contrasts.limits - np.minimum(z * errors, _widest_margins(contrasts))
-    trial = judge.judge(program.solve(limits, judge.unadjusted).adjustment)
+    trial = judge.judge(first_proposal(judge, program).adjustment)
     after = contrasts.pooled(trial.estimates)
     new_errors = contrasts.standard_errors(after)
     has_grown = new_errors > _SWAMPING_GROWTH * errors
@@ -75,14 +74,12 @@ def keeping_to_light_rows(judge: Judge, program: Program) -> Judge:
     return replace(judge, only="remove" if relative_weight > 1 else "add")
 
 
-def planned_cost(judge: Judge, program: Program, growth: float) -> float:
-    """The cost of one plan, with the margins that ``growth`` times these rows would need."""
+def first_proposal(judge: Judge, program: Program) -> Proposal:
+    """One proposal, with the margins that a certificate would need."""
     contrasts = judge.rates.contrasts
     errors = contrasts.standard_errors(contrasts.pooled(judge.unadjusted.estimates))
-    margins = -ndtri(judge.certifier.alpha) * errors / np.sqrt(growth)
-    limits = contrasts.limits - np.minimum(margins, _widest_margins(contrasts))
-    plan = program.solve(limits, judge.unadjusted)
-    return judge.judge(plan.adjustment, moves_cutoff=False).cost
+    margins = np.minimum(-ndtri(judge.certifier.alpha) * errors, _widest_margins(contrasts))
+    return program.solve(contrasts.limits - margins, judge.unadjusted)
 
 
 def _widest_margins(contrasts: JointContrasts) -> Floats:

@@ -5,9 +5,9 @@ clusters and columns are numbered by their content too. The order of rows and co
 of groups, the scale of weights, and counts against repeated rows then change no decision.
 """
 
-import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +17,7 @@ from sklearn_wfair._estimates import SampleDesign
 from sklearn_wfair._inputs import Grouping, Labels
 from sklearn_wfair._measure import Check
 from sklearn_wfair._model import Partition
-from sklearn_wfair._repair._columns import FeatureColumn
+from sklearn_wfair._repair._columns import SourceColumn
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
 
 # A score's last bits can depend on its row's place in the batch. So this many of a double's 52
@@ -71,15 +71,16 @@ def _rank_among_alike(score: Floats, hashes: Array, is_present: Bools) -> Ints:
     return rank
 
 
-def _column_bits(column: FeatureColumn) -> Array:
-    levels = column.levels
-    if levels.dtype == object and any(isinstance(value, str) for value in levels):
-        texts = (str(value).encode(errors="backslashreplace") for value in levels)
-        bits = np.array([zlib.crc32(t) << 32 | zlib.crc32(t[::-1]) for t in texts], np.uint64)
-    else:
-        bits = levels.astype(np.float64).view(np.uint64)
-    missing = np.iinfo(np.uint64).max
-    return np.asarray(np.append(bits, np.uint64(missing))[column.codes])
+def bits_of(X: Any, columns: list[SourceColumn]) -> Iterator[Array]:
+    """All of X, for a canonical order."""
+    yield from (column.bits() for column in columns)
+    if sparse.issparse(X):
+        # Not all columns of a sparse matrix were read.
+        yield _rounded_bits(X @ np.sqrt(2 + np.arange(X.shape[1])))
+
+
+def row_hashes(columns: Iterable[Array]) -> Array:
+    return reduce(_combined, columns, np.zeros(1, dtype=np.uint64))
 
 
 def _totals(codes: Ints, hashes: Array, n_codes: int) -> Array:
@@ -91,18 +92,20 @@ def _totals(codes: Ints, hashes: Array, n_codes: int) -> Array:
 
 @dataclass(frozen=True)
 class CanonicalOrder:
-    """Each row's hash, and the columns, checks and clusters as they are numbered by content."""
+    """Each row's hash, and the checks and clusters as they are numbered by content.
+
+    ``column_order`` lists the columns by their content too.
+    """
 
     hashes: Array
     people: Ints
-    columns: list[FeatureColumn]
+    column_order: Ints
     checks: list[Check]
     design: SampleDesign
 
     @classmethod
-    def of(
-        cls, X: Any, columns: list[FeatureColumn], checks: list[Check], score: Floats | None
-    ) -> Self:
+    def of(cls, columns: Iterable[Array], checks: list[Check], score: Floats | None) -> Self:
+        """``columns`` gives each column's values as whole numbers of up to 64 bits."""
         data = checks[0].data
         design = data.design
         people = np.ones(len(data.complete), np.int64) if design.counts is None else design.counts
@@ -114,21 +117,22 @@ class CanonicalOrder:
         # What has no name: the label, and the weight's rank, which no rescaling changes.
         hashes = np.zeros(len(people), dtype=np.uint64)
         if data.labels is not None:
-            hashes = _combined(hashes, data.labels.codes + 1)
+            hashes = _combined(
+                hashes, 2 * data.labels.missing + data.labels.equal_to(checks[0].pos_label)
+            )
         if design.weight is not None:
             assert data.design.weight is not None
             distinct = np.unique(data.design.weight[people > 0])
             hashes = _combined(hashes, distinct.searchsorted(data.design.weight))
 
-        # The columns, in the order of their own hashes.
-        bits = [_column_bits(column) for column in columns]
-        digests = [int((_combined(hashes, each) * times).sum()) for each in bits]
-        order = sorted(range(len(columns)), key=lambda at: (digests[at], columns[at].name))
-        for at in order:
-            hashes = _combined(hashes, bits[at])
-        if sparse.issparse(X):
-            # Not all columns of a sparse matrix were read.
-            hashes = _combined(hashes, _rounded_bits(X @ np.sqrt(2 + np.arange(X.shape[1]))))
+        # Each column is marked by a digest of its content, so that they can be added in any order.
+        digests = []
+        of_columns = np.zeros_like(hashes)
+        for bits in columns:
+            own = _combined(hashes, bits)
+            digests.append((own * times).sum())
+            of_columns += _scrambled(own + digests[-1])
+        hashes = _combined(hashes, of_columns)
         if score is not None:
             hashes = _combined(hashes, _rank_among_alike(score, hashes, people > 0))
 
@@ -153,7 +157,7 @@ class CanonicalOrder:
             clusters = rank[design.clusters]
             design = replace(design, clusters=clusters)
             hashes = _combined(hashes, clusters)
-        return cls(hashes, people, [columns[at] for at in order], checks, design)
+        return cls(hashes, people, np.argsort(digests, kind="stable"), checks, design)
 
     @cached_property
     def rows(self) -> Ints:
@@ -232,6 +236,14 @@ class Sample:
         """By the positions of their sensitive columns."""
         return {check.by: check.data.groups for check in self.checks}
 
+    @property
+    def members(self) -> list[Floats]:
+        """For each grouping, a column of zeros and ones for each group."""
+        return [
+            np.equal.outer(each.codes, range(len(each.names))).astype(np.float64)
+            for each in self.groupings.values()
+        ]
+
     @cached_property
     def people(self) -> Floats:
         counts = self.design.counts
@@ -251,6 +263,17 @@ class Sample:
         """The training part and the held-out part."""
         training = self._take(partition.train, partition.train_counts)
         return training, self._take(partition.held_out, partition.held_out_counts)
+
+    def head(self, most: int) -> "Sample":
+        """About this many of the rows, which are in a random order. Clusters stay whole."""
+        clusters = self.design.clusters
+        if len(self.score) <= most:
+            return self
+        rows = np.arange(most)
+        if clusters is not None:
+            rows = np.flatnonzero(clusters <= np.partition(clusters, most)[most])
+        counts = self.design.counts
+        return self._take(rows, None if counts is None else counts[rows])
 
     def _take(self, rows: Ints, counts: Ints | None) -> "Sample":
         design = replace(self.design.take(rows), counts=counts)

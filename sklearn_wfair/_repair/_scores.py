@@ -46,7 +46,7 @@ class ScoreReader:
     @classmethod
     def choose(
         cls, estimator: Any, X: Any, position: int, threshold: float | None
-    ) -> tuple[Self, Floats, Cutoff, list[Caveat]]:
+    ) -> tuple[Self, Array, Cutoff, list[Caveat]]:
         """The reader, the scores on X, and the cut-off in use. Probabilities are preferred."""
         sources = cast(list[Source], score_methods(estimator))
         if threshold is not None:
@@ -54,9 +54,7 @@ class ScoreReader:
                 raise ValueError("threshold needs a classifier with probabilities or scores.")
             reader = cls(sources[0], position)
             score = reader.read(estimator, X)
-            if sources[0] == "predict_proba" and not 0 <= threshold <= 1:
-                raise ValueError(f"threshold is on a probability, from 0 to 1; got {threshold!r}.")
-            return reader, score.astype(np.float64), cutoff_at(threshold, score), []
+            return reader, score, cutoff_at(threshold, score), []
 
         selected = cls("predict", position)._selected(estimator, X)
         for source in sources or ["predict"]:
@@ -65,10 +63,10 @@ class ScoreReader:
             score = own_score.astype(np.float64)
             for cutoff in reader._declared_cutoffs(estimator, own_score):
                 if np.array_equal(cutoff.selects(score), selected):
-                    return reader, score, cutoff, []
+                    return reader, own_score, cutoff, []
             cutoff, n_wrong = _separating_cutoff(score, selected)
             if n_wrong <= _MOST_UNEXPLAINED * len(score):
-                return reader, score, cutoff, [_inferred(source, cutoff, n_wrong)]
+                return reader, own_score, cutoff, [_inferred(source, cutoff, n_wrong)]
         raise ValueError(
             f"predict disagrees with {' and '.join(sources)} of {type(estimator).__name__} at "
             "every threshold, so its decisions cannot be repaired by moving one. Pass threshold "

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklearn_wfair._inputs import RowInputs
+from sklearn_wfair._inputs import RowInputs, is_number
 from sklearn_wfair._measure import CutoffOption, Options, Plan
 from sklearn_wfair._options import check_choice, check_flag, check_number, check_selection_rate
 from sklearn_wfair.criteria import (
@@ -25,13 +25,19 @@ _REPAIRABLE = [
 ]
 
 
+_MOST_TIERS = 10
+
+
 @dataclass(frozen=True)
 class RepairSettings:
-    """``gain`` is as the user gave it, since reading it needs the classes."""
+    """``tiers`` has each cut-off in use with the volume that is aimed for, and mostly just one.
+
+    ``gain`` and ``monotonic_cst`` are as the user gave them, since reading them needs the data.
+    """
 
     options: Options
-    threshold: float | None
-    selection_rate: float | str | None
+    tiers: list[tuple[float | None, float | str | None]]
+    monotonic_cst: Any
     use_groups: bool
     group_estimator: Any
     adjust_columns: Any
@@ -47,6 +53,9 @@ class RepairSettings:
         use_groups: Any,
         adjust_columns: Any,
         gain: Any,
+        threshold: Any,
+        selection_rate: Any,
+        monotonic_cst: Any,
         on_failure: Any,
         verbose: Any,
         group_estimator: Any = None,
@@ -57,21 +66,24 @@ class RepairSettings:
         if not isinstance(verbose, Integral | np.bool_):
             raise ValueError(f"verbose must be an integer or a flag; got {verbose!r}.")
         _check_group_estimator(group_estimator, adjust_columns, use_groups)
-        threshold = shared.pop("threshold")
-        if threshold is not None:
-            check_number("threshold", threshold, "one finite number", lambda _: True)
-        selection_rate = shared.pop("selection_rate")
-        check_selection_rate(selection_rate)
+        tiers = _read_tiers(threshold, selection_rate)
+        if len(tiers) > 1 and gain is not None and selection_rate is None:
+            raise ValueError(
+                "A gain alone chooses one cut-off, so it cannot go with several thresholds. Add "
+                'selection_rate="keep", and the gain is only reported.'
+            )
+        if group_estimator is not None and not use_groups and (tiers[1:] or monotonic_cst):
+            raise ValueError(
+                "Tiers and monotonic_cst need a table of points, not a group_estimator."
+            )
         requirements = read_requirements(requirements)
         for requirement in requirements:
             _check_requirement(requirement)
 
-        # Here the threshold is the cut-off in use and the volume is the aim, so both may be given.
-        is_share = selection_rate is not None and not isinstance(selection_rate, str)
         return cls(
             options=Options.check(requirements, **shared),
-            threshold=None if threshold is None else float(threshold),
-            selection_rate=float(selection_rate) if is_share else selection_rate,
+            tiers=tiers,
+            monotonic_cst=monotonic_cst,
             use_groups=bool(use_groups),
             group_estimator=group_estimator,
             adjust_columns=adjust_columns,
@@ -81,11 +93,37 @@ class RepairSettings:
         )
 
     def plan(self, rows: RowInputs, classes: list[Any], *, scores_are_stored: bool = False) -> Plan:
-        cutoff = CutoffOption(
-            self.threshold, self.selection_rate if isinstance(self.selection_rate, float) else None
-        )
+        threshold, volume = self.tiers[0]
+        cutoff = CutoffOption(threshold, volume if isinstance(volume, float) else None)
         options = replace(self.options, cutoffs=(cutoff,))
         return Plan.make(options, rows, classes, scores_are_stored=scores_are_stored)
+
+
+def _read_tiers(
+    threshold: Any, selection_rate: Any
+) -> list[tuple[float | None, float | str | None]]:
+    """Here the threshold is the cut-off in use and the volume is the aim, so both may be given."""
+    thresholds, volumes = (
+        list(each) if np.ndim(each) == 1 else [each] for each in (threshold, selection_rate)
+    )
+    for each in thresholds if threshold is not None else []:
+        check_number("threshold", each, "one finite number, or a list of them", lambda _: True)
+    for each in volumes:
+        check_selection_rate(each)
+    if threshold is None:
+        thresholds *= len(volumes)
+    if selection_rate is None or isinstance(selection_rate, str):
+        volumes *= len(thresholds)
+    tiers = [
+        (None if own is None else float(own), float(volume) if is_number(volume) else volume)
+        for own, volume in zip(thresholds, volumes, strict=False)
+    ]
+    if len(thresholds) != len(volumes) or not 1 <= len(set(tiers)) == len(tiers) <= _MOST_TIERS:
+        raise ValueError(
+            f"Tiers need 1 to {_MOST_TIERS} different thresholds, selection rates, or as many of "
+            f"both; got threshold={threshold!r} and selection_rate={selection_rate!r}."
+        )
+    return tiers
 
 
 def _check_group_estimator(estimator: Any, adjust_columns: Any, use_groups: bool) -> None:

@@ -62,7 +62,7 @@ def test_the_bound_is_that_of_independent_beta_draws(odds_factor):
     rates = SampledRates(true_rate(events / size), size, np.full(2, odds_factor), None)
     for factor, is_certified in ((1.02, True), (0.98, False)):
         contrasts = Contrasts(Strata(np.zeros(2, dtype=int)), Window(factor * bound))
-        certifier = Certifier(JointContrasts.of([contrasts]), 0.05, 0)
+        certifier = Certifier(JointContrasts.of([contrasts]), 0.05)
         assert (certifier.shortfall(rates) <= 0) == is_certified
 
 

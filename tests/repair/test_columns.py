@@ -34,8 +34,8 @@ REVEALING = {
     "with errors": IS_MAN ^ (RNG.random(N_ROWS) < 0.03),
     "with noise": IS_MAN + 0.1 * RNG.normal(size=N_ROWS),
     "relationship": np.where(IS_WIFE, "Wife", np.where(KIN > 2, "Child", "Other")),
-    "kin codes": KIN,
-    "noisy codes": KIN + 0.02 * RNG.normal(size=N_ROWS),
+    "kin codes": np.where(IS_WIFE, 2, 4 * (KIN % 2)),
+    "noisy codes": np.where(IS_WIFE, 2, 4 * (KIN % 2)) + 0.02 * RNG.normal(size=N_ROWS),
     "is wife": IS_WIFE,
     "maternity pay": np.where(IS_WIFE, RNG.exponential(900, N_ROWS), 0),
     "gaps": np.where(IS_WIFE, np.nan, RNG.normal(size=N_ROWS)),
@@ -63,6 +63,14 @@ def test_age_reveals_a_rare_band_and_other_attributes_count_too():
     by_sex = type(PARITY)("demographic_parity", tolerance=0.08, by="sex")
     fair = fit_quietly(X.assign(born=2020 - age), Y, groups, by_sex)
     assert left_out(fair) == {"born": "reveals 62 or over"}
+
+
+def test_a_revealing_tail_gets_no_points_of_its_own():
+    fair = fit_quietly(X.assign(kin=KIN), Y, SEX)
+    points = fair.rule_.points(X["p"], X.assign(kin=KIN))["kin"]
+    assert set(points[IS_WIFE]) == set(points[KIN == 4])
+    assert len(set(points)) > 2
+    assert any("most extreme values of 'kin'" in note for note in fair.notes_)
 
 
 def test_adjust_columns_chooses_and_warns():

@@ -15,8 +15,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
-from sklearn_wfair import FairnessWarning, FairRule, Requirement
-from sklearn_wfair._repair._table._sql import _number
+from sklearn_wfair import FairRule, Requirement
+from sklearn_wfair._repair._table._sql_values import sql_number
 from sklearn_wfair.report import render_text
 from tests.repair.jobs import HOURS, JOB, PARITY, default_repair, fit_quietly, lending
 
@@ -40,7 +40,7 @@ def in_databases(expression, frame):
 def awkward_rows(rule, groups):
     """New rows with unseen values, values on every edge, and scores on the boundary itself."""
     new = lending(600, 1)[0].copy()
-    new.loc[::7, JOB] = "astronaut"
+    new.loc[::17, JOB] = "astronaut"
     table = rule.table
     edges = table["low"][(table["feature"] == HOURS) & np.isfinite(table["low"])]
     values = [*edges, *np.nextafter(edges, 0), np.inf, -np.inf]
@@ -100,7 +100,7 @@ def test_the_table_is_the_rule():
 @settings(max_examples=150, deadline=None, derandomize=True, database=None)
 @given(st.floats(allow_nan=False, allow_infinity=False, min_value=-1e300, max_value=1e300))
 def test_databases_read_every_number_exactly(value):
-    query = f"SELECT CAST({_number(value)} AS DOUBLE PRECISION)"
+    query = f"SELECT CAST({sql_number(value)} AS DOUBLE PRECISION)"
     with closing(sqlite3.connect(":memory:")) as connection:
         assert connection.execute(query).fetchone()[0] == value
     assert DUCKDB.execute(query).fetchall() == [(value,)]
@@ -214,8 +214,3 @@ def test_sql_does_not_read_a_column_in_place_of_the_groups_made_from_it():
         rule_by(SEX == "f").to_sql()
     assert '"sex"' in rule_by(SEX).to_sql()
     assert '"is_woman"' in rule_by({"is_woman": SEX == "f"}).to_sql()
-
-
-def test_respelled_categories_are_warned_of():
-    with pytest.warns(FairnessWarning, match="holds a value that the rule knows"):
-        default_repair().predict(X.assign(**{JOB: X[JOB].str.upper()}))

@@ -81,7 +81,7 @@ def test_the_gain_sets_the_cutoff_though_class_weights_distort_the_scores(label)
     assert np.mean(fair.predict(distorted(NEW)) == (NEW["p"] > 0.75)) > 0.97
     earned = np.array(gain)[Y, fair.predict(distorted(X))].mean()
     assert fair.to_dict()["gain"]["after"] == pytest.approx(earned)
-    assert f"to {earned:.4g}; one decision" in summary_of(fair)
+    assert f"to {earned:.4g} (on new people" in summary_of(fair)
 
 
 def test_the_gain_under_a_requirement_is_near_the_best_of_all_thresholds():

@@ -1,13 +1,13 @@
 """Choosing a column's bins, from its values alone."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from sklearn_wfair._inputs import MOST_CODES
-from sklearn_wfair._repair._columns._reading import FeatureColumn
+from sklearn_wfair._repair._columns._reading import FeatureColumn, SourceColumn
 from sklearn_wfair._repair._table import Categories, ColumnTerm, Ranges
 from sklearn_wfair._typing import Floats, Ints
 
@@ -20,10 +20,15 @@ _MOST_DIGITS = 17
 
 @dataclass(frozen=True)
 class BinnedColumn:
-    """A term, and each row's entry in it."""
+    """A term and its source. ``direction`` is 1 or -1 if its points may only rise, or only fall."""
 
     term: ColumnTerm
-    entries: Ints
+    source: SourceColumn
+    direction: int
+
+    def entries(self, source: SourceColumn | None = None) -> Ints:
+        """Each row's entry, in the fitted X or in another's column."""
+        return self.term.bins.positions((source or self.source).column).astype(np.uint8)
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class CountedColumn:
         return LEAST_SHARE * float(self.people.sum())
 
     @cached_property
-    def binned(self) -> BinnedColumn | None:
+    def term(self) -> ColumnTerm | None:
         """None unless at least two bins hold enough people."""
         column = self.column
         bins: Ranges | Categories
@@ -57,10 +62,26 @@ class CountedColumn:
             entry_of_level = np.where(is_common, np.cumsum(is_common) - 1, len(bins.values))
             if not is_common.any():
                 return None
-        entries = np.append(entry_of_level, bins.size - 1)[column.codes]
-        if np.count_nonzero(np.bincount(entries, self.people) >= self.least_size) < 2:
+        sizes = np.bincount(entry_of_level, self.level_sizes, bins.size)
+        sizes[-1] = self.people.sum() - self.level_sizes.sum()
+        if np.count_nonzero(sizes >= self.least_size) < 2:
             return None
-        return BinnedColumn(ColumnTerm(column.name, bins), entries)
+        unlisted = 0.0 if isinstance(bins, Ranges) else sizes[-2]
+        total = self.people.sum()
+        return ColumnTerm(
+            column.name, bins, (round(unlisted / total, 4), round(sizes[-1] / total, 4))
+        )
+
+    def clipped(self, low_share: float, high_share: float) -> "CountedColumn":
+        """With about these shares of the people at either end moved to the nearest other value."""
+        column = self.column
+        up_to = np.cumsum(self.level_sizes) / self.level_sizes.sum()
+        low = int(up_to.searchsorted(low_share, "right"))
+        high = max(min(int(up_to.searchsorted(1 - high_share)), len(up_to) - 1), low)
+        codes = np.where(column.codes < 0, -1, column.codes.clip(low, high) - low)
+        return replace(
+            self, column=replace(column, levels=column.levels[low : high + 1], codes=codes)
+        )
 
     def _edges(self) -> tuple[float, ...]:
         """Edges at about the eighths of the people. A value that fills an eighth stands alone."""

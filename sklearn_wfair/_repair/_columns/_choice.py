@@ -1,17 +1,21 @@
 """Which columns the adjustment reads, and why it leaves out the others."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat, listing
-from sklearn_wfair._inputs import Grouping, read_features
+from sklearn_wfair._inputs import Grouping, is_number, read_features
 from sklearn_wfair._repair._columns._binning import BinnedColumn, CountedColumn
-from sklearn_wfair._repair._columns._reading import FeatureColumn
-from sklearn_wfair._repair._columns._revealing import revealed_by, strongly_proxied_by
+from sklearn_wfair._repair._columns._reading import FeatureColumn, SourceColumn
+from sklearn_wfair._repair._columns._revealing import (
+    revealed_by,
+    strongly_proxied_by,
+    without_revealing_tails,
+)
 from sklearn_wfair._typing import Floats, Ints
 from sklearn_wfair.exceptions import FairnessWarning
 
@@ -55,25 +59,38 @@ def named_positions(adjust_columns: Any, X: Any) -> set[int] | None:
 
 
 def choose_columns(
-    columns: list[FeatureColumn],
+    columns: list[SourceColumn],
+    rows: Ints,
     people: Floats,
     clusters: Ints | None,
     groupings: dict[str, Grouping],
     holding: dict[int, list[str]],
     named: set[int] | None,
+    directions: dict[int, int],
 ) -> ColumnChoice:
-    """``holding`` has the columns that are known to hold an attribute, by name or as a copy."""
+    """Judge each column on these distinct ``rows`` of X, which the other arguments are about.
+
+    ``holding`` has the columns that are known to hold an attribute, by name or as a copy.
+    """
     usable: dict[int, BinnedColumn] = {}
     left_out = {}
     revealing = {}
     strong_proxies = {}
-    for column in columns:
+    clipped_names = []
+    for source in columns:
+        position = source.position
+        column = _in_order(source.read(rows)) if position in directions else source.read(rows)
         counted = CountedColumn(column, people)
-        position = column.position
         is_identifier = _is_identifier(counted, clusters)
         found = list(holding.get(position, []))
         if not is_identifier and column.kind != "other":
             found += revealed_by(counted, groupings)
+        # A column that the user names keeps its tails.
+        may_clip = found and position not in holding and named is None
+        if may_clip and (clipped := without_revealing_tails(counted, groupings)):
+            counted = clipped
+            found = []
+            clipped_names.append(repr(column.name))
         if found:
             revealing[position] = _without_intersections(found)
 
@@ -86,21 +103,39 @@ def choose_columns(
             left_out[position] = _UNUSABLE[column.kind]
         elif is_identifier and named is None:
             left_out[position] = "looks like an identifier"
-        elif counted.binned is None:
+        elif counted.term is None:
             left_out[position] = "nearly empty or constant, or has no common values"
         else:
-            usable[position] = counted.binned
+            usable[position] = BinnedColumn(counted.term, source, directions.get(position, 0))
             if not found and (proxied := strongly_proxied_by(counted, groupings)):
                 strong_proxies[position] = _without_intersections(proxied)
 
-    for position in _least_associated(usable, list(groupings.values()), people):
+    for position in _least_associated(usable, rows, list(groupings.values()), people):
         del usable[position]
         left_out[position] = f"not among the {_MOST_COLUMNS} most useful"
     names = {column.position: column.name for column in columns}
     caveats = _caveats(names, left_out, revealing, named or set())
+    if clipped_names:
+        text = (
+            f"The most extreme values of {listing(clipped_names)} would reveal a group, so they get "
+            "the same points as the values next to them."
+        )
+        caveats.append(Caveat(text, code="revealing_tail"))
     return ColumnChoice(
         list(usable.values()), dict(sorted(left_out.items())), revealing, strong_proxies, caveats
     )
+
+
+def _in_order(column: FeatureColumn) -> FeatureColumn:
+    """A monotone column, whose values must have an order."""
+    if column.kind != "category" or all(isinstance(value, bool) for value in column.levels):
+        return column
+    if not all(map(is_number, column.levels)):
+        raise ValueError(
+            f"monotonic_cst names {column.name!r}, whose values are categories. Give it as numbers "
+            "in their order."
+        )
+    return replace(column, kind="number", levels=column.levels.astype(np.float64))
 
 
 def _without_intersections(found: list[str]) -> list[str]:
@@ -129,7 +164,7 @@ def _is_identifier(counted: CountedColumn, clusters: Ints | None) -> bool:
 
 
 def _least_associated(
-    usable: dict[int, BinnedColumn], groupings: list[Grouping], people: Floats
+    usable: dict[int, BinnedColumn], rows: Ints, groupings: list[Grouping], people: Floats
 ) -> list[int]:
     """The columns beyond the limit, by how much of the groups' variance their bins explain."""
     if len(usable) <= _MOST_COLUMNS:
@@ -137,10 +172,11 @@ def _least_associated(
 
     def explained(position: int) -> float:
         binned = usable[position]
+        entries = binned.entries()[rows].astype(np.intp)
         total = 0.0
         for grouping in groupings:
             width = len(grouping.names) + 1
-            cell = binned.entries * width + grouping.codes + 1
+            cell = entries * width + grouping.codes + 1
             table = np.bincount(cell, people, binned.term.size * width).reshape(-1, width)
             total += float((table**2 / np.maximum(table.sum(axis=1, keepdims=True), 1)).sum())
         return total

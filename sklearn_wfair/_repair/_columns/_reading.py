@@ -2,7 +2,8 @@
 
 import datetime
 import re
-from dataclasses import dataclass, replace
+import zlib
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -10,7 +11,7 @@ import narwhals as nw
 import numpy as np
 
 from sklearn_wfair._inputs import Column, is_number, read_columns, read_features
-from sklearn_wfair._repair._table import plain_value
+from sklearn_wfair._repair._table import folded, plain_value
 from sklearn_wfair._typing import Array, Ints
 
 Kind = Literal["number", "category", "date", "other"]
@@ -21,6 +22,7 @@ _DATE_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, 
 # The years within which an eight-digit number may be a date.
 _FIRST_YEAR = 1900
 _LAST_YEAR = 2100
+_MISSING_BITS = np.uint64(2**64 - 1)
 _DATE_AS_TEXT = re.compile(r"\d{4}-\d\d-\d\d([ T].*)?|\d\d?/\d\d?/\d{4}( .*)?")
 
 
@@ -37,15 +39,42 @@ class FeatureColumn:
     levels: Array
     codes: Ints
 
-    def take(self, rows: Ints) -> "FeatureColumn":
+
+@dataclass(frozen=True)
+class SourceColumn:
+    """A column as X holds it. Only one at a time is read into levels, which saves memory."""
+
+    name: str
+    position: int
+    column: Column
+
+    def read(self, rows: Ints | None = None) -> FeatureColumn:
         """These rows, with only the levels that they have."""
-        codes = self.codes[rows]
-        is_present = np.bincount(codes + 1, minlength=len(self.levels) + 1)[1:] > 0
-        new_code = np.append(np.cumsum(is_present) - 1, -1)
-        return replace(self, levels=self.levels[is_present], codes=new_code[codes])
+        column = self.column if rows is None else self.column.take(rows)
+        kind, levels, codes = _levels(column)
+        is_present = np.bincount(codes + 1, minlength=len(levels) + 1)[1:] > 0
+        if not is_present.all():
+            levels = levels[is_present]
+            codes = np.append(np.cumsum(is_present) - 1, -1)[codes]
+        return FeatureColumn(self.name, self.position, kind, levels, codes)
+
+    def bits(self) -> Array:
+        """64 bits for each row that depend on its value alone, and not on the container."""
+        stored = self.column.stored
+        if stored.ndim == 1 and stored.dtype.kind in "iuf":
+            # Adding zero turns -0.0 into 0.0.
+            numbers = self.column.values.astype(np.float64) + 0.0
+            return np.where(numbers < np.inf, numbers.view(np.uint64), _MISSING_BITS)
+        read = self.read()
+        if read.levels.dtype == object and any(isinstance(value, str) for value in read.levels):
+            texts = (folded(value).encode(errors="backslashreplace") for value in read.levels)
+            bits = np.array([zlib.crc32(t) << 32 | zlib.crc32(t[::-1]) for t in texts], np.uint64)
+        else:
+            bits = read.levels.astype(np.float64).view(np.uint64)
+        return np.asarray(np.append(bits, _MISSING_BITS)[read.codes])
 
 
-def read_feature_columns(X: Any) -> list[FeatureColumn]:
+def read_feature_columns(X: Any) -> list[SourceColumn]:
     """None for an X without columns, such as a list of documents."""
     features = read_features(X)
     if not features.n_columns:
@@ -55,10 +84,7 @@ def read_feature_columns(X: Any) -> list[FeatureColumn]:
     else:
         positions = _fullest_columns(X) if features.is_sparse else range(features.n_columns)
         columns = {at: Column("X", None, features.values(at)) for at in positions}
-    return [
-        FeatureColumn(features.display_name(position), position, *_levels(column))
-        for position, column in columns.items()
-    ]
+    return [SourceColumn(features.display_name(at), at, each) for at, each in columns.items()]
 
 
 def _fullest_columns(X: Any) -> list[int]:
@@ -69,7 +95,7 @@ def _fullest_columns(X: Any) -> list[int]:
 def _levels(column: Column) -> tuple[Kind, Array, Ints]:
     stored = column.stored
     if stored.ndim == 1 and stored.dtype.kind in "iuf":
-        return _number_levels(stored)
+        return _number_levels(column.values)
     try:
         codes, levels = column.factorize(len(stored)) if stored.ndim == 1 else (None, [])
     except (TypeError, ValueError):  # Lists, dicts and arrays cannot be told apart by hashing.
@@ -86,7 +112,17 @@ def _levels(column: Column) -> tuple[Kind, Array, Ints]:
         return _number_levels(np.array([*map(float, levels), np.nan])[codes])
     n_texts = sum(isinstance(value, str) for value in plain)
     is_mixed = 0 < n_texts < len(plain) or any(isinstance(v, tuple) for v in levels)
-    return "other" if is_mixed else "category", plain, codes
+    if is_mixed or not n_texts:
+        return "other" if is_mixed else "category", plain, codes
+    return "category", *_one_spelling_each(plain, codes)
+
+
+def _one_spelling_each(texts: Array, codes: Ints) -> tuple[Array, Ints]:
+    """Texts that differ only in case or outer spaces take the commonest spelling. Blank is missing."""
+    frequency = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
+    keys = [folded(text) for text in texts]
+    commonest = {keys[at]: at for at in np.argsort(frequency, kind="stable")} | {"": -1}
+    return texts, np.array([*(commonest[key] for key in keys), -1])[codes]
 
 
 def _number_levels(values: Array) -> tuple[Kind, Array, Ints]:
@@ -101,10 +137,10 @@ def _number_levels(values: Array) -> tuple[Kind, Array, Ints]:
 
 def _are_dates_as_numbers(levels: Array) -> bool:
     """Whether the sorted numbers are all written like 20250331."""
-    year, month_and_day = np.divmod(levels[np.isfinite(levels)], 10_000)
-    if len(year) < 2 or year[0] < _FIRST_YEAR or year[-1] > _LAST_YEAR:
+    levels = levels[np.isfinite(levels)]
+    if len(levels) < 2 or levels[0] // 10_000 < _FIRST_YEAR or levels[-1] // 10_000 > _LAST_YEAR:
         return False
-    month, day = np.divmod(month_and_day, 100)
+    month, day = np.divmod(levels % 10_000, 100)
     return bool(np.isin(month, range(1, 13)).all() and np.isin(day, range(1, 32)).all())
 
 

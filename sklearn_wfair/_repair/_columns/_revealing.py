@@ -6,6 +6,7 @@ one group, as height does, is a proxy and does not count.
 """
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 from scipy.special import bdtr
@@ -32,19 +33,45 @@ _ROWS_PER_RANGE = 10
 _WIDE_GAP = 0.05
 
 
+# A tail that gives a group away is merged with its neighbours, up to these shares of the people.
+_TAIL_SHARES = (0, 0.05, 0.15, 0.3)
+
+
+def without_revealing_tails(
+    counted: CountedColumn, groupings: dict[str, Grouping]
+) -> CountedColumn | None:
+    """A revealing number, clipped as little as makes it reveal nothing; None if that cannot be."""
+    if counted.column.kind != "number" or _read_from(counted, groupings):
+        return None
+    for shares in sorted(product(_TAIL_SHARES, repeat=2), key=sum)[1:]:
+        clipped = counted.clipped(*shares)
+        if len(clipped.column.levels) > 1 and not revealed_by(clipped, groupings):
+            return clipped
+    return None
+
+
 def revealed_by(counted: CountedColumn, groupings: dict[str, Grouping]) -> list[str]:
     """The names of the attributes of which the column reveals some group."""
     if len(counted.column.levels) == 0:
         return []
-    fine = _fine_values(counted)
     value_sets = list(_value_sets(counted))
+    read = _read_from(counted, groupings)
+    return [
+        name
+        for name, grouping in groupings.items()
+        if name in read
+        or any(_moves_the_odds(each, grouping, counted.people) for each in value_sets)
+    ]
+
+
+def _read_from(counted: CountedColumn, groupings: dict[str, Grouping]) -> list[str]:
+    fine = _fine_values(counted)
     is_ordered = counted.column.kind in ("number", "date")
     return [
         name
         for name, grouping in groupings.items()
         if _can_be_read(_cross_table(fine, grouping, counted.people))
         or (is_ordered and _fills_a_range(counted, grouping))
-        or any(_moves_the_odds(values, grouping, counted.people) for values in value_sets)
     ]
 
 

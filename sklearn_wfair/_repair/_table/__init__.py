@@ -2,9 +2,12 @@
 
 from sklearn_wfair._repair._table._bins import Categories as Categories
 from sklearn_wfair._repair._table._bins import Ranges as Ranges
+from sklearn_wfair._repair._table._bins import folded as folded
 from sklearn_wfair._repair._table._bins import plain_value as plain_value
 from sklearn_wfair._repair._table._json import read_scorecard as read_scorecard
 from sklearn_wfair._repair._table._json import write_scorecard as write_scorecard
+from sklearn_wfair._repair._table._reasons import feature_name as feature_name
+from sklearn_wfair._repair._table._reasons import reasons_table as reasons_table
 from sklearn_wfair._repair._table._rows import ColumnLayout as ColumnLayout
 from sklearn_wfair._repair._table._rows import GroupLayout as GroupLayout
 from sklearn_wfair._repair._table._rows import NewRows as NewRows
@@ -12,7 +15,8 @@ from sklearn_wfair._repair._table._scorecard import SLOPE_DECIMALS as SLOPE_DECI
 from sklearn_wfair._repair._table._scorecard import Cutoff as Cutoff
 from sklearn_wfair._repair._table._scorecard import Scorecard as Scorecard
 from sklearn_wfair._repair._table._scorecard import Term as Term
+from sklearn_wfair._repair._table._scorecard import Tiers as Tiers
 from sklearn_wfair._repair._table._scorecard import adjusted_score as adjusted_score
-from sklearn_wfair._repair._table._sql import write_sql as write_sql
+from sklearn_wfair._repair._table._sql import decision_sql as decision_sql
 from sklearn_wfair._repair._table._terms import ColumnTerm as ColumnTerm
 from sklearn_wfair._repair._table._terms import GroupTerm as GroupTerm

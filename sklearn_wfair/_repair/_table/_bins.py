@@ -5,6 +5,7 @@
 
 import math
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -12,12 +13,38 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from sklearn_wfair._inputs import Column, is_missing
+from sklearn_wfair._inputs import Column, is_missing, is_number
 from sklearn_wfair._typing import Floats, Ints
 
 # SQL has no test for NaN, and some databases sort it above infinity. So numbers from here up,
 # infinity included, count as missing everywhere.
 LARGEST_NUMBER = 1e308
+
+
+_FLAG_SPELLINGS = (("yes", "y", "true", "t", "1", "1.0"), ("no", "n", "false", "f", "0", "0.0"))
+
+
+def folded(value: Any) -> str:
+    """A value as lower-case text without outer spaces. SQL can compute exactly the same."""
+    return "".join(map(str.lower, str(value).strip(" "))).replace(
+        "\N{GREEK SMALL LETTER FINAL SIGMA}", "\N{GREEK SMALL LETTER SIGMA}"
+    )
+
+
+def spellings_of(values: Sequence[Any]) -> list[list[str]]:
+    """For each of a column's texts or flags, the folded forms in which it may arrive.
+
+    A loader may turn yes and no into booleans, and a code such as 3 into 3.0.
+    """
+    texts = [folded(value) for value in values]
+    flags = [next((own for own in _FLAG_SPELLINGS if text in own), None) for text in texts]
+    # "F" alone may well mean female.
+    if None not in flags and len(set(flags)) == len(flags) and texts != ["f"]:
+        return [list(own or ()) for own in flags]
+    return [
+        [text, f"{text}.0"] if text.isdecimal() and f"{text}.0" not in texts else [text]
+        for text in texts
+    ]
 
 
 def plain_value(value: Any) -> Any:
@@ -26,6 +53,8 @@ def plain_value(value: Any) -> Any:
         return None
     if isinstance(value, np.number | np.bool_ | np.str_):
         value = value.item()
+    if isinstance(value, bytes):
+        value = value.decode()
     if isinstance(value, Decimal):
         value = float(value)
     is_finite_float = type(value) is float and math.isfinite(value)
@@ -42,8 +71,12 @@ class Ranges:
     def size(self) -> int:
         return len(self.edges) + 2
 
+    @property
+    def n_ordered(self) -> int:
+        return len(self.edges) + 1
+
     def position(self, value: Any) -> int:
-        if isinstance(value, str):
+        if isinstance(value, str | bytes):
             raise TypeError(f"numbers, but holds the text {value!r}")
         if is_missing(value):
             return self.size - 1
@@ -56,7 +89,7 @@ class Ranges:
     def positions(self, column: Column) -> Ints:
         if column.stored.dtype.kind not in "biuf":
             return _by_distinct_value(self, column)
-        return self.positions_of_numbers(column.values.astype(np.float64))
+        return self.positions_of_numbers(np.asarray(column.values, dtype=np.float64))
 
     def positions_of_numbers(self, numbers: Floats) -> Ints:
         found = np.searchsorted(self.edges, numbers, "right")
@@ -73,9 +106,31 @@ class Categories:
     def size(self) -> int:
         return len(self.values) + 2
 
+    @property
+    def n_ordered(self) -> int:
+        return len(self.values)
+
+    @property
+    def holds_numbers(self) -> bool:
+        return is_number(self.values[0])
+
+    @cached_property
+    def spellings(self) -> list[list[str]]:
+        return [] if self.holds_numbers else spellings_of(self.values)
+
+    @property
+    def takes_any_type(self) -> bool:
+        """Whether the values are flags or codes, which need not arrive as text."""
+        return any(len(own) > 1 for own in self.spellings)
+
     @cached_property
     def _position_of(self) -> dict[Any, int]:
         return {value: position for position, value in enumerate(self.values)}
+
+    @cached_property
+    def _position_of_folded(self) -> dict[str, int]:
+        listed = [(text, at) for at, own in enumerate(self.spellings) for text in own]
+        return dict(reversed(listed)) | {"": self.size - 1}
 
     def position(self, value: Any) -> int:
         value = plain_value(value)
@@ -84,10 +139,9 @@ class Categories:
         if value in self._position_of:
             return self._position_of[value]
         # Text in place of codes, or the reverse, would otherwise pass for unseen values.
-        holds_text = isinstance(self.values[0], str)
-        if isinstance(value, str) != holds_text:
+        if isinstance(value, str) == self.holds_numbers and not self.takes_any_type:
             raise TypeError(f"values such as {self.values[0]!r}, but holds {value!r}")
-        return len(self.values)
+        return self._position_of_folded.get(folded(value), len(self.values))
 
     def positions(self, column: Column) -> Ints:
         return _by_distinct_value(self, column)

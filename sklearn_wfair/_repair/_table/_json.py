@@ -1,4 +1,4 @@
-"""A scorecard as JSON types, and back. ``report`` declares the format and checks it."""
+"""A scorecard as JSON types, and back."""
 
 from typing import Any
 
@@ -12,6 +12,9 @@ from sklearn_wfair._repair._table._scorecard import Cutoff, Scorecard, Term
 from sklearn_wfair._repair._table._terms import ColumnTerm, GroupTerm
 from sklearn_wfair._typing import Floats
 
+# A rule that stored no shares warns only if nine rows in ten are unusual.
+_UNKNOWN_SHARES = [0.4, 0.4]
+
 
 def write_scorecard(card: Scorecard) -> dict[str, Any]:
     return {
@@ -19,6 +22,7 @@ def write_scorecard(card: Scorecard) -> dict[str, Any]:
         "inclusive": card.cutoff.inclusive,
         "decimals": card.decimals,
         "terms": [_write_term(term, amounts) for term, amounts in card.parts],
+        "typical": card.typical,
         "columns": list(card.layout.names),
         "columns_have_names": card.layout.has_names,
         "sensitive_columns": list(card.group_layout.names),
@@ -48,6 +52,7 @@ def _write_term(term: Term, amounts: Floats) -> StoredTerm:
         values=list(bins.edges if isinstance(bins, Ranges) else bins.values),
         points=points,
         slopes=slopes,
+        usual_shares=list(term.usual_shares),
     )
 
 
@@ -62,6 +67,7 @@ def read_scorecard(rule: StoredRule) -> Scorecard:
         amounts=np.array(amounts, dtype=np.float64).reshape(-1, 2),
         decimals=rule["decimals"],
         cutoff=Cutoff(float(rule["cutoff"]), rule["inclusive"]),
+        typical=tuple(typical) if (typical := rule.get("typical")) else None,
         layout=ColumnLayout(tuple(rule["columns"]), rule["columns_have_names"]),
         group_layout=GroupLayout(
             names=tuple(rule["sensitive_columns"]),
@@ -80,6 +86,9 @@ def read_scorecard(rule: StoredRule) -> Scorecard:
 def _read_term(term: StoredTerm) -> Term:
     if term["kind"] == "groups":
         return GroupTerm(tuple(term["features"]), tuple(map(tuple, term["values"])))
-    if term["kind"] == "ranges":
-        return ColumnTerm(term["features"][0], Ranges(tuple(map(float, term["values"]))))
-    return ColumnTerm(term["features"][0], Categories(tuple(term["values"])))
+    values = term["values"]
+    bins = (
+        Ranges(tuple(map(float, values))) if term["kind"] == "ranges" else Categories(tuple(values))
+    )
+    unlisted, missing = term.get("usual_shares", _UNKNOWN_SHARES)
+    return ColumnTerm(term["features"][0], bins, (unlisted, missing))

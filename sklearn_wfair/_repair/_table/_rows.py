@@ -91,13 +91,14 @@ class GroupLayout:
 
 @dataclass(frozen=True)
 class NewRows:
-    """The rows that are to be decided."""
+    """The rows that are to be decided. ``entries`` keeps their bins, once found, by column."""
 
     n_rows: int
     X: Any
     sensitive_features: Any
     layout: ColumnLayout
     group_layout: GroupLayout
+    entries: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
     def as_lists(self) -> list[list[Any]] | None:

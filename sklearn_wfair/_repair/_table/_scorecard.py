@@ -6,8 +6,9 @@ Points and slopes are whole numbers under 2**53, so their sums are exact in any 
 remains is five operations on doubles in a fixed order. Without points, it is ``score > cut-off``.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Protocol
 
 import numpy as np
@@ -24,6 +25,11 @@ class Term(Protocol):
 
     @property
     def size(self) -> int: ...
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The columns or attributes that it reads."""
+        ...
 
     def look_up(self, amounts: Floats, rows: NewRows) -> Floats:
         """From the entries' points and slopes, of shape (size, 2), those of each row."""
@@ -56,7 +62,10 @@ def adjusted_score(score: Floats, totals: Floats, decimals: int) -> Floats:
 
 @dataclass(frozen=True)
 class Scorecard:
-    """``amounts`` has the points and the slope of each entry of each term in turn."""
+    """``amounts`` has the points and the slope of each entry of each term in turn.
+
+    ``typical`` has the mean points of the selected people in each term, and then their mean score.
+    """
 
     terms: tuple[Term, ...]
     amounts: Floats
@@ -64,6 +73,7 @@ class Scorecard:
     cutoff: Cutoff
     layout: ColumnLayout
     group_layout: GroupLayout
+    typical: tuple[float, ...] | None = None
 
     @classmethod
     def without_points(cls, cutoff: Cutoff, layout: ColumnLayout) -> "Scorecard":
@@ -86,10 +96,47 @@ class Scorecard:
         amounts = np.vstack([np.empty((0, 2)), *(amounts for _, amounts in parts)])
         return replace(self, terms=tuple(term for term, _ in parts), amounts=amounts)
 
-    def margin(self, score: Floats, X: object, sensitive_features: object) -> Floats:
+    def rows(self, n_rows: int, X: object, sensitive_features: object) -> NewRows:
+        return NewRows(n_rows, X, sensitive_features, self.layout, self.group_layout)
+
+    def margin(self, score: Floats, rows: NewRows) -> Floats:
         """The adjusted score's distance above the cut-off."""
-        rows = NewRows(len(score), X, sensitive_features, self.layout, self.group_layout)
         totals = np.zeros((len(score), 2))
         for term, amounts in self.parts:
             totals += term.look_up(amounts, rows)
-        return self.cutoff.margin(adjusted_score(score, totals, self.decimals))
+        return self.cutoff.margin(
+            adjusted_score(self._in_full_precision(score), totals, self.decimals)
+        )
+
+    def points(self, score: Floats, rows: NewRows) -> Iterator[Floats]:
+        """Each row's points in each term in turn, with those that are multiplied by the score."""
+        for term, amounts in self.parts:
+            points, slopes = term.look_up(amounts, rows).T
+            yield points / 10.0**self.decimals + score * slopes / 10.0**SLOPE_DECIMALS
+
+    @cached_property
+    def cutoff_in_4_bytes(self) -> float | None:
+        """What a 4-byte float makes of a score on the cut-off, if that is another number."""
+        with np.errstate(over="ignore"):
+            stored = float(np.float32(self.cutoff.value))
+        return None if stored == self.cutoff.value or np.isinf(stored) else stored
+
+    def _in_full_precision(self, score: Floats) -> Floats:
+        stored = self.cutoff_in_4_bytes
+        return score if stored is None else np.where(score == stored, self.cutoff.value, score)
+
+
+@dataclass(frozen=True)
+class Tiers:
+    """A scorecard for each cut-off. Whoever passes one also passes those of a higher ``rank``."""
+
+    cards: list[Scorecard]
+    ranks: list[int]
+
+    def deciding(self, tier: int) -> list[Scorecard]:
+        """The cards any of which lets a row pass this tier."""
+        pairs = zip(self.cards, self.ranks, strict=True)
+        return [card for card, rank in pairs if rank <= self.ranks[tier]]
+
+    def margin(self, tier: int, score: Floats, rows: NewRows) -> Floats:
+        return reduce(np.maximum, [card.margin(score, rows) for card in self.deciding(tier)])

@@ -1,50 +1,214 @@
-"""A scorecard as one boolean expression in standard SQL.
+"""A rule as one SQL expression.
 
-Every number is cast to a double first, because databases otherwise compare in single precision,
-calculate in decimals, or overflow a 32-bit sum.
+It is written in standard SQL, with the tests of type that a dialect allows, and sqlglot then
+translates it. Every number is cast to a double first, because databases otherwise compare in single
+precision, calculate in decimals, or overflow a 32-bit sum.
 """
 
-from decimal import Decimal
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
-from sklearn_wfair._inputs import Bands
-from sklearn_wfair._repair._table._bins import LARGEST_NUMBER, Ranges
-from sklearn_wfair._repair._table._scorecard import SLOPE_DECIMALS, Scorecard, Term
+from sklearn_wfair._inputs import is_number
+from sklearn_wfair._repair._table._bins import LARGEST_NUMBER, Ranges, folded, spellings_of
+from sklearn_wfair._repair._table._scorecard import SLOPE_DECIMALS, Scorecard, Term, Tiers
+from sklearn_wfair._repair._table._sql_values import as_double, sql_name, sql_number, sql_text
 from sklearn_wfair._repair._table._terms import ColumnTerm, GroupTerm
-from sklearn_wfair._typing import Floats
 
-# Doubles hold whole numbers exactly up to here, and powers of ten up to this exponent.
-_LARGEST_EXACT = 2**53
-_LARGEST_EXACT_EXPONENT = 22
-# SQLite reads a literal in extended precision and rounds it again, which can miss the nearest
-# double. It cannot with up to this many decimals.
-_SAFE_DECIMALS = 4
-# A power of two that a 64-bit integer holds.
-_BINARY_STEP = 60
+_LARGEST = f"{LARGEST_NUMBER:.0e}"
 
+# Where a database would read text as 0, or a number as a name: conditions that a column holds no
+# text, and no number. Others raise an error themselves.
+_TYPE_TESTS = {
+    "sqlite": ("TYPEOF({0}) NOT IN ('text', 'blob')", "TYPEOF({0}) NOT IN ('integer', 'real')"),
+    "mysql": ("CHARSET({0}) = 'binary'", "({0} IS NULL OR COERCIBILITY({0}) < 5)"),
+}
+# These ignore accents, case or trailing spaces unless they are told not to.
+_EXACT_COLLATIONS = {"mysql": "utf8mb4_0900_bin", "tsql": "Latin1_General_BIN2"}
 
-def write_sql(card: Scorecard, score: str) -> str:
-    _refuse_clashes(card, score)
-    adjusted = _as_double(_identifier(score))
-    if card.amounts[:, 1].any():
-        adjusted += f" * (1 + {_total(card, 1)} / {10**SLOPE_DECIMALS})"
-    if card.terms:
-        adjusted += f" + {_total(card, 0)} / {10**card.decimals}"
-    comparison = ">=" if card.cutoff.inclusive else ">"
-    return f"({adjusted} {comparison} {_number(card.cutoff.value)})"
+_OTHER_FORMS = {"\N{GREEK SMALL LETTER SIGMA}": "\N{GREEK SMALL LETTER FINAL SIGMA}"}
 
 
-def _refuse_clashes(card: Scorecard, score: Any) -> None:
+def decision_sql(
+    tiers: Tiers, tier: int | None, score: str, dialect: str | None, takes_probabilities: bool
+) -> str:
+    """Whether a row passes this tier or, with None, how many tiers it passes."""
+    writer = SqlWriter.of(tiers.cards, score, dialect)
+
+    def passes(position: int) -> str:
+        return "\nOR ".join(map(writer.passes, tiers.deciding(position)))
+
+    if tier is None:
+        counts = [f"CASE WHEN {passes(at)} THEN 1 ELSE 0 END" for at in range(len(tiers.cards))]
+        return writer.finished("\n+ ".join(counts), takes_probabilities)
+    return writer.finished(
+        f"CASE WHEN {passes(tier)} THEN TRUE ELSE FALSE END", takes_probabilities
+    )
+
+
+@dataclass(frozen=True)
+class SqlWriter:
+    cards: list[Scorecard]
+    score_name: str
+    dialect: str | None
+
+    @classmethod
+    def of(cls, cards: list[Scorecard], score: str, dialect: str | None) -> Self:
+        _refuse_clashes(cards, score)
+        if not isinstance(dialect, str | None):
+            raise ValueError(f'dialect must be a name such as "postgres"; got {dialect!r}.')
+        return cls(cards, score, dialect and dialect.lower().replace("postgresql", "postgres"))
+
+    @property
+    def score(self) -> str:
+        return as_double(sql_name(self.score_name))
+
+    def passes(self, card: Scorecard) -> str:
+        cutoff = sql_number(card.cutoff.value)
+        score = self.score
+        if (stored := card.cutoff_in_4_bytes) is not None:
+            score = f"COALESCE(NULLIF({score}, {sql_number(stored)}), {as_double(cutoff)})"
+        return f"{self.adjusted(card, score)} {'>=' if card.cutoff.inclusive else '>'} {cutoff}"
+
+    def adjusted(self, card: Scorecard, score: str) -> str:
+        """The expression ``score`` with the card's slopes and points."""
+        if card.amounts[:, 1].any():
+            score += f" * (1 + {self._total(card, 1)} / {10**SLOPE_DECIMALS})"
+        return f"{score} + {self._total(card, 0)} / {10**card.decimals}" if card.terms else score
+
+    def finished(self, value: str, takes_probabilities: bool, *conditions: str) -> str:
+        """The value in the dialect, and NULL for a row that Python would refuse."""
+        # NaN sorts above every number, or compares as false.
+        low, high = ("0", "1") if takes_probabilities else (f"-{_LARGEST}", _LARGEST)
+        valid = [f"{self.score} BETWEEN {low} AND {high}", *conditions]
+        valid += self._has_type(self.score_name, is_number=True)
+        if self.dialect is None:
+            # MySQL would read each name as text. It has no such cast, and so refuses the query.
+            valid.append(f"CAST({sql_name(self.score_name)} AS VARCHAR) <> ''")
+        for term in {term.names: term for card in self.cards for term in card.terms}.values():
+            valid += self._can_be_read(term)
+        expression = "(CASE WHEN " + "\n  AND ".join(valid) + f"\nTHEN {value} END)"
+        return expression if self.dialect is None else _translated(expression, self.dialect)
+
+    def by_entry(self, term: Term, values: Sequence[str]) -> str:
+        """The value of a row's entry. The last entry of every term is for a missing value."""
+        branches = [f"WHEN {when} THEN {values[entry]}" for when, entry in self._conditions(term)]
+        return "\n      ".join(["CASE", *branches, f"ELSE {values[-1]} END"])
+
+    def _total(self, card: Scorecard, which: int) -> str:
+        cases = [
+            self.by_entry(t, [str(int(each)) for each in own[:, which]]) for t, own in card.parts
+        ]
+        return "(" + "\n  + ".join([as_double("0"), *cases]) + "\n)"
+
+    def _has_type(self, name: str, *, is_number: bool) -> list[str]:
+        tests = _TYPE_TESTS.get(self.dialect or "")
+        return [] if tests is None else [tests[not is_number].format(sql_name(name))]
+
+    def _can_be_read(self, term: Term) -> list[str]:
+        if isinstance(term, GroupTerm):
+            known = [f"({condition})" for condition, _ in self._conditions(term)]
+            if self.cards[0].group_layout.allows_missing:
+                known += [f"COALESCE(TRIM({self._text(name)}), '') = ''" for name in term.names]
+            return [f"({' OR '.join(known)})"]
+        assert isinstance(term, ColumnTerm)
+        bins = term.bins
+        if isinstance(bins, Ranges) or bins.holds_numbers:
+            return self._has_type(term.name, is_number=True)
+        valid = [] if bins.takes_any_type else self._has_type(term.name, is_number=False)
+        if self.dialect in (None, "postgres"):
+            # PostgreSQL writes bytes in hexadecimal, after these two characters.
+            valid.append(f"COALESCE(SUBSTR({self._text(term.name)}, 1, 2), '') <> '\\x'")
+        return valid
+
+    def _conditions(self, term: Term) -> list[tuple[str, int]]:
+        """Conditions with their entries. The first that holds counts."""
+        if isinstance(term, GroupTerm):
+            by_name = zip(term.names, zip(*term.groups, strict=True), strict=True)
+            parts = [self._group_conditions(name, values) for name, values in by_name]
+            return [(" AND ".join(own), at) for at, own in enumerate(zip(*parts, strict=True))]
+        assert isinstance(term, ColumnTerm)
+        bins = term.bins
+        column = sql_name(term.name)
+        if isinstance(bins, Ranges):
+            limits = [*map(sql_number, bins.edges), _LARGEST]
+            return [(f"{as_double(column)} < {limit}", at) for at, limit in enumerate(limits)]
+
+        conditions = [(when, at) for at, when in enumerate(self._equal_to(term.name, bins.values))]
+        if bins.holds_numbers:
+            # Codes with gaps are often stored as floats, with NaN for the gaps.
+            return [*conditions, (f"{as_double(column)} < {_LARGEST}", len(bins.values))]
+        if not bins.takes_any_type and self.dialect not in _TYPE_TESTS:
+            # This comparison is an error for a column of numbers.
+            conditions.insert(0, (f"{column} = {sql_text(bins.values[0])}", 0))
+        return [*conditions, (f"TRIM({self._text(term.name)}) <> ''", len(bins.values))]
+
+    def _group_conditions(self, name: str, values: Sequence[Any]) -> list[str]:
+        bands = self.cards[0].group_layout.bands.get(name)
+        distinct = list(dict.fromkeys(values))
+        if bands is None:
+            conditions = self._equal_to(name, distinct)
+            return [conditions[distinct.index(value)] for value in values]
+        column = as_double(sql_name(name))
+        limits = [f"-{_LARGEST}", *map(sql_number, bands.edges), _LARGEST]
+        positions = [bands.names.index(value) for value in values]
+        return [f"{column} >= {limits[at]} AND {column} < {limits[at + 1]}" for at in positions]
+
+    def _equal_to(self, name: str, values: Sequence[Any]) -> list[str]:
+        """For each value, the condition that the column holds it in any spelling."""
+        column = sql_name(name)
+        if all(map(is_number, values)):
+            return [
+                f"{as_double(column)} = {sql_number(float(value))}"
+                if float(value) == value
+                else f"{column} = {value}"
+                for value in values
+            ]
+        spellings = spellings_of(values)
+        text = self._text(name)
+        lowered = f"LOWER(TRIM({text}))"
+        # Some databases lower only the letters A to Z, and some end a word with a final sigma.
+        for letter in sorted({letter for own in spellings for letter in own[0] if letter > "z"}):
+            for other in sorted({letter.upper(), *_OTHER_FORMS.get(letter, "")} - {letter}):
+                if folded(other) == letter:
+                    lowered = f"REPLACE({lowered}, {sql_text(other)}, {sql_text(letter)})"
+        firsts = [own[0] for own in spellings]
+        return [
+            f"{lowered} IN ({', '.join(map(sql_text, own))})"
+            if own[0] and firsts.count(own[0]) == 1
+            else f"{text} = {sql_text(str(value))}"
+            for value, own in zip(values, spellings, strict=True)
+        ]
+
+    def _text(self, name: str) -> str:
+        if self.dialect is None:
+            return f"CAST({sql_name(name)} AS VARCHAR)"
+        text = f"CAST({sql_name(name)} AS TEXT)"
+        collation = _EXACT_COLLATIONS.get(self.dialect)
+        return text if collation is None else f"({text} COLLATE {collation})"
+
+
+def _translated(expression: str, dialect: str) -> str:
+    try:
+        import sqlglot
+    except ImportError as error:
+        raise ImportError("to_sql needs sqlglot for a dialect: pip install sqlglot") from error
+    target = sqlglot.Dialect.get_or_raise(dialect)
+    tree = sqlglot.parse_one(expression, read="postgres")
+    return str(tree.sql(target, pretty=True, unsupported_level=sqlglot.ErrorLevel.RAISE))
+
+
+def _refuse_clashes(cards: list[Scorecard], score: Any) -> None:
     if not isinstance(score, str):
         raise ValueError(f"score must be the name of the column with the score; got {score!r}.")
     names = [score]
     group_names: set[str] = set()
-    for term in card.terms:
+    for term in {term.names: term for card in cards for term in card.terms}.values():
         if isinstance(term, ColumnTerm):
             names.append(term.name)
         elif isinstance(term, GroupTerm):
             group_names.update(term.names)
-    if derived := sorted(group_names.intersection(card.group_layout.unlike_X)):
+    if derived := sorted(group_names.intersection(cards[0].group_layout.unlike_X)):
         raise ValueError(
             f"The groups in {derived[0]!r} are not the values of X's column of that name, which "
             "the SQL would read in their place. Fit with another name for them, as in "
@@ -59,107 +223,3 @@ def _refuse_clashes(card: Scorecard, score: Any) -> None:
                 "another name with score=, or rename the column before fitting."
             )
         seen.add(name.lower())
-
-
-def _total(card: Scorecard, which: int) -> str:
-    cases = [_case(term, amounts[:, which], card) for term, amounts in card.parts]
-    return "(" + "\n  + ".join([_as_double("0"), *cases]) + "\n)"
-
-
-def _case(term: Term, amounts: Floats, card: Scorecard) -> str:
-    """One term's points. The last entry of every term is for a missing value."""
-    texts = [str(int(amount)) for amount in amounts]
-    otherwise = texts[-1]
-    if isinstance(term, GroupTerm):
-        conditions = [
-            _is_group(term.names, group, card.group_layout.bands) for group in term.groups
-        ]
-        if card.group_layout.allows_missing:
-            conditions.append(" OR ".join(f"{_identifier(name)} IS NULL" for name in term.names))
-        # An expression cannot raise an error, so it gives no decision where Python would.
-        otherwise = "NULL"
-    else:
-        assert isinstance(term, ColumnTerm)
-        conditions = _bin_conditions(term)
-    branches = [f"WHEN {when} THEN {then}" for when, then in zip(conditions, texts, strict=False)]
-    return "\n      ".join(["CASE", *branches, f"ELSE {otherwise} END"])
-
-
-def _bin_conditions(term: ColumnTerm) -> list[str]:
-    column = _identifier(term.name)
-    if isinstance(term.bins, Ranges):
-        limits = [*map(_number, term.bins.edges), f"{LARGEST_NUMBER:.0e}"]
-        return [f"{_as_double(column)} < {limit}" for limit in limits]
-    known = [_equals(term.name, value) for value in term.bins.values]
-    if isinstance(term.bins.values[0], str | bool):
-        return [*known, f"{column} IS NOT NULL"]
-    # Codes with gaps are often stored as floats, with NaN for the gaps.
-    return [*known, f"{_as_double(column)} < {LARGEST_NUMBER:.0e}"]
-
-
-def _is_group(names: tuple[str, ...], group: tuple[Any, ...], bands: dict[str, Bands]) -> str:
-    return " AND ".join(
-        _is_in_band(name, value, bands[name]) if name in bands else _equals(name, value)
-        for name, value in zip(names, group, strict=True)
-    )
-
-
-def _is_in_band(name: str, band: str, bands: Bands) -> str:
-    column = _as_double(_identifier(name))
-    position = bands.names.index(band)
-    limits = [*map(_number, bands.edges), f"{LARGEST_NUMBER:.0e}"]
-    below = f"{column} < {limits[position]}"
-    return f"{column} >= {limits[position - 1]} AND {below}" if position else below
-
-
-def _equals(name: str, value: Any) -> str:
-    column = _identifier(name)
-    if isinstance(value, str):
-        literal = _quoted(value, "'")
-        return f"CAST({column} AS VARCHAR) = {literal}"
-    if isinstance(value, float):
-        return f"{_as_double(column)} = {_number(value)}"
-    return f"{column} = {str(value).upper()}"
-
-
-def _identifier(name: str) -> str:
-    if not name:
-        raise ValueError("SQL cannot name a column whose name is empty.")
-    return _quoted(name, '"')
-
-
-def _quoted(text: str, quote: str) -> str:
-    if "\0" in text:
-        raise ValueError(f"SQL cannot hold the NUL character in {text!r}.")
-    return quote + text.replace(quote, 2 * quote) + quote
-
-
-def _as_double(expression: str) -> str:
-    return f"CAST({expression} AS DOUBLE PRECISION)"
-
-
-def _number(value: float) -> str:
-    """An expression that every database evaluates to exactly this double."""
-    if value.is_integer() and abs(value) <= _LARGEST_EXACT:
-        return str(int(value))
-    shortest = Decimal(repr(value))
-    decimals = -int(shortest.as_tuple().exponent)
-    digits = int(shortest.scaleb(decimals))
-    if abs(digits) <= _LARGEST_EXACT and 0 < decimals <= _LARGEST_EXACT_EXPONENT:
-        # The quotient of two exact doubles is the double nearest to the decimal.
-        return repr(value) if decimals <= _SAFE_DECIMALS else f"({digits} / 1e{decimals})"
-    return _binary_fraction(value)
-
-
-def _binary_fraction(value: float) -> str:
-    """The double as a whole number times a power of two, in steps that are each exact."""
-    numerator, denominator = value.as_integer_ratio()
-    exponent = denominator.bit_length() - 1
-    operator = "/"
-    if abs(numerator) > _LARGEST_EXACT:
-        exponent = numerator.bit_length() - (_LARGEST_EXACT.bit_length() - 1)
-        numerator >>= exponent
-        operator = "*"
-    n_steps, rest = divmod(exponent, _BINARY_STEP)
-    factors = [str(2**step) for step in [*[_BINARY_STEP] * n_steps, rest]]
-    return "(" + f" {operator} ".join([_as_double(str(numerator)), *factors]) + ")"
