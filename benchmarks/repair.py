@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from importlib import import_module
 from typing import Any
 from unittest import mock
 
@@ -166,8 +167,9 @@ MOST_BROKEN = 0.06
 MOST_OFF_BUDGET = 0.01
 
 
-def once(case: Case, rng: np.random.Generator) -> tuple[float, ...]:
+def once(name: str, rng: np.random.Generator) -> tuple[float, ...]:
     """One fit. The figures that only its report needs would take a third of the time."""
+    case = CASES[name]
     with (
         mock.patch("sklearn_wfair._repair._effects._trade_off", return_value=[]),
         mock.patch("sklearn_wfair._repair._fitting.repair_caveats", return_value=[]),
@@ -179,7 +181,7 @@ def once(case: Case, rng: np.random.Generator) -> tuple[float, ...]:
 
 def row(name: str, fits: int, jobs: int) -> list[object]:
     case = CASES[name]
-    results = _harness.replicate(name, partial(once, case), fits, jobs)
+    results = _harness.replicate(name, partial(once, name), fits, jobs)
     certified, broken = results[:, :2].mean(axis=0)
     accuracy = volume = off_budget = np.nan
     if certified:
@@ -211,4 +213,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    # Under its own name, so that the workers can find the cached populations.
+    import_module("benchmarks.repair").main()

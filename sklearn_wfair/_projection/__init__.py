@@ -5,7 +5,7 @@ from sklearn_wfair._projection._decision_rules import Menu as Menu
 from sklearn_wfair._projection._decision_rules import RateLimits as RateLimits
 from sklearn_wfair._projection._decision_rules import best_thresholds as best_thresholds
 from sklearn_wfair._projection._decision_rules import dual_rule as dual_rule
-from sklearn_wfair._projection._decision_rules import refined_rule as refined_rule
+from sklearn_wfair._projection._decision_rules import smoothed_dual_rule as smoothed_dual_rule
 from sklearn_wfair._projection._linear_constraints import project_moments as project_moments
 from sklearn_wfair._projection._predictive_values import LabelledGroups as LabelledGroups
 from sklearn_wfair._projection._predictive_values import (

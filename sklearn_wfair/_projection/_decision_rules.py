@@ -9,17 +9,17 @@ Hardt, Price and Srebro (2016), "Equality of opportunity in supervised learning"
 Zhao (2024), "A unified post-processing framework for group fairness in classification".
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import lsq_linear, minimize
+from scipy.optimize import nnls
 from scipy.special import expit
 
 from sklearn_wfair._projection import _lp
-from sklearn_wfair._typing import Floats, Ints
+from sklearn_wfair._typing import ROUNDING, TINY, Floats, Ints
 
 # The cost of exceeding the limits by a whole unit of rate, where all margins are under 1.
 _PENALTY = 1e3
@@ -30,17 +30,21 @@ _BLOCKS = 600
 _FEWEST_BLOCKS_A_SIDE = 8
 # The local search seldom moves after this many passes over the groups.
 _SWEEPS = 3
-# A direction with less than this share of the largest one's variance is rounding error.
-_LEAST_VARIANCE = 1e-9
-# A refinement starts from adjustments of at most this typical size, as margins are under 1.
-_LARGEST_ADJUSTMENT = 0.5
 # Decisions are smoothed over the distance from the boundary that this share of the rows is within.
-_SMOOTHED_SHARE = 0.03
-_LEAST_WIDTH = 1e-6
-_MOST_SQP_STEPS = 40
-_SQP_TOLERANCE = 1e-6
-# A limit with less room than this binds.
-_BINDING = 1e-4
+_SMOOTHED_SHARE = 0.05
+# Where scores are tied at the boundary, it is this share of the typical distance instead.
+_LEAST_WIDTH = 0.005
+_MOST_NEWTON_STEPS = 25
+# Each step goes this share of the way, and moves the margins by at most the second share of their
+# spread. The search stops once a step would move them by under the third share of the smoothing.
+_DAMPING = 0.8
+_LONGEST_STEP = 0.3
+_SHORTEST_STEP = 0.03
+# Limits that cannot be met drive the adjustments up for ever. Margins are under 1.
+_LARGEST_ADJUSTMENT = 5.0
+# There are more limits than rates, so this share of the mean curvature is added to each.
+_LEAST_CURVATURE = 1e-6
+_NNLS_STEPS = 30
 
 
 @dataclass(frozen=True)
@@ -98,74 +102,50 @@ def _blocks(distance: Floats, kind: Ints) -> Ints:
     return np.asarray((np.cumsum(np.bincount(label) > 0) - 1)[label])
 
 
-def refined_rule(
+def smoothed_dual_rule(
     margin: Floats,
     mass: Floats,
-    features: Floats,
-    effect: Floats,
-    coefficients: Floats,
-    reached: Floats,
+    expected: Floats,
+    rates_at: Callable[[Floats, float], Floats],
     limits: RateLimits,
-) -> tuple[Floats, Floats, Floats]:
-    """Improve the rule ``margin - features @ coefficients > 0``, whose rates are ``reached``.
+    duals: Floats,
+) -> tuple[Floats, float]:
+    """Move the ``duals`` of :func:`dual_rule` to where the real rates just meet the limits.
 
-    Selecting row i adds ``effect[i]`` to the rates. With each decision smoothed by the logistic
-    function, cost and rates are differentiable, and sequential quadratic programming finds the
-    nearest optimum. Returns its coefficients, its rates and each limit's multiplier.
+    With each decision smoothed by the logistic function, the LP's dual is a smooth concave problem
+    whose gradient is each limit's excess. This is Newton's method for it, with duals of at least 0.
+    The curvature comes from the ``expected`` effects. The gradient comes from ``rates_at``, which
+    takes the effects' coefficients and the width of the smoothing. That width is returned too.
     """
-    # In these coordinates every direction moves the margins equally far.
-    variances, axes = np.linalg.eigh((features.T * mass) @ features)
-    is_real = variances > _LEAST_VARIANCE * variances[-1]
-    to_coefficients = axes[:, is_real] / np.sqrt(variances[is_real])
-    directions = np.asfortranarray(features @ to_coefficients)
-    position = (mass * (features @ coefficients)) @ directions
-    # Limits that the LP cannot meet give it huge coefficients, which are no place to start.
-    size = np.linalg.norm(position)
-    is_selected = margin > directions @ position
-    start = reached - is_selected @ effect
-    if size > _LARGEST_ADJUSTMENT:
-        position *= _LARGEST_ADJUSTMENT / size
-    distance = margin - directions @ position
-    width = max(float(np.quantile(np.abs(distance), _SMOOTHED_SHARE)), _LEAST_WIDTH)
-    # What smoothing does to the rates here is taken off them everywhere.
-    start += ((distance > 0) - expit(distance / width)) @ effect
-    # Row 0 is the cost, and the others are the rates.
-    per_row = np.vstack([-mass * margin, effect.T])
     contrasts = limits.contrasts.toarray()
 
-    @lru_cache(maxsize=1)
-    def decisions(at: bytes) -> Floats:
-        return np.asarray(expit((margin - directions @ np.frombuffer(at)) / width))
+    def moments(weight: Floats) -> Floats:
+        return np.asarray(contrasts @ ((expected.T * weight) @ expected) @ contrasts.T)
 
-    @lru_cache(maxsize=1)
-    def gradients(at: bytes) -> Floats:
-        density = decisions(at) * (1 - decisions(at)) / width
-        return np.asarray(-per_row @ (directions * density[:, None]))
+    second_moment = moments(mass)
+    scale = np.sqrt(np.maximum(np.diag(second_moment), _LEAST_CURVATURE))
+    for _ in range(_MOST_NEWTON_STEPS):
+        coefficients = contrasts.T @ duals
+        distance = margin - expected @ coefficients
+        near, typical = np.quantile(np.abs(distance), [_SMOOTHED_SHARE, 0.5])
+        width = max(float(near), _LEAST_WIDTH * float(typical), ROUNDING)
+        excess = contrasts @ rates_at(coefficients, width) - limits.limits
+        chance = expit(distance / width)
+        curvature = moments(mass * chance * (1 - chance) / width) / np.outer(scale, scale)
+        floor = _LEAST_CURVATURE * (np.diag(curvature).mean() + 1 / width)
 
-    def rates(at: Floats) -> Floats:
-        return np.asarray(start + per_row[1:] @ decisions(at.tobytes()))
-
-    position = minimize(
-        lambda at: per_row[0] @ decisions(at.tobytes()),
-        position,
-        jac=lambda at: gradients(at.tobytes())[0],
-        method="SLSQP",
-        constraints={
-            "type": "ineq",
-            "fun": lambda at: limits.limits - contrasts @ rates(at),
-            "jac": lambda at: -contrasts @ gradients(at.tobytes())[1:],
-        },
-        options={"maxiter": _MOST_SQP_STEPS, "ftol": _SQP_TOLERANCE},
-    ).x
-
-    # At an optimum, the cost's gradient is balanced by those of the limits that bind.
-    multipliers = np.zeros(len(limits.limits))
-    binds = limits.limits - contrasts @ rates(position) < _BINDING
-    if binds.any():
-        gradient = gradients(position.tobytes())
-        balance = lsq_linear((contrasts[binds] @ gradient[1:]).T, -gradient[0], (0, np.inf), "bvls")
-        multipliers[binds] = balance.x
-    return to_coefficients @ position, rates(position), multipliers
+        # The quadratic model's maximum is a non-negative least-squares problem.
+        root = np.linalg.cholesky(curvature + floor * np.eye(len(scale)))
+        target = root.T @ (scale * duals) + np.linalg.solve(root, excess / scale)
+        change = nnls(root.T, target, maxiter=_NNLS_STEPS * len(scale))[0] / scale - duals
+        length = np.sqrt(max(change @ second_moment @ change, TINY))
+        duals = duals + change * min(_DAMPING, _LONGEST_STEP * np.sqrt(mass @ distance**2) / length)
+        if (
+            length < _SHORTEST_STEP * width
+            or duals @ second_moment @ duals > _LARGEST_ADJUSTMENT**2
+        ):
+            break
+    return duals, width
 
 
 @dataclass(frozen=True)

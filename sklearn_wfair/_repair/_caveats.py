@@ -10,6 +10,7 @@ from sklearn_wfair._estimates import Window
 from sklearn_wfair._measure import Check, Outputs, Subgroups, missing_label_caveats
 from sklearn_wfair._repair._columns import ColumnChoice
 from sklearn_wfair._repair._effects import before_and_after
+from sklearn_wfair._repair._failure import share_of_lead
 from sklearn_wfair._repair._objective import Objective
 from sklearn_wfair._repair._repair import Attempt
 from sklearn_wfair._repair._required_rates import criterion_of, measure_decisions
@@ -29,6 +30,7 @@ _NOTICEABLE = 0.01
 _LARGE_CHANGE = 0.1
 # It is a warning if the change is over this share of everyone.
 _DRASTIC_CHANGE = 0.2
+_MOST_OF_THE_LEAD = 0.5
 
 
 def repair_caveats(
@@ -44,6 +46,7 @@ def repair_caveats(
         caveats += _levelling_down(attempt, objective, figures)
         caveats += _moved_volume(figures)
         caveats += _points_without_proxies(attempt)
+        caveats += _costly_rule(attempt, objective)
     if objective.outcomes(rates.sample) is not None:
         caveats += _unlabelled_rows(attempt)
         caveats += _no_better_than_constant(attempt, objective, figures)
@@ -103,6 +106,15 @@ def _points_without_proxies(attempt: Attempt) -> list[Caveat]:
         "Consider another model, or use_groups=True where that is lawful."
     )
     return [Caveat(text, FairnessWarning)]
+
+
+def _costly_rule(attempt: Attempt, objective: Objective) -> list[Caveat]:
+    kept = share_of_lead(attempt.selected, attempt.rates.sample, objective)
+    text = (
+        f"The rule keeps only {kept:.0%} of the model's lead over a lottery at the same volume. "
+        "Consider more rows, proxy_rows, other columns or another model."
+    )
+    return [Caveat(text, FairnessWarning, "costly")] if kept < _MOST_OF_THE_LEAD else []
 
 
 def _moved_volume(figures: dict[str, Any]) -> list[Caveat]:

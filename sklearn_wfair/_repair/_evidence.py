@@ -99,7 +99,9 @@ class Evidence:
         loadings = np.hstack([fit.coefficients for fit in fits])
         left_out = None
         if training is not None:
-            changes = np.hstack([fit.left_out_changes(training.design) for fit in fits])
+            changes = np.hstack(
+                [fit.left_out_changes(len(training.score), training.design) for fit in fits]
+            )
             left_out = np.pad(_among(sample, training, changes), [(0, 0), (0, 1)])
         return cls(
             terms=columns.terms,
@@ -144,7 +146,9 @@ class Evidence:
         if not are_other_rows:
             shape = len(sample.score), self.loadings.shape[1] + 1
             left_out = np.zeros(shape) if left_out is None else left_out.copy()
-            left_out[:, -1:] = _among(sample, training, fit.left_out_changes(training.design))
+            left_out[:, -1:] = _among(
+                sample, training, fit.left_out_changes(len(training.score), training.design)
+            )
         if not self.knows_groups:
             return replace(self, tie_breaks=tie_breaks, left_out=left_out)
         return replace(

@@ -29,34 +29,37 @@ _EXTREME_BUDGET = 0.05
 
 
 # A rule must keep this share of the model's lead over a lottery.
-_LEAST_LEAD = 0.25
-# The lead is judged by the labels too, if it is this many standard errors there.
+_LEAST_LEAD = 0.15
+# A lead counts if it is this many standard errors.
 _CLEAR_LEAD = 6.0
 
 
-def like_a_lottery(selected: Bools, sample: Sample, objective: Objective) -> str:
-    """A failure if the rule selects little better than a lottery at its volume would.
+def share_of_lead(selected: Bools, sample: Sample, objective: Objective) -> float:
+    """How much of the score's lead over a lottery these decisions keep, at their own volume.
 
-    The lead of some decisions is their covariance with the score's rank, or with the true class.
+    The lead of some decisions is their covariance with the true class or, lacking that, the score.
     """
     mass = sample.mass
     values, level = np.unique(sample.score, return_inverse=True)
     by_level = np.bincount(level, mass)
-    rank = (np.cumsum(by_level) - by_level / 2)[level]
     # The score alone at the same volume, with any tie at its cut-off shared out.
     by_score = ((np.cumsum(by_level) - (1 - mass @ selected)) / by_level).clip(0, 1)[level]
-
-    kept = []
-    for truth, weight in filter(None, [(rank, mass), objective.outcomes(sample)]):
+    of_score = objective.scale.position(sample.score).clip(0, 1), mass
+    for truth, weight in filter(None, [objective.outcomes(sample), of_score]):
         centred = weight * (truth - weight @ truth)
         lead = centred @ by_score
         error = np.sqrt((centred * (by_score - mass @ by_score)) ** 2 @ (1 / sample.people))
         if len(values) > 1 and lead > _CLEAR_LEAD * error:
-            kept.append(centred @ selected / lead)
-    if min(kept, default=1) >= _LEAST_LEAD:
+            return max(float(centred @ selected / lead), 0)
+    return 1.0
+
+
+def like_a_lottery(selected: Bools, sample: Sample, objective: Objective) -> str:
+    kept = share_of_lead(selected, sample, objective)
+    if kept >= _LEAST_LEAD:
         return ""
     return (
-        f"The rule that meets the requirements keeps only {max(min(kept), 0):.0%} of the model's "
+        f"The rule that meets the requirements keeps only {kept:.0%} of the model's "
         "lead over a lottery: its points cancel what the score knows. Try other adjust_columns, a "
         "wider limit or, where that is lawful, use_groups=True."
     )

@@ -5,8 +5,15 @@ from typing import Protocol
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit
 
-from sklearn_wfair._projection import Menu, RateLimits, best_thresholds, dual_rule, refined_rule
+from sklearn_wfair._projection import (
+    Menu,
+    RateLimits,
+    best_thresholds,
+    dual_rule,
+    smoothed_dual_rule,
+)
 from sklearn_wfair._repair._expected_effects import ExpectedEffects, group_columns, kinds_of_rows
 from sklearn_wfair._repair._judge import Candidate, Judge
 from sklearn_wfair._repair._objective import cutoff_for_volume
@@ -29,10 +36,8 @@ _N_LEVELS = 32
 _BEYOND_ALL = 1.0
 # With several groupings, shifting one group moves the others' rates, but less on each pass.
 _MATCHING_PASSES = 3
-# A refinement learns how the rates move from at most this many rows.
-_MOST_REFINED_ROWS = 30_000
-# Its solver needs a little room between the two limits on the volume.
-_REFINED_SLACK = 1e-5
+# Smoothed rates come from at most this many rows.
+_MOST_SMOOTHED_ROWS = 30_000
 
 
 @dataclass(frozen=True)
@@ -133,57 +138,62 @@ class DualProgram:
         return matched
 
 
-class RefinedProgram:
-    """The linear program's adjustment, and from the second solve on, refinements of it.
+class SmoothedProgram:
+    """The same form of adjustment, with its dual values set by the real rates.
 
-    Where proxies are weak, real rates follow the expected ones too loosely for the LP's dual
-    values to settle. A refinement keeps their form, and moves them to where the real rates meet
-    the limits at the least cost.
+    Where proxies are weak, real rates follow the expected ones too loosely for the LP to settle.
+    Smoothing the decisions also keeps single rows of a small group from deciding the rule.
     """
 
     def __init__(self, judge: Judge) -> None:
         self._judge = judge
-        self._first = DualProgram(judge)
-        self._coefficients: Floats | None = None
-
-    def solve(self, limits: Floats, last: Candidate) -> Proposal:
-        judge = self._judge
         rates = judge.rates
-        n_rates = len(rates.sign)
-        if self._coefficients is None:
-            plan = self._first.solve(limits, last)
-            self._coefficients = rates.contrasts.matrix.T @ plan.duals
-            return plan
+        position = judge.scale.position(rates.sample.score)
+        effects = ExpectedEffects.estimate(rates, judge.evidence, position)
+        self._weights = effects.weights
 
         # The rows are in a random order, so the first ones are a fair sample.
-        rows = slice(_MOST_REFINED_ROWS)
-        mass = rates.sample.mass[rows]
-        scale = 1 / mass.sum()
-        features = self._first.effects.effect[rows]
-        effect = rates.share[rows].toarray() * rates.sign
-        reached = last.estimates.rate
-        coefficients = self._coefficients
-        if judge.budget is not None:
-            # The cut-off is one more coefficient, and the volume one more rate.
-            adjusted = judge.margin[rows] - features @ coefficients
-            cutoff = cutoff_for_volume(adjusted, scale * mass, last.volume)
-            coefficients = np.append(coefficients, cutoff.value)
-            features = np.column_stack([features, np.ones(len(mass))])
-            effect = np.column_stack([effect, mass])
-            reached = np.append(reached, last.volume)
-        all_limits = _with_budget(judge, limits, _REFINED_SLACK)
-        coefficients, planned, duals = refined_rule(
-            judge.margin[rows],
-            scale * mass,
-            features,
-            scale * effect,
-            coefficients,
-            reached,
-            all_limits,
+        rows = slice(_MOST_SMOOTHED_ROWS)
+        total = rates.sample.mass[rows].sum()
+        self._mass = rates.sample.mass[rows] / total
+        self._margin = judge.margin[rows]
+        self._has_passed = False if judge.better_tier is None else judge.better_tier.left_out[rows]
+        expected = left_out = effects.effect[rows]
+        if judge.evidence.left_out is not None:
+            low, high = judge.evidence.left_out[rows, :-1] @ self._weights.swapaxes(0, 1)
+            left_out = expected + low + (high - low) * position[rows, None]
+        real = rates.share[rows].toarray() * rates.sign / total
+
+        # With a budget, the cut-off is one more coefficient, and the volume one more rate.
+        volume = np.ones((len(real), int(judge.budget is not None)))
+        self._expected = np.hstack([expected, volume])
+        self._left_out = np.hstack([left_out, volume])
+        self._real = np.hstack([real, volume * self._mass[:, None]])
+        self._start = np.pad(rates.start, (0, volume.shape[1]))
+        self._duals: Floats | None = None
+        self._planned = rates.start
+        self._n_solved = 0
+
+    def solve(self, limits: Floats, last: Candidate) -> Proposal:
+        n_rates = len(self._planned)
+        all_limits = _with_budget(self._judge, limits, 0.0)
+        if self._duals is None:
+            self._duals = np.zeros(len(all_limits.limits))
+        else:
+            # The smoothed rates are shifted by their mean error over the rules so far.
+            self._start[:n_rates] += (last.estimates.rate - self._planned) / self._n_solved
+        self._n_solved += 1
+        self._duals, width = smoothed_dual_rule(
+            self._margin, self._mass, self._expected, self._rates_at, all_limits, self._duals
         )
-        self._coefficients = coefficients[:n_rates]
-        adjustment = self._first.effects.weights @ self._coefficients
-        return Proposal(adjustment, planned[:n_rates], duals[: len(limits)])
+        coefficients = all_limits.contrasts.T @ self._duals
+        self._planned = self._rates_at(coefficients, width)[:n_rates]
+        adjustment = self._weights @ coefficients[:n_rates]
+        return Proposal(adjustment, self._planned, self._duals[: len(limits)])
+
+    def _rates_at(self, coefficients: Floats, width: float) -> Floats:
+        chance = expit((self._margin - self._left_out @ coefficients) / width)
+        return np.asarray(self._start + np.maximum(chance, self._has_passed) @ self._real)
 
 
 class ThresholdProgram:

@@ -43,6 +43,16 @@ class ProxyRows:
         """``design`` has all the merged rows."""
         return cls(design.take(sample.merged_rows), sample.members, sample.mass, sample.people)
 
+    def followed_by(self, other: "ProxyRows") -> "ProxyRows":
+        """Both sets of rows, each with a mass in proportion to its people."""
+        entries = list(map(np.append, self.design.entries, other.design.entries))
+        return ProxyRows(
+            OneHot(entries, self.design.sizes, self.design.n_rows + other.design.n_rows),
+            [np.vstack(pair) for pair in zip(self.members, other.members, strict=True)],
+            np.append(self.mass * self.people.sum(), other.mass * other.people.sum()),
+            np.append(self.people, other.people),
+        )
+
     def fit(self) -> list[Ridge]:
         """For each grouping, regress its groups' indicators on the columns' bins."""
         design = self.design.as_sparse()

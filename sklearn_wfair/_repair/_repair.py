@@ -22,7 +22,7 @@ from sklearn_wfair._repair._evidence import BinnedRows, Evidence
 from sklearn_wfair._repair._group_model import GroupModel
 from sklearn_wfair._repair._judge import Candidate, Decisions, Judge, audit_pvalue
 from sklearn_wfair._repair._objective import Objective, largest_tie, volume_slack
-from sklearn_wfair._repair._programs import DualProgram, Program, RefinedProgram, ThresholdProgram
+from sklearn_wfair._repair._programs import DualProgram, Program, SmoothedProgram, ThresholdProgram
 from sklearn_wfair._repair._proxy_rows import MOST_LEARNING_ROWS, OtherRows, ProxyRows
 from sklearn_wfair._repair._required_rates import RequiredRates
 from sklearn_wfair._repair._rule_search import first_proposal, keeping_to_light_rows, search
@@ -46,8 +46,8 @@ _HUGE_TIE = 0.05
 # Tie-breaking points complicate a rule, so they must save this much margin per row. For
 # calibrated scores that is one point of accuracy.
 _WORTH_MORE_POINTS = 0.005
-# Refining takes a time that grows with the cube of the contrasts, so it stops at this many.
-_MOST_REFINED_CONTRASTS = 400
+# Newton's method takes a time that grows with the cube of the contrasts, so it stops at this many.
+_MOST_SMOOTHED_CONTRASTS = 400
 
 Kind = Literal["thresholds or points", "with tie breaks", "with weighted tie breaks"]
 
@@ -74,8 +74,8 @@ class Attempt:
 class RepairProblem:
     """One tier's repair, at the level ``alpha``.
 
-    ``trained`` divides the merged rows if the classifier was trained on some of them. Those, or
-    ``other_rows``, then fit the points. Otherwise the calibration rows do.
+    ``trained`` divides the merged rows if the classifier was trained on some of them. Those then
+    fit the points, and otherwise the calibration rows do. Any ``other_rows`` join them.
     """
 
     X: Any
@@ -243,8 +243,7 @@ class RepairProblem:
         training: Sample | None = None if self.trained else self._training
         rows = ProxyRows.of_sample(self._training, self.columns.design)
         if self.other_rows is not None:
-            rows = self.other_rows.as_proxy_rows(self.columns.columns, sample)
-            training = None
+            rows = rows.followed_by(self.other_rows.as_proxy_rows(self.columns.columns, sample))
         free = fits = rows.fit()
 
         # Where a planned rule's points would run the wrong way, fit those bins as one.
@@ -252,7 +251,7 @@ class RepairProblem:
         is_merged = np.zeros(len(steps.worse), dtype=bool)
         for _ in range(_MERGING_ROUNDS if len(is_merged) else 0):
             judge = self._judge(rates, Evidence.of_columns(self.columns, fits, sample, None), alpha)
-            card = judge.decide(first_proposal(judge, DualProgram(judge)).adjustment)[0]
+            card = judge.decide(first_proposal(judge, _continuous_program(judge)).adjustment)[0]
             is_level = steps.are_level(card.amounts[:, 0])
             if not (is_level & ~is_merged).any() or is_level.all() and not card.amounts.any():
                 break
@@ -364,9 +363,9 @@ def _breaks_ties(evidence: Evidence, sample: Sample) -> bool:
 
 
 def _continuous_program(judge: Judge) -> Program:
-    is_small = len(judge.rates.contrasts.limits) <= _MOST_REFINED_CONTRASTS
+    is_small = len(judge.rates.contrasts.limits) <= _MOST_SMOOTHED_CONTRASTS
     return (
-        RefinedProgram(judge)
+        SmoothedProgram(judge)
         if is_small and not judge.evidence.knows_groups
         else DualProgram(judge)
     )

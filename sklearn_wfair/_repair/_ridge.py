@@ -118,13 +118,12 @@ class Ridge:
         """The best fit for which ``constraints @ coefficients`` is zero."""
         return replace(self, root=self.root @ null_space(constraints @ self.root))
 
-    def left_out_changes(self, design: SampleDesign) -> Floats:
-        """How each row's fitted values change if its person, or its cluster, is left out."""
+    def left_out_changes(self, n_rows: int, design: SampleDesign) -> Floats:
+        """How the first rows' fitted values change if their person, or cluster, is left out."""
         residuals = self.targets - self.design @ self.coefficients - self.intercepts
-        changes = np.empty(residuals.shape)
-        n_rows = len(self.mass)
+        changes = np.empty((n_rows, residuals.shape[1]))
         clusters = np.arange(n_rows) if design.clusters is None else design.clusters
-        mass = self.mass
+        mass = self.mass[:n_rows]
         if design.clusters is None and design.counts is not None:
             mass = mass / np.maximum(design.counts, 1)
 

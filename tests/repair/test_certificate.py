@@ -81,9 +81,7 @@ def test_levelling_down_a_model_that_was_not_shown_to_fail_warns_twice():
     rank = np.tile(np.linspace(0.001, 0.999, 1500), 2)
     groups = np.arange(3000) // 1500
     score = np.where(groups, 0.83 * rank, rank) ** 1.3
-    fair = fit_quietly(
-        score[:, None], None, groups, parity(0.115), MODEL, adjust_columns=[], on_failure="closest"
-    )
+    fair = fit_quietly(score[:, None], None, groups, parity(0.115), MODEL, use_groups=True)
     assert "not shown to fail" in warnings_of(fair)
     flags = rare_flags().sample(3100, generator("test flags"))
     design = {"survey_weight": flags["survey_weight"]}
@@ -156,7 +154,7 @@ def test_the_reports_show_the_figures_of_the_calibration_rows():
     shares = [each[women].mean() for each in (before, after, after & ~before, before & ~after)]
     assert "{:.3f} {:.3f} {:.1%} {:.1%}".format(*shares) in summary
     assert f"from {before.mean():.1%} to {after.mean():.1%}" in summary
-    assert f"to {np.mean(after == Y[rows]):.3f};" in summary
+    assert f"to {np.mean(after == Y[rows]):.3f} (on new" in summary
     for phrase in ("may be unlawful", "cost of other tolerances", "complies with any law"):
         assert phrase in summary
     (drawn,) = (line for line in fair.plot().ax_.lines if line.get_label() == "after")

@@ -1,83 +1,36 @@
-"""predict, the JSON rule and SQL decide alike."""
+"""predict and the stored rule decide alike."""
 
 import copy
 import json
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
 from sklearn_wfair import FairRule, Requirement
-from sklearn_wfair._repair._table._sql_values import sql_number
 from sklearn_wfair.report import render_text
 from tests.repair.jobs import HOURS, JOB, PARITY, default_repair, fit_quietly, lending
+from tests.repair.sql_cases import RULES, SCORE, awkward_rows, repair
 
 pytestmark = pytest.mark.filterwarnings("ignore:The repair made criteria")
 
 X, Y, SEX = lending()
-DUCKDB = duckdb.connect(config={"threads": 1})
 
 
-def in_databases(expression, frame):
-    query = f"SELECT {expression} FROM t"
-    with closing(sqlite3.connect(":memory:")) as connection:
-        frame.to_sql("t", connection, index=False)
-        yield [row[0] for row in connection.execute(query)]
-    # From pandas a NaN arrives as NULL, and from polars as NaN.
-    for table in (frame, pl.from_pandas(frame, nan_to_null=False)):
-        DUCKDB.register("t", table)
-        yield [row[0] for row in DUCKDB.execute(query).fetchall()]
-
-
-def awkward_rows(rule, groups):
-    """New rows with unseen values, values on every edge, and scores on the boundary itself."""
-    new = lending(600, 1)[0].copy()
-    new.loc[::17, JOB] = "astronaut"
-    table = rule.table
-    edges = table["low"][(table["feature"] == HOURS) & np.isfinite(table["low"])]
-    values = [*edges, *np.nextafter(edges, 0), np.inf, -np.inf]
-    new.loc[::3, HOURS] = np.resize(values, 200)
-    # Bisect for the two neighbouring scores between which each row's decision changes.
-    low, high = np.zeros(600), np.ones(600)
-    for _ in range(60):
-        middle = (low + high) / 2
-        is_selected = rule.decide(middle, new, groups)
-        low, high = np.where(is_selected, low, middle), np.where(is_selected, middle, high)
-    return new, np.where(np.arange(600) % 2, low, high)
-
-
-@pytest.mark.parametrize(
-    ("requirement", "options"),
-    [
-        (PARITY, {"selection_rate": 0.3}),
-        (Requirement("equal_opportunity", tolerance=0.08), {}),
-        (PARITY, {"use_groups": True, "threshold": 1 / 3}),
-    ],
-    ids=["points", "slopes", "groups"],
-)
-def test_all_forms_decide_alike(requirement, options):
-    fair = fit_quietly(X, Y, SEX, requirement, **options)
+@pytest.mark.parametrize("name", RULES)
+def test_all_forms_decide_alike(name):
+    fair = repair(name)
     rule = FairRule.from_dict(json.loads(json.dumps(fair.rule_.to_dict(), allow_nan=False)))
-    assert rule.table["points_per_score"].any() == (requirement is not PARITY)
-    groups = lending(600, 1)[2]
-    new, score = awkward_rows(rule, groups)
-    new["p"] = score
-    expected = fair.predict(new, groups) == 1
-    assert 0.3 < expected.mean() < 0.7
-    np.testing.assert_array_equal(rule.decide(score, pl.from_pandas(new), groups), expected)
-    few = [fair.predict(new[at : at + 10], groups[at : at + 10]) for at in range(0, 100, 10)]
+    assert rule.table["points_per_score"].any() == (name == "slopes")
+    new = awkward_rows(name).assign(p=lambda rows: rows[SCORE])
+    expected = fair.predict(new, new["sex"]) == 1
+    assert 0.2 < expected.mean() < 0.8
+    np.testing.assert_array_equal(rule.decide(new["p"], pl.from_pandas(new), new["sex"]), expected)
+    few = [fair.predict(new[at : at + 10], new["sex"][at : at + 10]) for at in range(0, 100, 10)]
     np.testing.assert_array_equal(np.concatenate(few), expected[:100])
-    frame = new.assign(sex=groups, **{"the 'score\"": score})
-    for found in in_databases(rule.to_sql(score="the 'score\""), frame):
-        np.testing.assert_array_equal(found, expected)
 
 
 def test_the_table_is_the_rule():
@@ -95,27 +48,6 @@ def test_the_table_is_the_rule():
             (points,) = entries["points"][is_in_range | (entries["value"] == name)]
             total[row] += points
     np.testing.assert_array_equal(total[:200] > rule.cutoff, default_repair().predict(X[:200]))
-
-
-@settings(max_examples=150, deadline=None, derandomize=True, database=None)
-@given(st.floats(allow_nan=False, allow_infinity=False, min_value=-1e300, max_value=1e300))
-def test_databases_read_every_number_exactly(value):
-    query = f"SELECT CAST({sql_number(value)} AS DOUBLE PRECISION)"
-    with closing(sqlite3.connect(":memory:")) as connection:
-        assert connection.execute(query).fetchone()[0] == value
-    assert DUCKDB.execute(query).fetchall() == [(value,)]
-
-
-def test_groups_that_the_rule_does_not_know_get_no_decision_in_sql():
-    groups = pd.DataFrame({"sex": SEX, "owns it": X["owns"]})
-    crossed = Requirement("demographic_parity", tolerance=0.15, by=("sex", "owns it"))
-    rule = fit_quietly(X, Y, groups, crossed, use_groups=True, nan_policy="omit").rule_
-    new = pd.DataFrame({"score": 0.501, "sex": ["m", None, "x"], "owns it": True})
-    assert rule.decide(new["score"][:2], None, new[:2]).tolist() == [False, True]
-    with pytest.raises(ValueError, match="never saw"):
-        rule.decide(new["score"], None, new)
-    for found in in_databases(rule.to_sql(), new):
-        assert found == [False, True, None]
 
 
 def test_a_vendors_scores_on_their_own_scale():
