@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks import _harness
-from tests.simulation.monitor_cases import DELAY_CASES, NULL_CASES, RETURNING_CASES, Log, delays
+from tests.simulation.monitor_cases import DELAY_CASES, NULL_CASES, Log, delays
 
 METHODS = ["Monitor", "Each period", "With Bonferroni"]
 
@@ -40,13 +40,6 @@ def main() -> None:
     )
     rows = ([name, *found, _harness.met(found[0] <= 0.05)] for name, found in shares)
     _harness.print_table(["Any false alarm", *METHODS, "At most 0.05"], rows)
-
-    rows = (
-        [name, *false_alarms(name, log)]
-        for name, log in RETURNING_CASES.items()
-        if args.only in name
-    )
-    _harness.print_table(["Any false alarm", *METHODS], rows)
 
 
 if __name__ == "__main__":

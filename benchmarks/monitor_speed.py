@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from tests.simulation.monitor_cases import RATIO, Log, steady
 
 N_GROUPS = 6
 N_REPEATS = 3
+CORRECTION_LAG = 7
 
 
 def least_time(run: Callable[[], object]) -> float:
@@ -29,20 +31,26 @@ def costs(n_days: int) -> dict[str, float]:
     group, decision = np.indices((N_GROUPS, 2)).reshape(2, -1)
     counts = np.stack([size - events, events], axis=-1).reshape(n_days, -1)
 
-    def day_by_day() -> None:
+    def day_by_day(corrects: bool = False) -> FairnessMonitor:
         monitor = FairnessMonitor(RATIO)
+        update = partial(monitor.update, None, decision, sensitive_features=group)
         for day in range(n_days):
-            monitor.update(None, decision, sensitive_features=group, period=day, counts=counts[day])
+            update(period=day, counts=counts[day])
+            if corrects and day >= CORRECTION_LAG:
+                update(period=day - CORRECTION_LAG, counts=counts[day], replace=True)
             monitor.assert_not_violated()
+        return monitor
 
     state = json.dumps(log.monitor(size, events).to_dict())
     return {
         "One update with the whole log (s)": least_time(lambda: log.monitor(size, events).verdict),
         "An update and a gate each day (s)": least_time(day_by_day),
+        "The same, with each day corrected a week later (s)": least_time(partial(day_by_day, True)),
         "Loading and storing (s)": least_time(
             lambda: FairnessMonitor.from_dict(json.loads(state)).to_dict()
         ),
         "State as JSON (kB)": len(state) / 1000,
+        "The same, with the corrections (kB)": len(json.dumps(day_by_day(True).to_dict())) / 1000,
     }
 
 

@@ -1,6 +1,7 @@
-"""How long a repair takes to predict one row, and to fit with many groups and tied scores."""
+"""A repair's time to predict one row and to fit many groups, and its memory on a wide X."""
 
 import time
+import tracemalloc
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -16,11 +17,13 @@ from sklearn.tree import DecisionTreeClassifier
 from benchmarks._harness import generator, met, print_table
 from sklearn_wfair import FairnessWarning, FairThresholdClassifier, Requirement, datasets
 
-MOST_PREDICT_RATIO = 1.5
+MOST_PREDICT_RATIO = 1.25
 MOST_FIT_RATIO = 15
 CALLS = 30
 ROUNDS = 7
 TIED_ROWS = 100_000
+WIDE_SHAPE = 500_000, 100
+MOST_MEMORY_RATIO = 2
 
 
 def processor_time(run: Callable[[], Any], calls: int = 1) -> float:
@@ -87,6 +90,22 @@ def fit_row(name: str, **options: Any) -> list[str]:
     return [name, *times, str(is_certified), met(many <= MOST_FIT_RATIO * few)]
 
 
+def memory_row() -> list[str]:
+    """The peak includes X itself. Ten of the columns are proxies of the group."""
+    rng = generator("repair memory")
+    group = rng.integers(2, size=WIDE_SHAPE[0])
+    X = rng.normal(size=WIDE_SHAPE)
+    X[:, :10] += 0.4 * group[:, None]
+    y = X[:, 0] + X[:, 10] + rng.normal(size=len(X)) > 0.5
+    model = LogisticRegression().fit(X[:5000], y[:5000])
+    fair = FairThresholdClassifier(model, Requirement("demographic_parity", tolerance=0.03))
+    tracemalloc.start()
+    fair.fit(X, y, group)
+    ratio = 1 + tracemalloc.get_traced_memory()[1] / X.nbytes
+    tracemalloc.stop()
+    return [f"{len(X):,} by {X.shape[1]}", f"{ratio:.2f}", met(ratio <= MOST_MEMORY_RATIO)]
+
+
 def main() -> None:
     warnings.simplefilter("ignore", FairnessWarning)
     header = ["Model, on Adult", "Columns with points", "Model", "Repair", "Ratio", "Target"]
@@ -97,6 +116,7 @@ def main() -> None:
         fit_row("Points"),
     ]
     print_table(["Rule", "10 groups", "100 groups", "Ratio", "100 certified", "Target"], rows)
+    print_table(["X", "Peak memory, in sizes of X", "Target"], [memory_row()])
 
 
 if __name__ == "__main__":

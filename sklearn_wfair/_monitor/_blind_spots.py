@@ -4,6 +4,8 @@ A thin or empty period must not fail a healthy feed. So something counts as havi
 it is absent from the latest periods, and chance cannot explain that at its earlier frequency.
 """
 
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
@@ -53,15 +55,19 @@ def blind_spots(ledger: Ledger, streams: list[Stream]) -> list[Caveat]:
     return [Caveat(text, FairnessWarning, "not_testing", RulesOut.GATES) for text in reasons]
 
 
-def stopped_at(hits: Ints, people: Ints) -> int | None:
-    """The period from which there are no more ``hits``, unless chance can explain that."""
-    if not hits.any():
+def stopped_at(hits: Sequence[int], people: Sequence[int]) -> int | None:
+    """Find the period from which there are no more hits, unless chance can explain that.
+
+    Both arguments are running totals, by period.
+    """
+    if not hits[-1]:
         return 0
-    first = int(np.flatnonzero(hits)[-1]) + 1
+    first = bisect_left(hits, hits[-1]) + 1
     # The beta-binomial chance of no hit among the later people, under Jeffreys' prior.
-    n_hits = hits.sum() + 0.5
-    n_misses = max(int(people[:first].sum() - hits.sum()), 0) + 0.5
-    log_chance = betaln(n_hits, n_misses + people[first:].sum()) - betaln(n_hits, n_misses)
+    n_hits = hits[-1] + 0.5
+    n_misses = max(people[first - 1] - hits[-1], 0) + 0.5
+    n_later = people[-1] - people[first - 1]
+    log_chance = betaln(n_hits, n_misses + n_later) - betaln(n_hits, n_misses)
     is_long = len(hits) - first >= _FEWEST_WITHOUT
     return first if is_long and log_chance < np.log(_BEYOND_CHANCE) else None
 
@@ -100,25 +106,21 @@ def _since(ledger: Ledger, first: int) -> str:
 
 
 def _stopped(ledger: Ledger, stream: Stream) -> list[str]:
-    tables = [period.tables[stream.position] for period in ledger.periods[: len(stream.size)]]
-    decisions = np.array([table.reshape(-1, 2).sum(axis=0) for table in tables])
-    people = decisions.sum(axis=1)
-    for hits in decisions.T:
-        if (first := stopped_at(hits, people)) is not None:
+    running = stream.running
+    for hits in (running.unselected, running.selected):
+        if (first := stopped_at(hits, running.people)) is not None:
             return [
                 f"{_since(ledger, first)}, everyone got the same decision, so no breach could "
                 "show. Check the model, and that the decisions are spelled as before."
             ]
 
-    # A comparison needs people on its scarcer side: in the reference, or outside the largest group.
-    groups = ledger.vocabulary.groups[stream.position]
-    reference = stream.test.reference_among(groups)
-    compared = _by_period_and_group([each.sum(axis=0) for each in stream.compared], len(groups))
-    one_side = compared.max(axis=1, initial=0) if reference is None else compared[:, reference]
-    first = stopped_at(np.minimum(one_side, compared.sum(axis=1) - one_side), people)
+    first = stopped_at(running.scarcer_side, running.people)
     if first is None:
         return []
-    seen = _by_period_and_group([table[1:].sum(axis=1) for table in tables[first:]], len(groups))
+    groups = ledger.vocabulary.groups[stream.position]
+    reference = stream.test.reference_among(groups)
+    tables = [period.tables[stream.position] for period in ledger.periods[first : len(stream.size)]]
+    seen = _by_period_and_group([table[1:].sum(axis=1) for table in tables], len(groups))
     names = listing([plain_name(name) for name in compress(groups, seen.any(axis=0))])
     advice = "Check the groups and any labels, min_group_size, and that a period holds many people."
     if stream.test.reference is not None and (reference is None or not seen[:, reference].any()):
@@ -130,11 +132,12 @@ def _stopped(ledger: Ledger, stream: Stream) -> list[str]:
 
 
 def _few_compared(ledger: Ledger, stream: Stream) -> list[str]:
-    counted = np.cumsum([size.sum() for size in reversed(stream.size)])
-    n_latest = max(int(counted.searchsorted(_LATEST_PEOPLE)) + 1, _LATEST_PERIODS)
+    counted = stream.running.counted
     if counted[-1] < _LATEST_PEOPLE:
         return []
-    first = max(len(counted) - n_latest, 0)
+    with_enough_people = bisect_right(counted, counted[-1] - _LATEST_PEOPLE)
+    first = max(min(with_enough_people, len(counted) - _LATEST_PERIODS), 0)
+    n_counted = counted[-1] - (counted[first - 1] if first else 0)
     latest = ledger.periods[first : len(counted)]
 
     # A feed may always have had many "Unknown". It is a fault if they newly take over.
@@ -146,7 +149,7 @@ def _few_compared(ledger: Ledger, stream: Stream) -> list[str]:
     compared = _by_period_and_group([e.sum(axis=0) for e in stream.compared[first:]], len(groups))
     tables = [period.tables[stream.position] for period in latest]
     share_with_group = 1 - sum(t[0].sum() for t in tables) / sum(t.sum() for t in tables)
-    share = share_with_group * compared[:, is_named].sum() / counted[len(latest) - 1]
+    share = share_with_group * compared[:, is_named].sum() / n_counted
     if share >= MOST_PEOPLE:
         return []
     return [

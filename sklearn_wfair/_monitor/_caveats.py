@@ -17,36 +17,40 @@ _SHARED_CODES = ("omitted", "uneven_groups")
 
 
 def monitor_caveats(ledger: Ledger, streams: list[Stream]) -> list[Caveat]:
+    return [*current_caveats(ledger, streams), *_history_notes(ledger, streams)]
+
+
+def current_caveats(ledger: Ledger, streams: list[Stream]) -> list[Caveat]:
+    """List the caveats that need no pass over the history. Every warning is among them."""
     periods = ledger.periods
     horizon = ledger.settings.horizon
-    caveats = _label_caveats(ledger, streams)
+    caveats = []
+    for stream in streams:
+        if len(stream.size) < len(periods):
+            first = plain_name(periods[len(stream.size)].label)
+            text = f"For {stream.test}: The periods from {first} on await labels, and are untested."
+            caveats.append(Caveat(text, FairnessWarning, "awaits_labels"))
+        caveats += [each.about(f"For {stream.test}") for each in _test_caveats(ledger, stream)]
     if horizon is not None and len(periods) > horizon:
         text = (
             f"The monitor has run for {len(periods):,} periods, past its horizon of {horizon:,}. "
             "The guarantee still holds, but a new breach takes longer to find."
         )
         caveats.append(Caveat(text, FairnessWarning))
+    return caveats
 
-    labels = [period.label for period in periods]
+
+def _history_notes(ledger: Ledger, streams: list[Stream]) -> list[Caveat]:
+    caveats = []
+    labels = [period.label for period in ledger.periods]
     gaps = [
         f"{plain_name(labels[at])} to {plain_name(labels[at + 1])}" for at in gaps_between(labels)
     ]
     if gaps:
         text = f"Periods seem to be missing, and so are untested, from {listing(gaps, 5)}."
         caveats.append(Caveat(text, code="missing_periods"))
-    for stream in streams if periods else []:
+    for stream in streams if labels else []:
         caveats += _changed_groups(ledger, stream)
-        caveats += [each.about(f"For {stream.test}") for each in _test_caveats(ledger, stream)]
-    return caveats
-
-
-def _label_caveats(ledger: Ledger, streams: list[Stream]) -> list[Caveat]:
-    caveats = []
-    for stream in streams:
-        if len(stream.size) < len(ledger.periods):
-            first = plain_name(ledger.periods[len(stream.size)].label)
-            text = f"For {stream.test}: The periods from {first} on await labels, and are untested."
-            caveats.append(Caveat(text, FairnessWarning, "awaits_labels"))
     skipped = [plain_name(period.label) for period in ledger.periods if period.labels == "skipped"]
     if skipped:
         text = (
@@ -69,7 +73,7 @@ def _changed_groups(ledger: Ledger, stream: Stream) -> list[Caveat]:
             changes.append(
                 f"{plain_name(name)} first appears in {plain_name(ledger.periods[first].label)}"
             )
-        if gone := stopped_at(own[first:], people[first:]):
+        if gone := stopped_at(own[first:].cumsum(), people[first:].cumsum()):
             label = plain_name(ledger.periods[first + gone].label)
             changes.append(f"{plain_name(name)} is absent from {label} on")
     text = f"The groups of {stream.test.grouping} have changed: {listing(changes)}."
@@ -81,8 +85,8 @@ def _test_caveats(ledger: Ledger, stream: Stream) -> list[Caveat]:
         return []
     groups = ledger.vocabulary.groups[stream.position]
     caveats = [c for c in measure_so_far(ledger, stream).caveats if c.code in _SHARED_CODES]
-    n_counted = sum(each.sum() for each in stream.size)
-    n_compared = sum(each.sum() for each in stream.compared)
+    n_counted = stream.running.counted[-1]
+    n_compared = stream.running.compared[-1]
     if 0 < n_compared < MOST_PEOPLE * n_counted:
         text = (
             f"Only {n_compared:,} of the {n_counted:,} people that it counts had a group to be "

@@ -6,7 +6,7 @@ from typing import Any, Self
 from sklearn_wfair._caveats import notes_of, warn_about
 from sklearn_wfair._inputs import plain_name
 from sklearn_wfair._monitor._blind_spots import blind_spots
-from sklearn_wfair._monitor._caveats import monitor_caveats
+from sklearn_wfair._monitor._caveats import current_caveats, monitor_caveats
 from sklearn_wfair._monitor._counting import count_update
 from sklearn_wfair._monitor._ledger import Ledger, PeriodCounts, Vocabulary
 from sklearn_wfair._monitor._page import alarm_message, monitor_document
@@ -239,7 +239,7 @@ class FairnessMonitor(Reportable):
         if blind := blind_spots(self._ledger, self._current()):
             heading = "There is no alarm, but the monitor could not measure its requirements:"
             raise AssertionError("\n- ".join(map(printable, [heading, *notes_of(blind)])))
-        warn_about(monitor_caveats(self._ledger, self._current()))
+        warn_about(current_caveats(self._ledger, self._current()))
 
     def to_dict(self) -> dict[str, Any]:
         """The whole state, as strict JSON types: settings, counts, and what the reports show."""

@@ -2,7 +2,7 @@
 
 import copy
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from sklearn_wfair._monitor._detector import (
 )
 from sklearn_wfair._monitor._ledger import Ledger, PeriodCounts
 from sklearn_wfair._monitor._period_tables import (
+    by_decision,
     lacks_needed_labels,
     measure_table,
     n_complete,
@@ -43,6 +44,27 @@ class Alarm:
     since: int
 
 
+@dataclass(frozen=True)
+class RunningTotals:
+    """Sums over all periods up to each, so that a gate takes no longer as the history grows.
+
+    ``scarcer_side`` counts those without whom nothing could be compared: the people in the
+    reference or outside it, or else those outside the largest group.
+    """
+
+    people: list[int] = field(default_factory=list)
+    unselected: list[int] = field(default_factory=list)
+    selected: list[int] = field(default_factory=list)
+    counted: list[int] = field(default_factory=list)
+    compared: list[int] = field(default_factory=list)
+    scarcer_side: list[int] = field(default_factory=list)
+
+    def extend(self, **by_period: Ints) -> None:
+        for name, counts in by_period.items():
+            totals = getattr(self, name)
+            totals += (counts.cumsum() + (totals[-1] if totals else 0)).tolist()
+
+
 class Stream:
     """The periods that one test has taken in: all before the first whose labels it awaits.
 
@@ -63,6 +85,7 @@ class Stream:
         self.alarms: dict[tuple[int, int], Alarm] = {}
         self.total: Ints = np.zeros((1, table_width(self.test.criterion)), dtype=np.int64)
         self.compared: list[Ints] = []
+        self.running = RunningTotals()
         self._settings = settings
         self._n_tests = len(tests)
         self._detector = Detector(
@@ -95,7 +118,8 @@ class Stream:
             self._checkpoints.pop()
         n_kept, detector, self.total = self._checkpoints.pop() if self._checkpoints else self._start
         self._detector = copy.deepcopy(detector)
-        for by_period in (self.size, self.events, self.compared, self.log_evidence):
+        running = vars(self.running).values()
+        for by_period in (self.size, self.events, self.compared, self.log_evidence, *running):
             del by_period[n_kept:]
         self.alarms = {key: alarm for key, alarm in self.alarms.items() if alarm.period < n_kept}
 
@@ -156,12 +180,30 @@ class Stream:
         is_compared[steps, conditions, low[contrasts]] = True
         compared = size * is_compared
         self.total = with_rows(self.total, len(groups) + 1) + tables.sum(axis=0)
+        self._add_to_running(periods, size, compared, groups)
         for step, period in enumerate(periods):
             own = step, slice(None), slice(len(period.tables[self.position]) - 1)
             self.size.append(size[own])
             self.events.append(events[own])
             self.compared.append(compared[own])
             self.log_evidence.append(by_group[own])
+
+    def _add_to_running(
+        self, periods: list[PeriodCounts], size: Ints, compared: Ints, groups: list[Any]
+    ) -> None:
+        decisions = np.array([by_decision(p.tables[self.position]).sum(axis=0) for p in periods])
+        by_group = compared.sum(axis=1)
+        n_compared = by_group.sum(axis=1)
+        reference = self.test.reference_among(groups)
+        one_side = by_group.max(axis=1, initial=0) if reference is None else by_group[:, reference]
+        self.running.extend(
+            people=decisions.sum(axis=1),
+            unselected=decisions[:, 0],
+            selected=decisions[:, 1],
+            counted=size.sum(axis=(1, 2)),
+            compared=n_compared,
+            scarcer_side=np.minimum(one_side, n_compared - one_side),
+        )
 
     def _contrasts(self, groups: list[Any]) -> tuple[Ints, Ints]:
         test = self.test

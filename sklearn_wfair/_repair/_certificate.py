@@ -145,15 +145,18 @@ class Certifier:
         errors = contrasts.standard_errors(rates)
         z = contrasts.excess(rates.rate) / errors
         within_reach = np.flatnonzero(z >= z.max() - _OUT_OF_REACH)
-        lower, upper = self._true_rates(rates)
+        # Single precision is far finer than the draws' own error, and twice as fast.
+        lower, upper = np.array(self._true_rates(rates), np.float32)
+        per_contrast = [contrasts.min_ratio, contrasts.limits, errors]
+        min_ratio, limits, errors = np.array(per_contrast, np.float32)[..., None]
         worst = np.full(lower.shape[1], -np.inf)
         for start in range(0, len(within_reach), _BATCH):
             some = within_reach[start : start + _BATCH]
             excess = upper[contrasts.high[some]]
-            excess *= contrasts.min_ratio[some, None]
+            excess *= min_ratio[some]
             excess -= lower[contrasts.low[some]]
-            excess -= contrasts.limits[some, None]
-            excess /= errors[some, None]
+            excess -= limits[some]
+            excess /= errors[some]
             np.maximum(worst, excess.max(axis=0), out=worst)
         return self._upper_quantile(worst)
 

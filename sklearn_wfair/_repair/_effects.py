@@ -91,9 +91,9 @@ def _driver(attempt: Attempt, numbers: list[int]) -> dict[str, Any] | None:
     columns = group_columns(rates)
     adjustment = attempt.chosen.adjustment[columns]
     strength = np.abs(adjustment[pairs[:, 0]] - adjustment[pairs[:, 1]]).mean(axis=1)
-    chances = judge.evidence.chances[:, columns[smaller]]
+    chances = judge.evidence.chances
     spread = rates.sample.mass @ np.abs(chances - rates.sample.mass @ chances)
-    rate = smaller[(strength * spread).argmax()]
+    rate = smaller[(strength * spread[columns[smaller]]).argmax()]
     return {
         "requirement": numbers.index(rates.check[rate]),
         "group": rates.checks[rates.check[rate]].data.group_names[rates.group[rate]],

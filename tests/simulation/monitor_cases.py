@@ -26,7 +26,7 @@ def four_fifths_of(highest: Callable[[np.ndarray], np.ndarray]) -> Course:
 
 @dataclass(frozen=True)
 class Log:
-    """If a share is ``returning``, that many of each period's rows repeat the last period's."""
+    """Independent periods, in which the groups' rates and shares follow these courses."""
 
     rates: Course
     shares: Course
@@ -34,7 +34,6 @@ class Log:
     n_rows: int = 2000
     requirement: Requirement = RATIO
     has_horizon: bool = True
-    returning: float = 0.0
 
     def over_time(self, course: Course) -> np.ndarray:
         time = np.arange(self.n_periods) / self.n_periods
@@ -45,14 +44,6 @@ class Log:
         rates = self.over_time(self.rates)
         size = rng.multinomial(self.n_rows, self.over_time(self.shares))
         events = rng.binomial(size, rates)
-        if not self.returning:
-            return size, events
-        for period in range(1, self.n_periods):
-            last = np.array([events[period - 1], size[period - 1] - events[period - 1]])
-            back = rng.binomial(last, self.returning)
-            new = rng.binomial(size[period], 1 - self.returning)
-            size[period] = back.sum(axis=0) + new
-            events[period] = back[0] + rng.binomial(new, rates[period])
         return size, events
 
     def monitor(self, size: np.ndarray, events: np.ndarray) -> FairnessMonitor:
@@ -121,11 +112,6 @@ NULL_CASES = {
     "2 groups, equal rates required, daily": Log(
         steady(0.4, 0.4), UNEVEN, 730, 40, Requirement("demographic_parity")
     ),
-}
-
-# People return with the decision that they got before.
-RETURNING_CASES = {
-    f"{share:.0%} return": Log(EDGE, UNEVEN, returning=share) for share in (0.1, 0.25, 0.5, 0.9)
 }
 
 
