@@ -10,6 +10,7 @@ from benchmarks import _harness
 from benchmarks._harness import met, rejected
 from sklearn_wfair._estimates._contrasts import Contrasts, Window
 from sklearn_wfair._inference._group_estimates import Claim
+from sklearn_wfair.criteria._scores import SCORE_CRITERIA
 from tests.simulation.score_cases import CASES, PEERS, POWER, TOLERANCES, Case
 
 _ALPHA = 0.05
@@ -38,12 +39,14 @@ def one_sample(case: Case, rng: np.random.Generator) -> list[float]:
         return [estimates.pvalue(own, 0, rng).value, within]
 
     by_ratio = [np.nan, np.nan]
-    if case.gap and case.criterion in ("mean_score_parity", "calibration_parity"):
+    if case.gap and SCORE_CRITERIA[case.criterion].allows_ratio:
         window = Window(min_ratio=min(case.truth) / max(case.truth))
         by_ratio = pvalues(replace(contrasts, window=window))
 
     covers_gap = np.nan
     covers_value = np.nan
+    if case.criterion == "calibration_parity":
+        estimates = estimates.overall
     if case.criterion != "score_parity":
         # The interval of a difference holds just those that this test does not reject.
         covers_gap = estimates.difference_pvalues(*pair, case.gap)[0] > _ALPHA
@@ -106,7 +109,7 @@ def main() -> None:
 
     header = ['"violated", no gap', '"violated", at the limit', '"satisfied", at the limit']
     for criterion, cases in CASES.items():
-        chosen = {name: case for name, case in cases.items() if args.only in f"{criterion} {name}"}
+        chosen = {name: case for name, case in cases.items() if args.only in f" {criterion} {name}"}
         if chosen:
             rows = (level_row(name, case) for name, case in chosen.items())
             _harness.print_table([criterion, *header, "Coverage", "Target"], rows)

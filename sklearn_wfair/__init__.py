@@ -5,7 +5,13 @@ from sklearn_wfair._comparison import FairnessComparison
 from sklearn_wfair._explain import GapExplanation, Projection, explain_gap
 from sklearn_wfair._inputs import GroupProbabilities
 from sklearn_wfair._monitor import FairnessMonitor
-from sklearn_wfair._repair import FairRule, FairThresholdClassifier
+from sklearn_wfair._repair import (
+    FairRule,
+    FairScoreClassifier,
+    FairScoreRegressor,
+    FairScoreRule,
+    FairThresholdClassifier,
+)
 from sklearn_wfair._review import FairnessReview
 from sklearn_wfair._subgroups import SubgroupSearch, find_subgroups
 from sklearn_wfair._test import (
@@ -28,6 +34,9 @@ from sklearn_wfair.model_selection import FairSearchCV, make_fairness_scorer
 __all__ = [
     "BoundaryDistance",
     "FairRule",
+    "FairScoreClassifier",
+    "FairScoreRegressor",
+    "FairScoreRule",
     "FairSearchCV",
     "FairThresholdClassifier",
     "FairnessComparison",

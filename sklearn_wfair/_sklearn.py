@@ -70,9 +70,9 @@ class ClassifierWrapper:
         return self._wrapped_classifier().decision_function(X, **groups)
 
     @available_if(_wrapped_has("predict_proba"))  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Any, sensitive_features: Any = None) -> Any:
         """The classifier's probabilities."""
-        return self._wrapped_classifier().predict_proba(X)
+        return self._wrapped_classifier().predict_proba(X, **self._groups(sensitive_features))
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from sklearn_wfair._measure import (
     measure,
     volumes_differ,
 )
+from sklearn_wfair.criteria import LOSSES
 from sklearn_wfair.exceptions import FairnessWarning
 
 # Scores differ in scale if their mean moves, or their spread shrinks, by this share.
@@ -82,7 +83,7 @@ def nearly_constant_caveats(model: ComparedModel, share: float, usual: float) ->
 
 
 def rescaled_models(
-    models: list[ComparedModel], checks: list[Check], design: SampleDesign
+    models: list[ComparedModel], checks: list[Check], design: SampleDesign, metric: str
 ) -> tuple[list[bool], list[Caveat]]:
     """Under which models a gap could shrink merely because the scores are on another scale."""
     if not any(check.criterion.is_unbounded for check in checks):
@@ -95,15 +96,28 @@ def rescaled_models(
         variance = np.average((score - means[position]) ** 2, weights=design.mass)
         spreads[position] = np.sqrt(variance)
     has_moved = np.abs(means - means[0]) > _SCALE_DIFFERENCE * max(abs(means[0]), spreads[0])
-    has_shrunk = spreads < (1 - _SCALE_DIFFERENCE) * spreads[0]
+    # A loss already charges for shrinking the scores. Accuracy and the AUC do not notice it.
+    has_shrunk = (spreads < (1 - _SCALE_DIFFERENCE) * spreads[0]) & (metric not in LOSSES)
     is_rescaled = (has_moved | has_shrunk).tolist()
     names = [str(model) for model, is_so in zip(models, is_rescaled, strict=True) if is_so]
     text = (
-        f"The scores of {listing(names)} have another mean or less spread than the baseline's. A "
+        f"The scores of {listing(names)} have another mean{'' if metric in LOSSES else ' or less spread'} than the baseline's. A "
         "gap in mean scores or in observed over expected outcomes changes with the scale alone, so "
         "a narrower one does not make such a model an alternative."
     )
     return is_rescaled, [Caveat(text, FairnessWarning)] if names else []
+
+
+def zero_outcome_notes(inputs: RowInputs, metric: str) -> list[Caveat]:
+    """Warn if the metric is best for a prediction of zero, as it is for insurance claims."""
+    amounts = None if inputs.labels is None else inputs.labels.amounts
+    if amounts is None or metric != "mean_absolute_error" or np.nanmedian(amounts) != 0:
+        return []
+    text = (
+        "Most outcomes are zero, so the mean absolute error rewards any model that predicts less. "
+        'For claims or counts, pass metric="poisson_deviance".'
+    )
+    return [Caveat(text, FairnessWarning)]
 
 
 def refuse_mixed_scales(models: list[ComparedModel], checks: list[Check]) -> None:

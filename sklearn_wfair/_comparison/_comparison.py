@@ -106,7 +106,7 @@ class FairnessComparison(Reportable):
         sensitive_features: Any = None,
         requirements: Any,
         baseline: Any = None,
-        metric: str = "accuracy",
+        metric: str = "auto",
         gain: Any = None,
         max_loss: float = 0.0,
         threshold: float | None = None,
@@ -123,16 +123,16 @@ class FairnessComparison(Reportable):
         held_out: bool = False,
         random_state: Any = defaults.RANDOM_STATE,
     ) -> Self:
-        """Compare fitted classifiers on rows that none of them was trained or repaired on.
+        """Compare fitted models on rows that none of them was trained or repaired on.
 
         Parameters
         ----------
-        estimators : dict of fitted classifiers
+        estimators : dict of fitted classifiers, or of fitted regressors
             Two or more, by name. One whose ``predict`` needs the groups is given them.
         X : array-like, sparse matrix or data frame
             The rows, as every classifier takes them.
         y : array-like of shape (n,), or None
-            The true classes. Without them performance is unknown, and no model is an alternative.
+            The true classes or amounts. Without them performance is unknown, and no model is an alternative.
         sensitive_features : data frame, dict of columns or array-like
             The attributes.
         requirements : Requirement or list of them
@@ -140,8 +140,10 @@ class FairnessComparison(Reportable):
             gap. A pair of groups that gets worse counts only if it ends outside the limit.
         baseline : name, optional
             The model in use. The default is the first.
-        metric : {"accuracy", "balanced_accuracy", "auc"}, default="accuracy"
-            The measure of performance.
+        metric : str, default="auto"
+            The measure of performance. For classifiers: "accuracy" (the default),
+            "balanced_accuracy" or "auc". For regressors: "mean_absolute_error" (the default),
+            "mean_squared_error" or "poisson_deviance", of which lower is better.
         gain : array-like of shape (classes, classes), optional
             What each outcome is worth, laid out as ``confusion_matrix``. The mean gain for each
             person then replaces ``metric``.
@@ -198,7 +200,7 @@ class FairnessComparison(Reportable):
         requirements: Any,
         y_score: Any = None,
         baseline: Any = None,
-        metric: str = "accuracy",
+        metric: str = "auto",
         gain: Any = None,
         max_loss: float = 0.0,
         threshold: float | None = None,
@@ -218,7 +220,7 @@ class FairnessComparison(Reportable):
         Parameters
         ----------
         y_true : array-like of shape (n,), or None
-            The true classes. Without them performance is unknown, and no model is an alternative.
+            The true classes or amounts. Without them performance is unknown, and no model is an alternative.
         y_pred : dict of array-likes of shape (n,), or data frame, optional
             Each model's decisions, by name.
         sensitive_features, requirements
@@ -250,7 +252,7 @@ class FairnessComparison(Reportable):
         settings = ComparisonSettings.check(options, metric, gain, max_loss)
         if settings.needs_scores and y_score is None:
             raise ValueError(
-                'Cut-offs, metric="auc" and criteria on scores need each model\'s scores. '
+                "Cut-offs, and metrics and criteria on scores, need each model's scores. "
                 "Pass them in y_score, as a dict by name."
             )
         metadata = RowMetadata(
@@ -268,7 +270,7 @@ class FairnessComparison(Reportable):
     @classmethod
     def _of(cls, models: list[ComparedModel], settings: ComparisonSettings) -> Self:
         outcome = compare(models, settings)
-        options = {"metric": settings.metric, "max_loss": settings.max_loss}
+        options = {"metric": outcome.metric, "max_loss": settings.max_loss}
         options |= settings.options.as_stored("alpha", "nan_policy", "min_group_size")
         options["gain"] = None if settings.gain is None else str(np.asarray(settings.gain).tolist())
         return cls(

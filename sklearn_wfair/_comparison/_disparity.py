@@ -23,7 +23,7 @@ from sklearn_wfair._comparison._paired import PairedEstimates
 from sklearn_wfair._comparison._values import ModelValues, values_of
 from sklearn_wfair._measure import Check
 from sklearn_wfair._typing import ROUNDING, Floats
-from sklearn_wfair.criteria import Criterion
+from sklearn_wfair.criteria import GROUP_CRITERIA, Criterion
 from sklearn_wfair.exceptions import FairnessWarning
 
 # The pairs are tested at this share of alpha. Their errors mostly coincide with those of the test
@@ -183,7 +183,11 @@ class CheckResult:
             alpha = self.check.options.alpha / self.n_tests
             if hidden := hidden_regression(self.baseline, paired, model, alpha):
                 return replace(found, is_tested=False, caveats=hidden)
-        if not has_verdict or not has_narrowed or self.check.criterion.is_unbounded:
+        if (
+            not has_verdict
+            or not has_narrowed
+            or not GROUP_CRITERIA[self.check.criterion.name].has_direction
+        ):
             return found
         assert found.group_limits is not None
         is_fairer = found.verdict == "fairer"

@@ -70,7 +70,15 @@ class PairRegression(TypedDict):
 
 
 class ComparisonOptions(TypedDict):
-    metric: Literal["accuracy", "balanced_accuracy", "auc", "gain"]
+    metric: Literal[
+        "accuracy",
+        "balanced_accuracy",
+        "auc",
+        "gain",
+        "mean_absolute_error",
+        "mean_squared_error",
+        "poisson_deviance",
+    ]
     max_loss: float
     alpha: Probability
 

@@ -117,7 +117,9 @@ def read_estimators(
     estimators = by_name(estimators, "estimators")
     for name, estimator in estimators.items():
         with naming(name):
-            check_classifier(estimator)
+            check_classifier(
+                estimator, allows_regressor=options.has_cutoff or not options.needs_decisions
+            )
             check_fitted(estimator)
     first = next(iter(estimators.values()))
     inputs = read_fitted_model_inputs(first, X, y, sensitive_columns, metadata)

@@ -34,11 +34,12 @@ from sklearn_wfair._rendering import (
     printable,
     rows_of,
 )
-from sklearn_wfair.criteria import GROUP_CRITERIA
+from sklearn_wfair.criteria import GROUP_CRITERIA, LOSSES
 
 # Beyond these, the tables alone speak of each challenger, and a requirement gets no plot.
 _MOST_SENTENCES = 8
 _MOST_PANELS = 12
+_SMALLEST_IN_THREE_DECIMALS = 0.0005
 
 
 def comparison_document(summary: Summary) -> Document:
@@ -71,7 +72,7 @@ def comparison_document(summary: Summary) -> Document:
 
 def _importance(challenger: ChallengerView) -> tuple[bool, bool, float]:
     """Alternatives first, then those that came close, and among each the best performers."""
-    loss = -float(np.nan_to_num(number(challenger.performance["change"])))
+    loss = -float(np.nan_to_num(challenger.improvement))
     return not challenger.is_alternative, not challenger.is_worth_retesting, loss
 
 
@@ -151,12 +152,15 @@ def _scope(stored: StoredComparison, n_challengers: int) -> str:
         )
     elif threshold is not None:
         level = "its median" if threshold == "median" else f"{threshold:g}"
-        scope += (
-            f" Each model gives the decision {label} where its score for that is above {level}."
-        )
+        decides = f"gives the decision {label} where its score for that"
+        if stored["options"]["metric"] in LOSSES:
+            decides = "selects where its prediction"
+        scope += f" Each model {decides} is above {level}."
     elif stored["performance"]["selection_rate"][0] is not None:
         scope += " Each model decides at its own cut-off."
-    return f"{scope} Performance is {METRIC_NAMES[stored['options']['metric']]}."
+    metric = stored["options"]["metric"]
+    lower = "; lower is better" if metric in LOSSES else ""
+    return f"{scope} Performance is {METRIC_NAMES[metric]}{lower}."
 
 
 def _with_figures(view: RequirementView, row: DisparityRow) -> str:
@@ -209,7 +213,10 @@ def _standing(challenger: ChallengerView) -> str:
 
 
 def _signed(change: Any) -> str:
-    return "n/a" if change is None else f"{number(change):+.3f}"
+    if change is None:
+        return "n/a"
+    is_tiny = 0 < abs(number(change)) < _SMALLEST_IN_THREE_DECIMALS
+    return format(number(change), "+.1e" if is_tiny else "+.3f")
 
 
 def _range(row: Change) -> str:
@@ -252,13 +259,17 @@ def _models_section(stored: StoredComparison, challengers: list[ChallengerView])
         )
     header = ["", "model", "selected", metric, "change", "range", "standing"]
     max_loss = stored["options"]["max_loss"]
-    meaning = (
-        f"to lose at most {max_loss:g} of {metric}" if max_loss else f"to lose no {metric} at all"
-    )
-    paragraph = (
-        f'"No worse" means shown {meaning}. "Selected" is the share that gets the decision '
-        f"{display_name(stored['pos_label'])}."
-    )
+    meaning = f"to lose at most {max_loss:g} of" if max_loss else "to lose no"
+    if stored["options"]["metric"] in LOSSES:
+        meaning = f"to add at most {max_loss:g} to the" if max_loss else "to add nothing to the"
+    paragraph = f'"No worse" means shown {meaning} {metric}.'
+    if baseline["selection_rate"] is None:
+        at = header.index("selected")
+        for row in (header, *rows):
+            del row[at]
+    else:
+        decision = display_name(stored["pos_label"])
+        paragraph += f' "Selected" is the share that gets the decision {decision}.'
     tables = [TextTable(header, rows, n_names=2)]
     if any(stored["descriptions"]):
         names = map(display_name, stored["performance"]["model"])
@@ -321,7 +332,7 @@ def _effect(view: RequirementView, row: GroupChange) -> str:
     rises = number(row["change_low"]) > 0
     if not rises and not number(row["change_high"]) < 0:
         return "n/a" if math.isnan(number(row["change_low"])) else "unclear"
-    if view.criterion.is_unbounded:  # A higher price, say, is good for nobody in particular.
+    if not view.criterion.has_direction:  # A higher price, say, is good for nobody in particular.
         return "rises" if rises else "falls"
     return "gains" if rises != view.criterion.higher_is_worse else "loses"
 

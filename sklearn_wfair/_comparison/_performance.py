@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from sklearn_wfair._comparison._models import ComparedModel
+from sklearn_wfair._comparison._models import ComparedModel, naming
 from sklearn_wfair._comparison._paired import PairedEstimates
 from sklearn_wfair._comparison._pairing import (
     LEAST_AUC_STEP,
@@ -20,25 +20,30 @@ from sklearn_wfair._estimates import SampleDesign, sum_by_unit
 from sklearn_wfair._inference import pooled_auc
 from sklearn_wfair._inputs import Labels, read_gain
 from sklearn_wfair._typing import TINY, Bools, Floats, Ints
+from sklearn_wfair.criteria import LOSSES
 
 
 @dataclass(frozen=True)
 class LabelledRows:
-    """The rows that have a label and stand for somebody. ``truth`` is their class's position."""
+    """The rows that have a label and stand for somebody. ``truth`` is their class's position.
+
+    ``labels`` are their own, which for a regressor are amounts.
+    """
 
     rows: Bools
     truth: Ints
     classes: list[Any]
     design: SampleDesign
+    labels: Labels
 
     @classmethod
     def of(cls, labels: Labels, classes: list[Any], design: SampleDesign) -> "LabelledRows":
         rows = ~labels.missing
         if design.mass is not None:
             rows &= design.mass > 0
-        return cls(
-            rows, labels.take(rows).among(classes).codes, classes, design.take(rows).normalized()
-        )
+        own = labels.take(rows)
+        truth = own.among(classes).codes if own.amounts is None else own.codes
+        return cls(rows, truth, classes, design.take(rows).normalized(), own)
 
     @cached_property
     def class_mass(self) -> Floats:
@@ -143,6 +148,26 @@ def aucs_against_first(
     return [baseline.paired_with(values(model), labelled.design) for model in models[1:]]
 
 
+def losses_against_first(
+    models: list[ComparedModel], labelled: LabelledRows, pos_label: Any, metric: str
+) -> list[PairedEstimates]:
+    """Pair the first model's mean loss with each other's, both negated so that higher is better."""
+    design = labelled.design
+    outcome = labelled.labels.as_numbers(pos_label)
+    units = independent_units(np.zeros(len(outcome), dtype=np.intp), None, design)
+    total_mass = len(outcome) if design.mass is None else design.mass.sum()
+
+    def values(model: ComparedModel) -> ScoreValues:
+        with naming(model.name):
+            score = model.score(pos_label)[labelled.rows].astype(np.float64)
+            gain = -LOSSES[metric](outcome, score)
+        mean = np.average(gain, weights=design.mass, keepdims=True)
+        return ScoreValues(mean, sparse.csr_array((gain - mean)[:, None] / total_mass), units, 0.0)
+
+    baseline = values(models[0])
+    return [baseline.paired_with(values(model), design) for model in models[1:]]
+
+
 @dataclass(frozen=True)
 class Performance:
     """One model's value, and its change from the baseline's with one-sided limits."""
@@ -156,11 +181,15 @@ class Performance:
 
 @dataclass(frozen=True)
 class PairedPerformance:
-    """The baseline's value paired with each challenger's. A value lies within ``bounds``."""
+    """The baseline's value paired with each challenger's. A value lies within ``bounds``.
+
+    The pairs hold the metric times its ``sign``, so that higher is always better.
+    """
 
     pairs: list[PairedEstimates]
     max_loss: float
     bounds: tuple[float, float] = (0, 1)
+    sign: int = 1
 
     @classmethod
     def of(
@@ -172,6 +201,9 @@ class PairedPerformance:
     ) -> Self:
         if settings.metric == "auc":
             return cls(aucs_against_first(models, labelled, pos_label), settings.max_loss)
+        if settings.metric in LOSSES:
+            pairs = losses_against_first(models, labelled, pos_label, settings.metric)
+            return cls(pairs, settings.max_loss, (-np.inf, 0), sign=-1)
         gain = np.eye(len(labelled.classes))
         if settings.gain is not None:
             gain = read_gain(settings.gain, labelled.classes)
@@ -185,7 +217,7 @@ class PairedPerformance:
 
     @property
     def baseline(self) -> Performance:
-        return Performance(float(self.pairs[0].value[0, 0]), 0.0, 0.0, 0.0)
+        return Performance(self.sign * float(self.pairs[0].value[0, 0]), 0.0, 0.0, 0.0)
 
     def challenger(self, position: int, alpha_low: float, alpha_high: float) -> Performance:
         """With a lower and an upper limit at these levels."""
@@ -193,11 +225,13 @@ class PairedPerformance:
         rise = paired.rise()
         low = float(rise.lower_limit(alpha_low)[0])
         high = -float(paired.swapped().rise().lower_limit(alpha_high)[0])
-        start = self.baseline.value
+        start = paired.value[0, 0]
+        limits = max(low, self.bounds[0] - start), min(high, self.bounds[1] - start)
+        change_low, change_high = sorted(self.sign * float(limit) for limit in limits)
         return Performance(
-            value=float(paired.value[1, 0]),
-            change=float(rise.value[0]),
-            change_low=max(low, self.bounds[0] - start),
-            change_high=min(high, self.bounds[1] - start),
+            value=self.sign * float(paired.value[1, 0]),
+            change=self.sign * float(rise.value[0]),
+            change_low=change_low,
+            change_high=change_high,
             no_worse=low > -self.max_loss,
         )

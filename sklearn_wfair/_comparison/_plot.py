@@ -30,6 +30,7 @@ from sklearn_wfair._rendering import (
     wrap_label,
 )
 from sklearn_wfair._typing import TINY, Bools, Floats
+from sklearn_wfair.criteria import better_sign
 
 _MOST_PANELS = 8
 _HEIGHT = 4.0
@@ -111,8 +112,10 @@ def trade_off_panel(stored: StoredComparison, view: RequirementView) -> Panel:
         y_low = start + numbers(stored["performance"]["change_low"][1:])
         y_high = start + numbers(stored["performance"]["change_high"][1:])
         ax.vlines(x[1:], y_low, y_high, color=PALE, linewidth=2)
-        least = start - stored["options"]["max_loss"]
-        ax.axhline(least, color=INK, ls="-.", linewidth=1, label=f"no worse in {metric} above")
+        sign = better_sign(stored["options"]["metric"])
+        label = f"no worse in {metric} {'above' if sign > 0 else 'below'}"
+        limit = start - sign * stored["options"]["max_loss"]
+        ax.axhline(limit, color=INK, ls="-.", linewidth=1, label=label)
         ax.set_ylabel(capitalized(metric))
         ax.margins(x=0.15, y=0.1)
         for model, is_above in enumerate(_is_above_its_neighbour(x, y)):

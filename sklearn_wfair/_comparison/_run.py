@@ -8,11 +8,11 @@
 
 from dataclasses import dataclass, replace
 from itertools import chain, compress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from sklearn_wfair._caveats import Caveat, merge_caveats
+from sklearn_wfair._caveats import Caveat, listing, merge_caveats
 from sklearn_wfair._comparison._caveats import (
     identical_model_notes,
     is_like_baseline,
@@ -22,6 +22,7 @@ from sklearn_wfair._comparison._caveats import (
     selective_label_caveats,
     tie_notes,
     volume_caveats,
+    zero_outcome_notes,
 )
 from sklearn_wfair._comparison._disparity import CheckResult, Disparity
 from sklearn_wfair._comparison._models import (
@@ -38,8 +39,10 @@ from sklearn_wfair._comparison._tables import (
     performance_table,
     regression_table,
 )
+from sklearn_wfair._inference import are_probabilities
 from sklearn_wfair._measure import Check, StoredPredictions
 from sklearn_wfair._typing import Bools, Floats, Table
+from sklearn_wfair.criteria import better_sign, is_shown_worse
 
 # The share of alpha that the challengers which are not hopeless have between them, at least.
 _SHARE_OF_CONTENDERS = 0.85
@@ -54,6 +57,7 @@ class Outcome:
     bands: dict[str, list[str]]
     caveats: tuple[Caveat, ...]
     details: dict[str, Any]
+    metric: str
 
 
 def compare(models: list[ComparedModel], settings: ComparisonSettings) -> Outcome:
@@ -62,12 +66,15 @@ def compare(models: list[ComparedModel], settings: ComparisonSettings) -> Outcom
     inputs = models[0].predictions.rows
     design = inputs.design
     classes = common_classes(models)
+    are_regressors = _are_regressors(models, classes)
+    settings = settings.for_models(are_regressors)
     plan = settings.plan(models[0].predictions, classes)
     checks = plan.checks
     pos_label = checks[0].pos_label
     classes = classes if pos_label in classes else [*classes, pos_label]
     reversed_scores = _reversed_score_caveats(models, pos_label) if settings.needs_scores else []
-    refuse_mixed_scales(models, checks)
+    if not are_regressors:
+        refuse_mixed_scales(models, checks)
     models, volume = at_common_cutoff([_with_own_caveats(m) for m in models], options, pos_label)
 
     # What concerns the models as a whole, and which challengers that bars.
@@ -82,7 +89,7 @@ def compare(models: list[ComparedModel], settings: ComparisonSettings) -> Outcom
     # If the baseline is nearly perfect too, the task may simply be easy.
     is_barred = np.array(looks_trained[1:]) & (not looks_trained[0])
     is_barred |= np.array([bool(each) for each in nearly_constant]) | is_identical
-    is_rescaled, rescaled = rescaled_models(models, checks, design)
+    is_rescaled, rescaled = rescaled_models(models, checks, design, settings.metric)
     selective = selective_label_caveats(models, inputs, checks[0])
 
     caveats = list(reversed_scores)
@@ -91,7 +98,7 @@ def compare(models: list[ComparedModel], settings: ComparisonSettings) -> Outcom
     )
     caveats += [] if only_scores else volume_caveats(models, shares, pos_label)
     caveats += [*chain.from_iterable(nearly_constant), *rescaled, *tie_notes(models, design)]
-    caveats += selective
+    caveats += selective + zero_outcome_notes(inputs, settings.metric)
 
     paired = None
     labelled = inputs.labels and LabelledRows.of(inputs.labels, classes, design)
@@ -119,7 +126,11 @@ def compare(models: list[ComparedModel], settings: ComparisonSettings) -> Outcom
         return _is_fairer(own, checks, is_rescaled[position + 1])
 
     positions = range(n_challengers)
-    is_worse = [performance(at, 1).change_high < -settings.max_loss for at in positions]
+    alone = [performance(at, 1) for at in positions]
+    is_worse = [
+        is_shown_worse(settings.metric, each.change_low, each.change_high, settings.max_loss)
+        for each in alone
+    ]
     fails = [any(_cannot_pass(result.challengers[at]) for result in results) for at in positions]
     is_hopeless = is_barred | is_worse | fails
     alpha_shares = _shares_of_alpha(is_hopeless)
@@ -130,7 +141,10 @@ def compare(models: list[ComparedModel], settings: ComparisonSettings) -> Outcom
     caveats += merge_caveats([(result.check.grouping, result.caveats) for result in results])
 
     def best_first(chosen: list[int]) -> list[Any]:
-        return [models[at + 1].name for at in sorted(chosen, key=lambda at: -found[at].value)]
+        sign = better_sign(settings.metric)
+        return [
+            models[at + 1].name for at in sorted(chosen, key=lambda at: -sign * found[at].value)
+        ]
 
     of_baseline = Performance() if paired is None else paired.baseline
     tables = {
@@ -150,7 +164,21 @@ def compare(models: list[ComparedModel], settings: ComparisonSettings) -> Outcom
         "worth_retesting": best_first(only_alone),
         "descriptions": [model.predictions.description for model in models],
     }
-    return Outcome(tables, best_first(alternatives), plan.band_names, tuple(caveats), details)
+    return Outcome(
+        tables, best_first(alternatives), plan.band_names, tuple(caveats), details, settings.metric
+    )
+
+
+def _are_regressors(models: list[ComparedModel], classes: list[Any]) -> bool:
+    """Stored scores without labels count as a regressor's unless all could be probabilities."""
+    regressors = [str(model) for model in models if not model.predictions.classes]
+    if regressors and classes:
+        raise ValueError(f"Regressors cannot be compared with classifiers: {listing(regressors)}.")
+    first = models[0].predictions
+    if classes or first.rows.labels or not isinstance(first, StoredPredictions):
+        return not classes
+    scores = (cast(StoredPredictions, model.predictions).score for model in models)
+    return not all(score is None or are_probabilities(score) for score in scores)
 
 
 def _with_own_caveats(model: ComparedModel) -> ComparedModel:

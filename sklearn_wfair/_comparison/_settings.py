@@ -1,14 +1,14 @@
 """A comparison's own options, and the checks that its requirements stand for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from sklearn_wfair._inputs import OMIT_ADVICE
 from sklearn_wfair._measure import Options, Plan, Predictions
 from sklearn_wfair._options import check_choice, check_number
-from sklearn_wfair.criteria import RATE_CRITERIA, SCORE_CRITERIA, Criterion
+from sklearn_wfair.criteria import LOSSES, RATE_CRITERIA, SCORE_CRITERIA, Criterion
 
-METRICS = ("accuracy", "balanced_accuracy", "auc")
+METRICS = ("auto", "accuracy", "balanced_accuracy", "auc", *LOSSES)
 MAX_CHECKS = 100
 
 
@@ -31,6 +31,17 @@ class ComparisonSettings:
         check_number("alpha", options.alpha, "under 0.5", lambda alpha: alpha < 0.5)
         return cls(options, metric if gain is None else "gain", gain, float(max_loss))
 
+    def for_models(self, are_regressors: bool) -> Self:
+        """Settle the metric, which must suit the kind of model."""
+        if self.metric == "auto":
+            return replace(self, metric="mean_absolute_error" if are_regressors else "accuracy")
+        if are_regressors and self.metric not in LOSSES:
+            raise ValueError(
+                f"{self.metric} is for classifiers, but the outcomes are amounts. Use one of the "
+                f"metrics {list(LOSSES)}."
+            )
+        return self
+
     @property
     def moves_cutoff(self) -> bool:
         return self.options.has_cutoff or self.options.keeps_volume
@@ -38,7 +49,7 @@ class ComparisonSettings:
     @property
     def needs_scores(self) -> bool:
         on_scores = any(criterion.needs_scores for criterion in self.options.criteria)
-        return on_scores or self.metric == "auc" or self.moves_cutoff
+        return on_scores or self.metric in ("auc", *LOSSES) or self.moves_cutoff
 
     def plan(self, baseline: Predictions, classes: list[Any]) -> Plan:
         rows = baseline.rows
@@ -56,7 +67,7 @@ class ComparisonSettings:
         labels = list(dict.fromkeys(check.pos_label for check in plan.checks))
         if self.needs_scores and len(labels) > 1:
             raise ValueError(
-                'Cut-offs, metric="auc" and criteria on scores concern one class, but the '
+                "Cut-offs, and metrics and criteria on scores, concern one class, but the "
                 f"requirements concern {labels}. Give them all the same pos_label."
             )
         for check in plan.checks:

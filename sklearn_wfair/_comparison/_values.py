@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
+from scipy import sparse
 
 from sklearn_wfair._comparison._models import ComparedModel, naming
 from sklearn_wfair._comparison._pairing import (
@@ -37,7 +38,8 @@ class ModelValues:
 
     With a lottery at the cut-off, ``measured`` is of its likelier outcome, and the other fields are
     what it gives on average. ``lacks_counted_labels`` says that a decision put some row without a
-    label in a denominator.
+    label in a denominator. ``in_bands`` replaces the measurement's subgroups if the criterion
+    also holds within bands of the scores.
     """
 
     measured: Measurement
@@ -45,11 +47,12 @@ class ModelValues:
     gap: float = np.nan
     ratio: float = np.nan
     lacks_counted_labels: bool = False
+    in_bands: Subgroups | None = None
 
     @property
     def subgroups(self) -> Subgroups:
         assert self.measured.groups is not None
-        return self.measured.groups.subgroups
+        return self.in_bands or self.measured.groups.subgroups
 
     @property
     def keys(self) -> Ints:
@@ -89,15 +92,23 @@ def values_of(model: ComparedModel, check: Check) -> ModelValues:
 
 
 def _score_values(measured: ScoreMeasurement) -> ModelValues:
-    rows = measured.scored
-    compared = measured.groups.subgroups.compared
+    source, row = measured.in_bands() if measured.criterion.has_bands else (measured, None)
+    rows = source.scored
+    subgroups = source.groups.subgroups
+    refuse_too_many(subgroups)
+    influence = source.influence()
+    if row is not None:
+        influence = sparse.eye_array(len(measured.data.complete), format="csr")[row].T @ influence
+    # Where the outcomes are classes or mostly zero, a value rests on those of the rarer kind.
+    is_mixed = rows.outcome is not None and (rows.outcome <= 0).any()
+    units = independent_units(rows.subgroup, rows.outcome if is_mixed else None, rows.design)
     values = ScoreValues(
-        value=measured.groups.estimates.value,
-        influence=measured.influence(),
-        units=independent_units(rows.subgroup, rows.outcome, rows.design)[compared],
+        value=source.groups.estimates.value,
+        influence=influence,
+        units=units[subgroups.compared],
         least_step=0.0 if measured.criterion.is_unbounded else LEAST_AUC_STEP,
     )
-    return ModelValues(measured, values, measured.gap, measured.ratio)
+    return ModelValues(measured, values, source.gap, source.ratio, in_bands=subgroups)
 
 
 def _rate_values(

@@ -10,13 +10,16 @@ from sklearn_wfair._comparison._format import (
     StoredComparison,
 )
 from sklearn_wfair._rendering import display_name, number, rows_of
-from sklearn_wfair.criteria import GROUP_CRITERIA, GroupCriterion
+from sklearn_wfair.criteria import GROUP_CRITERIA, GroupCriterion, better_sign, is_shown_worse
 
 METRIC_NAMES = {
     "accuracy": "accuracy",
     "balanced_accuracy": "balanced accuracy",
     "auc": "AUC",
     "gain": "mean gain",
+    "mean_absolute_error": "mean absolute error",
+    "mean_squared_error": "mean squared error",
+    "poisson_deviance": "Poisson deviance",
 }
 _SIDES = {"both": "against", "below": "below", "above": "above"}
 
@@ -67,6 +70,7 @@ class ChallengerView:
     looks_trained: bool
     is_worth_retesting: bool
     is_worse: bool
+    improvement: float
 
     def has(self, verdict: str) -> bool:
         return any(row["verdict"] == verdict for row in self.rows)
@@ -96,6 +100,7 @@ def requirement_views(stored: StoredComparison) -> list[RequirementView]:
 
 def challenger_views(stored: StoredComparison) -> list[ChallengerView]:
     rows = rows_of(stored["table"])
+    options = stored["options"]
     return [
         ChallengerView(
             display_name(performance["model"]),
@@ -104,7 +109,13 @@ def challenger_views(stored: StoredComparison) -> list[ChallengerView]:
             performance["model"] in stored["alternatives"],
             performance["model"] in stored["looks_trained"],
             performance["model"] in stored["worth_retesting"],
-            number(performance["change_high"]) < -stored["options"]["max_loss"],
+            is_shown_worse(
+                options["metric"],
+                number(performance["change_low"]),
+                number(performance["change_high"]),
+                options["max_loss"],
+            ),
+            better_sign(options["metric"]) * number(performance["change"]),
         )
         for performance in rows_of(stored["performance"])[1:]
     ]

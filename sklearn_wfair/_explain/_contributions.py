@@ -11,6 +11,10 @@ pairs are drawn. Its error has two parts.
 The sum of the units' squared totals counts each residual's own square twice, and one is taken off.
 The result covers both the sampling of the rows and the random pairing.
 
+*Control variates* are columns whose difference between the two sides is known from all rows. The
+credits are regressed on them beside the kinds, and the fit is evaluated at that difference. With
+the score among them, contributions add up to the gap. With the features, a linear model's are exact.
+
 References
 ----------
 Hoeffding (1948), "A class of statistics with asymptotically normal distribution", Annals of
@@ -35,6 +39,8 @@ from sklearn_wfair._explain._gaps import GapRows, PairsOfKind
 from sklearn_wfair._typing import Floats, Ints
 
 _N_CODES = 4
+# Directions with under this share of the largest variance only repeat other control variates.
+_COLLINEAR = 1e-11
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,7 @@ def average_credits(
     kinds: Sequence[PairsOfKind],
     credits: Any,
     code: Ints,
+    variates: Floats,
     design: SampleDesign,
     alpha: float,
 ) -> Contributions:
@@ -58,47 +65,59 @@ def average_credits(
     share = np.array([kind.share for kind in kinds])
     count = np.array([kind.n_pairs for kind in kinds])
     kind_of_pair = _one_hot(np.repeat(np.arange(len(kinds)), count), len(kinds))
-    kind_mean = (kind_of_pair.T @ credits).toarray() / count[:, None]
-    mean_square = (kind_of_pair.T @ credits.power(2)).toarray() / count[:, None]
-    spread = np.maximum(mean_square - kind_mean**2, 0)
-    mean = share @ kind_mean
-    pairing_variance = (share**2 / (count - 1)) @ spread
-
-    # The rows fall in a cell for each side and code, and all rows of a cell have one influence.
-    rows = np.concatenate([gap.rows, gap.reference_rows])
-    side = np.repeat([0, 1], [len(gap.rows), len(gap.reference_rows)])
-    own_design = design.take(rows)
-    side_mass = np.bincount(side, own_design.mass)
-    in_cell = sparse.diags_array(1 / side_mass[side]) @ _one_hot(
-        _N_CODES * side + code[rows], 2 * _N_CODES
-    )
-    cell_totals = sum_by_unit(in_cell.toarray(), own_design)
-    cell_influence = _cell_means(kinds, kind_mean) - mean
-
-    # Each unit's total over its pairs: their weighted credits, less their kinds' means.
     pair_weight = sparse.diags_array(kind_of_pair @ (share / count))
+
+    # Regress the credits on the kinds and on each pair's difference in the control variates.
+    differences = np.vstack([variates[k.reference.row] - variates[k.group.row] for k in kinds])
+    kind_difference = kind_of_pair.T @ differences / count[:, None]
+    centred = differences - kind_of_pair @ kind_difference
+    slopes = np.linalg.pinv(centred.T @ centred, _COLLINEAR, hermitian=True) @ (centred.T @ credits)
+    kind_mean = (kind_of_pair.T @ credits).toarray() / count[:, None] - kind_difference @ slopes
+    regressors = np.hstack([kind_of_pair.toarray(), differences])
+    coefficients = np.vstack([kind_mean, slopes])
+    unbiased = sparse.diags_array(kind_of_pair @ (share / np.sqrt(count * (count - 1))))
+    pairing_variance = _sum_of_squared_residuals(
+        unbiased @ credits, unbiased @ regressors, coefficients
+    )
+    pairing_variance = np.maximum(pairing_variance, 0)
+
+    # A row's influence is linear in its ``terms``: its cell, by side and code, and its variates.
+    rows = np.union1d(gap.group.rows, gap.reference.rows)
+    own_design = design.take(rows)
+    mass = np.ones(len(rows)) if own_design.mass is None else own_design.mass
+    loading = np.zeros((2, len(rows)))
+    for own, side in zip(loading, (gap.group, gap.reference), strict=True):
+        own[rows.searchsorted(side.rows)] = side.loading
+    own_variates = variates[rows]
+    side_means = (mass * loading) @ own_variates
+    mean = share @ kind_mean + (side_means[1] - side_means[0]) @ slopes
+    in_cell = np.eye(_N_CODES)[code[rows]]
+    deviations = [
+        own[:, None] * (own_variates - at) for own, at in zip(loading, side_means, strict=True)
+    ]
+    terms = np.hstack([*(own[:, None] * in_cell for own in loading), deviations[1] - deviations[0]])
+    term_totals = sum_by_unit(terms, own_design)
+    term_influence = np.vstack([_cell_means(kinds, kind_mean) - share @ kind_mean, slopes])
+
+    # Each unit's total over its pairs: their weighted credits, less their fitted values.
     touches, unit_row, is_counted_twice = _units_of_pairs(kinds, design)
     credit_totals = touches @ pair_weight @ credits
-    kind_totals = (touches @ pair_weight @ kind_of_pair).toarray()
+    regressor_totals = touches @ pair_weight @ regressors
     if design.clusters is None:
-        position = np.zeros(len(code), dtype=np.intp)
-        position[rows] = np.arange(len(rows))
         weight = np.ones(len(unit_row)) if design.weight is None else design.weight[unit_row]
-        drawn_cell_totals = in_cell[position[unit_row]].toarray() * weight[:, None]
+        drawn_totals = terms[rows.searchsorted(unit_row)] * weight[:, None]
     else:
-        drawn_cell_totals = cell_totals[design.clusters[unit_row]]
+        drawn_totals = term_totals[design.clusters[unit_row]]
 
     # Between, twice between by within, and within. No dense (units, players) matrix is formed.
-    variance = _diagonal(cell_influence, sum_of_products(cell_totals) @ cell_influence)
-    cross = drawn_cell_totals.T @ credit_totals - drawn_cell_totals.T @ kind_totals @ kind_mean
-    variance += 2 * _diagonal(cell_influence, cross)
-    variance += _sum_of_squared_residuals(credit_totals, kind_totals, kind_mean)
+    variance = _diagonal(term_influence, sum_of_products(term_totals) @ term_influence)
+    cross = drawn_totals.T @ credit_totals - drawn_totals.T @ regressor_totals @ coefficients
+    variance += 2 * _diagonal(term_influence, cross)
+    variance += _sum_of_squared_residuals(credit_totals, regressor_totals, coefficients)
     twice = sparse.diags_array(is_counted_twice.astype(np.float64)) @ pair_weight
-    variance -= _sum_of_squared_residuals(
-        twice @ credits, (twice @ kind_of_pair).toarray(), kind_mean
-    )
+    variance -= _sum_of_squared_residuals(twice @ credits, twice @ regressors, coefficients)
 
-    variance = variance * _few_clusters_factor(side, own_design, alpha)
+    variance = variance * _few_clusters_factor(loading.T, own_design, alpha)
     sampling_variance = np.maximum(variance, pairing_variance)
     return Contributions(mean, np.sqrt(pairing_variance), np.sqrt(sampling_variance))
 
@@ -112,11 +131,12 @@ def _diagonal(left: Floats, right: Floats) -> Floats:
     return np.asarray((left * right).sum(axis=0))
 
 
-def _sum_of_squared_residuals(credits: Any, by_kind: Floats, kind_mean: Floats) -> Floats:
-    """Each column's sum of squares of ``credits - by_kind @ kind_mean``, for sparse credits."""
+def _sum_of_squared_residuals(credits: Any, regressors: Floats, coefficients: Floats) -> Floats:
+    """Each column's sum of squares of ``credits - regressors @ coefficients``, for sparse credits."""
     squares = credits.power(2).sum(axis=0)
-    cross = _diagonal(kind_mean, by_kind.T @ credits)
-    return np.asarray(squares - 2 * cross + _diagonal(kind_mean, by_kind.T @ by_kind @ kind_mean))
+    cross = _diagonal(coefficients, regressors.T @ credits)
+    fitted = _diagonal(coefficients, regressors.T @ regressors @ coefficients)
+    return np.asarray(squares - 2 * cross + fitted)
 
 
 def _cell_means(kinds: Sequence[PairsOfKind], kind_mean: Floats) -> Floats:
@@ -126,7 +146,7 @@ def _cell_means(kinds: Sequence[PairsOfKind], kind_mean: Floats) -> Floats:
         share[kind.group.code, position] = kind.share
         share[_N_CODES + kind.reference.code, position] = kind.share
     total = share.sum(axis=1, keepdims=True)
-    return np.asarray(share / np.where(total > 0, total, 1) @ kind_mean)
+    return np.asarray(share / np.where(total != 0, total, 1) @ kind_mean)
 
 
 def _units_of_pairs(kinds: Sequence[PairsOfKind], design: SampleDesign) -> tuple[Any, Ints, Any]:
@@ -147,9 +167,9 @@ def _units_of_pairs(kinds: Sequence[PairsOfKind], design: SampleDesign) -> tuple
     return touches.T.tocsr(), row[first_seen], own_unit != other_unit
 
 
-def _few_clusters_factor(side: Ints, design: SampleDesign, alpha: float) -> float:
+def _few_clusters_factor(loading: Floats, design: SampleDesign, alpha: float) -> float:
     """What makes a normal test at ``alpha`` a t test, on the side with fewer clusters."""
-    df = Estimates.from_influence(np.zeros(2), _one_hot(side, 2).toarray(), design).df
+    df = Estimates.from_influence(np.zeros(2), loading, design).df
     if df is None:
         return 1.0
     return float(((df + 1) / df / df_discount(df, alpha)).max())

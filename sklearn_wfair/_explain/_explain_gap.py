@@ -7,9 +7,9 @@ import numpy as np
 
 from sklearn_wfair._caveats import Caveat, notes_of, warn_about
 from sklearn_wfair._explain._contributions import Contributions
-from sklearn_wfair._explain._explainer import GapExplainer
+from sklearn_wfair._explain._explainer import GapExplainer, control_variates
 from sklearn_wfair._explain._format import store_explanation
-from sklearn_wfair._explain._gaps import GapRows, plan_gaps
+from sklearn_wfair._explain._gaps import GapRows, can_be_explained, plan_gaps
 from sklearn_wfair._explain._page import explanation_document
 from sklearn_wfair._explain._plot import GapExplanationDisplay
 from sklearn_wfair._inputs import Features, RowMetadata, read_features
@@ -19,20 +19,20 @@ from sklearn_wfair._measure import (
     ModelPredictions,
     Options,
     Plan,
-    RateMeasurement,
     check_reference_columns,
     reference_for,
 )
-from sklearn_wfair._model import read_fitted_model_inputs
+from sklearn_wfair._model import is_regression_model, read_fitted_model_inputs
 from sklearn_wfair._options import check_integer, defaults
 from sklearn_wfair._rendering import Document, Reportable
 from sklearn_wfair._sklearn import needs_groups
 from sklearn_wfair._typing import Table
+from sklearn_wfair.criteria import RateCriterion
 from sklearn_wfair.exceptions import FairnessWarning
 
 _MOST_PAIRS = 10_000_000
 _RANDOM_PREDICT = Caveat(
-    "predict gave different decisions for the same row. Its randomness is credited to the "
+    "predict gave different results for the same row. Its randomness is credited to the "
     "features, even to those that it does not use.",
     FairnessWarning,
 )
@@ -108,7 +108,7 @@ def explain_gap(
     y: Any = None,
     *,
     sensitive_features: Any = None,
-    criterion: str = "demographic_parity",
+    criterion: str = "auto",
     reference: Any = "highest",
     pos_label: Any = None,
     threshold: float | None = None,
@@ -131,7 +131,7 @@ def explain_gap(
     """Divide each group's gap among the features, by their Shapley values.
 
     A row of the group is paired with a row of the reference group. Its features are replaced by
-    the other's in a random order, and each change of decision is credited to the feature just
+    the other's in a random order, and each change of decision or score is credited to the feature just
     replaced. A feature carries the gap if it differs between the groups and the model uses it.
 
     This describes the model, not causes, and it asks the model about mixed rows that may be
@@ -139,7 +139,7 @@ def explain_gap(
 
     Parameters
     ----------
-    estimator : fitted classifier
+    estimator : fitted classifier or regressor
         It needs only ``predict`` or, with a cut-off, scores. It is not changed.
     X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
         The rows, as the classifier takes them.
@@ -147,8 +147,9 @@ def explain_gap(
         The true classes. Demographic parity does not need them.
     sensitive_features : array-like of shape (n_samples,) or (n_samples, k)
         Each row's group. Several columns mean their intersections.
-    criterion : str, default="demographic_parity"
-        Any rate criterion. Accuracy and the predictive values also differ with the groups' true
+    criterion : str, default="auto"
+        Any rate criterion, or ``"mean_score_parity"``. The default is demographic parity for
+        decisions, and the mean prediction for a regressor without a cut-off. Accuracy and the predictive values also differ with the groups' true
         classes, whose part is listed as the feature ``"(true class)"``.
     reference : {"highest", "lowest"} or a group, default="highest"
         The group with which the others are compared: the one with the highest or lowest rate in
@@ -207,6 +208,10 @@ def explain_gap(
     >>> explanation.table["feature"].tolist(), explanation.table["contribution"].tolist()
     (['x0', 'x1'], [0.5, 0.0])
     """
+    if isinstance(criterion, str) and criterion == "auto":
+        has_cutoff = threshold is not None or selection_rate is not None
+        decides = has_cutoff or not is_regression_model(estimator)
+        criterion = "demographic_parity" if decides else "mean_score_parity"
     options = Options.check(
         criterion=criterion,
         pos_label=pos_label,
@@ -219,8 +224,12 @@ def explain_gap(
         held_out=held_out,
         random_state=random_state,
     )
-    if options.criteria[0].kind != "rate":
-        raise ValueError(f"explain_gap needs a criterion that compares rates; got {criterion!r}.")
+    if not can_be_explained(options.criteria[0]):
+        raise ValueError(
+            'explain_gap needs a criterion that compares rates, or "mean_score_parity"; got '
+            f"{criterion!r}."
+        )
+    options.refuse_unused_cutoff()
     check_integer("n_pairs", n_pairs, 1, _MOST_PAIRS)
     metadata = RowMetadata(
         sensitive_features=sensitive_features,
@@ -266,18 +275,26 @@ def explain_gaps(
     verbose: int = 0,
 ) -> tuple[Table, list[Caveat]]:
     """The table of each feature's contribution to these gaps, and caveats about the model."""
-    assert isinstance(measured, RateMeasurement)
     X = predictions.X
     features = _features_in_columns(X)
     options = measured.check.options
     groups = predictions.rows.sensitive if needs_groups(predictions.estimator) else None
+    criterion = measured.check.criterion
+    position = np.flatnonzero(measured.check.data.complete)
+    score = measured.complete_outputs.score if criterion.needs_scores else None
+    # Pairs of recorded groups that are drawn by their decisions need no further adjustment.
+    variates = np.empty((len(position), 0))
+    if criterion.needs_scores or measured.data.has_probabilities:
+        variates = control_variates(features, position, score, n_pairs)
     explainer = GapExplainer(
         decide=Decider.of(predictions.estimator, measured.outputs),
         X=X,
         features=features,
         groups=groups,
-        position=np.flatnonzero(measured.check.data.complete),
+        position=position,
         code=measured.codes,
+        score=score,
+        variates=variates,
         design=measured.data.design,
     )
     explained, is_repeatable = explainer.explain(
@@ -286,7 +303,7 @@ def explain_gaps(
 
     # The true class and the group are listed only where they can play a part.
     players = {column: features.display_name(column) for column in range(features.n_columns)}
-    if measured.criterion.event.depends_on_label:
+    if isinstance(criterion, RateCriterion) and criterion.event.depends_on_label:
         players[features.n_columns] = "(true class)"
     if groups:
         players[features.n_columns + 1] = "(group)"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
@@ -16,18 +16,25 @@ from sklearn_wfair._explain._shapley import PairBatch, credit_pairs
 from sklearn_wfair._inputs import Column, Features, take_rows
 from sklearn_wfair._measure import Decider
 from sklearn_wfair._sklearn import run_in_order
-from sklearn_wfair._typing import Floats, Ints
+from sklearn_wfair._typing import TINY, Array, Floats, Ints
 
 # A batch's mixed rows hold about this many values, which bounds the memory.
 _VALUES_PER_BATCH = 2_000_000
 # With more pairs than this in a batch, there would be too few batches to share among workers.
 _MOST_PAIRS_PER_BATCH = 5_000
 _SEED_RANGE = 2**31
+# Control variates stay few beside the pairs, and small in memory.
+_PAIRS_PER_VARIATE = 10
+_MOST_VARIATES = 300
+_MOST_VARIATE_VALUES = 30_000_000
 
 
 @dataclass(frozen=True)
 class GapExplainer:
-    """A model and the complete rows: their ``position`` in X, confusion ``code`` and design."""
+    """A model and the complete rows: their ``position`` in X, confusion ``code`` and design.
+
+    ``score`` is None for a rate. ``variates`` are the control variates, of shape (rows, any).
+    """
 
     decide: Decider
     X: Any
@@ -35,6 +42,8 @@ class GapExplainer:
     groups: list[Column] | None  # For all of X, if predict needs them.
     position: Ints
     code: Ints
+    score: Array | None
+    variates: Floats
     design: SampleDesign
 
     def explain(
@@ -72,14 +81,16 @@ class GapExplainer:
                     progress.update(part.shape[0])
                 credits = sparse.vstack(parts, format="csr")
                 explained.append(
-                    average_credits(gap, kinds, credits, self.code, self.design, alpha)
+                    average_credits(
+                        gap, kinds, credits, self.code, self.variates, self.design, alpha
+                    )
                 )
         # Exhausting the results lets joblib release its workers.
         next(results, None)
         return explained, n_unrepeated == 0
 
     def _batches(
-        self, kind: PairsOfKind, value: Floats, rng: np.random.Generator
+        self, kind: PairsOfKind, value: Floats | None, rng: np.random.Generator
     ) -> Iterator[PairBatch]:
         size = self._batch_size()
         for start in range(0, kind.n_pairs, size):
@@ -88,7 +99,11 @@ class GapExplainer:
             in_X = self.position[rows]
             groups = self.groups and [column.take(in_X) for column in self.groups]
             seed = int(rng.integers(_SEED_RANGE))
-            yield PairBatch(take_rows(self.X, in_X), self.code[rows], groups, value, seed)
+            code = self.code[rows]
+            outcome = np.asarray(
+                cast(Array, self.score)[rows] if value is None else value[code], np.float64
+            )
+            yield PairBatch(take_rows(self.X, in_X), code, groups, outcome, value, seed)
 
     def _batch_size(self) -> int:
         """A pair that differs in k columns makes k mixed rows, of about k values each."""
@@ -96,3 +111,25 @@ class GapExplainer:
         if self.features.is_sparse:
             n_differing = 1 + 2 * self.X.nnz / self.features.n_rows
         return int(np.clip(_VALUES_PER_BATCH // n_differing**2, 1, _MOST_PAIRS_PER_BATCH))
+
+
+def control_variates(features: Features, rows: Ints, score: Array | None, n_pairs: int) -> Floats:
+    """Stack any score, the numeric columns and the indicators of categories, standardised.
+
+    The columns are left out if they are too many to regress on.
+    """
+    most = min(n_pairs // _PAIRS_PER_VARIATE, _MOST_VARIATE_VALUES // len(rows), _MOST_VARIATES)
+    columns: list[Array] = []
+    for position in range(features.n_columns if features.n_columns <= most else 0):
+        if features.is_numeric[position]:
+            columns.append(features.numbers(rows, np.array([position]))[:, 0])
+            continue
+        levels, codes = features.levels(position)
+        if len(columns) + len(levels) + features.n_columns - position <= most:
+            columns += [codes[rows] == level for level in range(1, len(levels))]
+    columns += [] if score is None else [score]
+    variates = np.array(columns, np.float64).reshape(len(columns), len(rows)).T
+    np.nan_to_num(variates, copy=False, posinf=0, neginf=0)
+    variates -= variates.mean(axis=0)
+    variates /= np.maximum(variates.std(axis=0), TINY)
+    return variates

@@ -13,6 +13,7 @@ from sklearn_wfair._rendering import (
     store,
     stored_version,
 )
+from sklearn_wfair.criteria import GROUP_CRITERIA, GroupCriterion
 
 FORMAT = "gap_explanation"
 FORMAT_VERSION = 2
@@ -67,3 +68,9 @@ def open_explanation(stored: Any) -> StoredExplanation:
     if stored_version(stored, "GapExplanation", FORMAT_VERSION, FORMAT) == 1:
         stored = {**stored, "cutoff": None}
     return checked(stored, StoredExplanation)
+
+
+def explained_criterion(name: str) -> GroupCriterion:
+    if name not in GROUP_CRITERIA:
+        raise ValueError(f"The stored result is damaged: 'criterion' holds {name!r}.")
+    return GROUP_CRITERIA[name]

@@ -1,6 +1,7 @@
 """The gaps to explain, and random pairs of one person from each side."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ import numpy as np
 from sklearn_wfair._caveats import Caveat, listing
 from sklearn_wfair._estimates import SampleDesign
 from sklearn_wfair._inference import holm
-from sklearn_wfair._measure import Measurement, RateMeasurement, is_by_value
-from sklearn_wfair._typing import ROUNDING, Bools, Floats, Ints, Table
+from sklearn_wfair._measure import ComparedGroups, Measurement, Members, is_by_value
+from sklearn_wfair._typing import ROUNDING, Floats, Ints, Table
+from sklearn_wfair.criteria import Criterion, RateCriterion
 
 _NO_GAP = "There is no gap to explain: no stratum has rows from the reference and another group."
 # Even a rare kind of pair gets this many, so that its variance can be estimated.
@@ -18,28 +20,34 @@ _FEWEST_PAIRS = 20
 
 @dataclass(frozen=True)
 class GapRows:
-    """The rows behind one gap.
+    """The people behind one gap. Each side's loadings, times their rows' mass, add up to 1.
 
-    ``value`` gives an outcome for each of the four confusion codes. Its mean over
-    ``reference_rows`` minus its mean over ``rows`` is the gap.
+    A row's outcome is its score or, for a rate, the entry of ``value`` for its confusion code. The
+    ``reference``'s mean outcome minus the ``group``'s is the gap.
     """
 
-    rows: Ints
-    reference_rows: Ints
-    value: Floats
+    group: Members
+    reference: Members
+    value: Floats | None
+
+
+def can_be_explained(criterion: Criterion) -> bool:
+    return criterion.kind == "rate" or criterion.name == "mean_score_parity"
 
 
 def plan_gaps(measured: Measurement, reference: Any) -> tuple[Table, list[GapRows], list[Caveat]]:
     """Every compared group against the reference of its stratum."""
-    if not (isinstance(measured, RateMeasurement) and measured.n_compared):
+    groups = measured.groups
+    if groups is None or not measured.n_compared:
         raise ValueError(_NO_GAP)
-    subgroups = measured.subgroups
-    own, base, _ = measured.groups.against(reference)
+    subgroups = groups.subgroups
+    own, base, _ = groups.against(reference)
     if not len(own):
         raise ValueError(_NO_GAP)
-    table = _gap_table(measured, own, base, reference, measured.check.options.alpha)
-    finder = _RowFinder(measured)
-    gaps = list(map(finder.gap, subgroups.compared[own], subgroups.compared[base]))
+    table = _gap_table(groups, own, base, reference, measured.check.options.alpha)
+    gaps = list(
+        map(partial(_gap_rows, measured), subgroups.compared[own], subgroups.compared[base])
+    )
 
     strata = dict.fromkeys(subgroups.stratum_names()[subgroups.compared])
     explained = set(table["stratum"])
@@ -51,18 +59,17 @@ def plan_gaps(measured: Measurement, reference: Any) -> tuple[Table, list[GapRow
 
 
 def _gap_table(
-    measured: RateMeasurement, own: Ints, base: Ints, reference: Any, alpha: float
+    groups: ComparedGroups, own: Ints, base: Ints, reference: Any, alpha: float
 ) -> Table:
     """``own`` and ``base`` are positions among the compared subgroups."""
-    groups = measured.groups
-    subgroups = measured.subgroups
+    subgroups = groups.subgroups
     pvalues = groups.estimates.equality_pvalues(own, base)
     # A reference that is chosen for its rate could have been any group, so every pair counts.
     family = groups.equality_pvalues if is_by_value(reference) else pvalues
     limits = groups.estimates.pair_intervals(base, own, alpha / len(family))
 
     names = subgroups.groups.name_array()[subgroups.groups.codes[subgroups.compared]]
-    rate = subgroups.mass.rate[subgroups.compared]
+    rate = groups.estimates.value
     return {
         "stratum": subgroups.stratum_names()[subgroups.compared[own]],
         "group": names[own],
@@ -77,50 +84,38 @@ def _gap_table(
     }
 
 
-class _RowFinder:
-    """Finds subgroups' rows, having sorted all rows by control value and group once."""
+def _gap_rows(measured: Measurement, subgroup: int, base: int) -> GapRows:
+    groups = measured.groups
+    assert groups is not None
+    criterion = measured.check.criterion
+    code = measured.codes
+    design = measured.data.design
+    mass = np.ones(len(code)) if design.mass is None else design.mass
+    is_counted = np.ones(4, dtype=bool)
+    if isinstance(criterion, RateCriterion):
+        is_counted = list(criterion.conditions.values())[groups.subgroups.condition[base]].mask
 
-    def __init__(self, measured: RateMeasurement) -> None:
-        data = measured.data
-        code = measured.codes
-        self.subgroups = measured.subgroups
-        self.criterion = measured.criterion
-        self.code = code
-        self.mass = np.ones(len(code)) if data.design.mass is None else data.design.mass
-        self.n_groups = len(data.group_names)
-        key = data.groups.codes.astype(np.intp)
-        if data.controls:
-            key += data.controls.codes.astype(np.intp) * self.n_groups
-        self.order = np.argsort(key, kind="stable")
-        self.sorted_key = key[self.order]
-
-    def gap(self, subgroup: int, base: int) -> GapRows:
-        conditions = list(self.criterion.conditions.values())
-        is_counted = conditions[self.subgroups.condition[base]].mask
-        rows = self._rows(subgroup, is_counted)
-        base_rows = self._rows(base, is_counted)
-
-        # A rate is N / D, the mean of (counted and event) over the mean of (counted). With r and D
-        # midway between the two sides, the difference of the rates is exactly the difference of
-        # (N - r * counted) / D. For most criteria every row is counted.
-        counted_shares = [
-            np.average(is_counted[self.code[side]], weights=self.mass[side])
-            for side in (rows, base_rows)
-        ]
-        midway = self.subgroups.mass.rate[[subgroup, base]].mean()
-        value = np.where(is_counted, self.criterion.event.mask - midway, 0)
-        return GapRows(rows, base_rows, value / np.mean(counted_shares))
-
-    def _rows(self, subgroup: int, is_counted: Bools) -> Ints:
-        """The rows that could be in the subgroup's denominator, under either decision."""
-        control = int(self.subgroups.control_codes[subgroup])
-        key = control * self.n_groups + int(self.subgroups.groups.codes[subgroup])
-        start, stop = np.searchsorted(self.sorted_key, [key, key + 1])
-        rows = self.order[start:stop]
+    def side(at: int) -> Members:
+        """Keep the rows that could be in the denominator, under either decision."""
+        members = measured.members(at)
         # A confusion code is twice the true class, plus the decision.
         is_class_counted = is_counted.reshape(2, 2).any(axis=1)
-        true_class = self.code[rows] // 2
-        return np.asarray(rows[is_class_counted[true_class] & (self.mass[rows] > 0)])
+        is_kept = is_class_counted[code[members.rows] // 2] & (mass[members.rows] > 0)
+        rows = members.rows[is_kept]
+        loading = members.loading[is_kept]
+        return Members(rows, loading / (mass[rows] @ loading), members.chance[is_kept])
+
+    sides = side(subgroup), side(base)
+    if not isinstance(criterion, RateCriterion):
+        return GapRows(*sides, None)
+
+    # A rate is N / D, the mean of (counted and event) over the mean of (counted). With r and D
+    # midway between the two sides, the difference of the rates is exactly the difference of
+    # (N - r * counted) / D. For most criteria every row is counted.
+    counted_shares = [(mass[s.rows] * s.loading) @ is_counted[code[s.rows]] for s in sides]
+    midway = groups.all_estimates.value[[subgroup, base]].mean()
+    value = np.where(is_counted, criterion.event.mask - midway, 0)
+    return GapRows(*sides, value / np.mean(counted_shares))
 
 
 @dataclass(frozen=True)
@@ -155,34 +150,38 @@ def draw_pairs(
     """
     mass = np.ones(len(code)) if design.mass is None else design.mass
 
-    def by_code(rows: Ints) -> list[tuple[Ints, float]]:
-        """The rows with each code, and their share of these rows."""
-        parts = [rows[code[rows] == each] for each in np.unique(code[rows])]
-        return [(part, float(mass[part].sum() / mass[rows].sum())) for part in parts]
+    def by_code(side: Members) -> list[tuple[Ints, Floats, float]]:
+        """List the rows with each code, how often each is to be drawn, and their share."""
+        own_mass = mass[side.rows]
+        masks = [code[side.rows] == each for each in np.unique(code[side.rows])]
+        return [
+            (side.rows[at], (own_mass * side.chance)[at], float(own_mass[at] @ side.loading[at]))
+            for at in masks
+        ]
 
-    def draw(rows: Ints, count: int) -> DrawnPeople:
-        row, depth = _systematic_sample(rows, mass, count, rng)
+    def draw(rows: Ints, frequency: Floats, count: int) -> DrawnPeople:
+        position, depth = _systematic_sample(frequency, count, rng)
+        row = rows[position]
         n_people = 1 if design.counts is None else design.counts[row]
         return DrawnPeople(row, (depth * n_people).astype(np.int64), int(code[rows[0]]))
 
     kinds = []
-    of_reference = by_code(gap.reference_rows)
-    for own_rows, own_share in by_code(gap.rows):
-        for other_rows, other_share in of_reference:
+    of_reference = by_code(gap.reference)
+    for own_rows, own_frequency, own_share in by_code(gap.group):
+        for other_rows, other_frequency, other_share in of_reference:
             share = own_share * other_share
-            count = max(round(share * n_pairs), _FEWEST_PAIRS)
-            kinds.append(PairsOfKind(draw(own_rows, count), draw(other_rows, count), share))
+            count = max(round(min(abs(share), 1) * n_pairs), _FEWEST_PAIRS)
+            own = draw(own_rows, own_frequency, count)
+            kinds.append(PairsOfKind(own, draw(other_rows, other_frequency, count), share))
     return kinds
 
 
-def _systematic_sample(
-    rows: Ints, mass: Floats, count: int, rng: np.random.Generator
-) -> tuple[Ints, Floats]:
-    """Rows as nearly in proportion to their mass as can be, and how far into each the draw fell."""
-    rows = rng.permutation(rows)
-    ends = np.cumsum(mass[rows])
+def _systematic_sample(mass: Floats, count: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """Draw positions as nearly in proportion to their mass as can be, and say how far into each."""
+    order = rng.permutation(len(mass))
+    ends = np.cumsum(mass[order])
     marks = (np.arange(count) + rng.random()) / count * ends[-1]
     marks = rng.permutation(marks)
     position = np.searchsorted(ends[:-1], marks, side="right")
-    depth = 1 - (ends[position] - marks) / mass[rows[position]]
-    return rows[position], np.clip(depth, 0, 1)
+    depth = 1 - (ends[position] - marks) / mass[order[position]]
+    return order[position], np.clip(depth, 0, 1)

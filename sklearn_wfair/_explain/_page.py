@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sklearn_wfair._explain._format import StoredGap, open_explanation
+from sklearn_wfair._explain._format import StoredGap, explained_criterion, open_explanation
 from sklearn_wfair._explain._plot import GapFeatures, gap_panel, widest_gaps
 from sklearn_wfair._rendering import (
     Document,
@@ -17,12 +17,12 @@ from sklearn_wfair._rendering import (
     number,
     rows_of,
 )
-from sklearn_wfair.criteria import RateCriterion, rate_criterion, read_criterion
+from sklearn_wfair.criteria import GroupCriterion
 
 _MOST_GAPS = 6
 _MOST_FEATURES = 6
 _READING = (
-    "A positive contribution lowers the group's rate against the reference's. This describes the "
+    "A positive contribution lowers the group's value against the reference's. This describes the "
     "model, not the causes of the gap."
 )
 _ERRORS = (
@@ -33,7 +33,7 @@ _ERRORS = (
 
 def explanation_document(stored: Summary) -> Document:
     explanation = open_explanation(stored)
-    criterion = rate_criterion(read_criterion(explanation["criterion"]), "An explanation")
+    criterion = explained_criterion(explanation["criterion"])
     alpha = explanation["alpha"]
     gaps = rows_of(explanation["gaps"])
     is_clear = [number(gap["pvalue"]) <= alpha for gap in gaps]
@@ -62,12 +62,12 @@ def explanation_document(stored: Summary) -> Document:
     if any(is_clear):
         finding = f"The widest is for {shown[0].group}{_where(shown[0])}."
     rates = in_words(criterion.measures)
-    decision = display_name(explanation["pos_label"])
+    of_decision = f" for the decision {display_name(explanation['pos_label'])}"
     if cutoff := explanation["cutoff"]:
-        decision += f" ({cutoff_in_words(cutoff, explanation['pos_label'])})"
+        of_decision += f" ({cutoff_in_words(cutoff, explanation['pos_label'])})"
     return Document(
         title=f"Features that carry the gap in {criterion.title}",
-        scope=f"Compared: each group's {rates} for the decision {decision}.",
+        scope=f"Compared: each group's {rates}{'' if criterion.needs_scores else of_decision}.",
         headline=headline,
         finding=finding,
         sections=sections,
@@ -81,7 +81,7 @@ def _where(each: GapFeatures) -> str:
     return "" if each.stratum == "all" else f" ({each.stratum})"
 
 
-def _size(each: GapFeatures, gap: StoredGap, criterion: RateCriterion, alpha: float) -> str:
+def _size(each: GapFeatures, gap: StoredGap, criterion: GroupCriterion, alpha: float) -> str:
     return (
         f"The {criterion.measure_in(each.stratum)}{_where(each)} is {gap['rate']:.3f} for "
         f"{each.group} and {gap['reference_rate']:.3f} for {display_name(gap['reference'])}, a gap "

@@ -173,4 +173,4 @@ def _draw(features: GapFeatures, labels: list[str], title: str, ax: Any) -> None
     )
     ax.axvline(0, color=INK, linewidth=0.8)
     label_rows(ax, labels)
-    finish(ax, title, "Contribution to the gap in rates")
+    finish(ax, title, "Contribution to the gap")

@@ -1,6 +1,6 @@
 """Shapley values of the difference between two sets of rows, estimated from random pairs.
 
-Each row has an outcome: the entry of ``value`` for its confusion code. Take a row of the group and
+Each row has an outcome: its score, or a value for its confusion code. Take a row of the group and
 a row of the reference, and replace the first's features by the second's in a random order. Each
 change of outcome is credited to the feature just replaced. The credits of a pair add up to the
 difference of its two outcomes, so their means add up to the difference of the mean outcomes.
@@ -26,19 +26,22 @@ from sklearn_wfair._typing import Floats, Ints
 
 # The true class and the group.
 N_EXTRA_PLAYERS = 2
+_SCORE_ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
 class PairBatch:
     """Some pairs with their data: all the group's rows, then the reference's in the same order.
 
-    ``groups`` is None unless ``predict`` needs them. ``value`` has shape (4,).
+    ``groups`` is None unless ``predict`` needs them. ``value`` has the outcome for each confusion
+    code, and is None if the outcome is the score.
     """
 
     X: Any
     code: Ints
     groups: list[Column] | None
-    value: Floats
+    outcome: Floats
+    value: Floats | None
     seed: int
 
 
@@ -46,7 +49,7 @@ def credit_pairs(decide: Decider, batch: PairBatch) -> tuple[Any, int]:
     """The credits as a sparse matrix of shape (pairs, players).
 
     The players are X's columns, then the true class, then the group. The second result counts the
-    rows for which ``predict`` did not repeat its earlier decision.
+    rows for which ``predict`` did not repeat its earlier outcome.
     """
     features = read_features(batch.X)
     n_columns = features.n_columns
@@ -62,8 +65,8 @@ def credit_pairs(decide: Decider, batch: PairBatch) -> tuple[Any, int]:
     extra = sparse.csr_array(np.column_stack([class_differs, group_differs]))
     pair, player = sparse.hstack([features.differing(first, second), extra], format="csr").nonzero()
     if len(pair) == 0:
-        n_unrepeated = np.count_nonzero(batch.code[first] != batch.code[second])
-        return sparse.csr_array(shape), int(n_unrepeated)
+        n_unrepeated = _n_different(batch.outcome[first], batch.outcome[second])
+        return sparse.csr_array(shape), n_unrepeated
     order = np.lexsort((np.random.default_rng(batch.seed).random(len(pair)), pair))
     pair = pair[order]
     player = player[order]
@@ -75,22 +78,28 @@ def credit_pairs(decide: Decider, batch: PairBatch) -> tuple[Any, int]:
     group_row = np.where(is_group_replaced, second[pair], first[pair])
     mixed = features.mix(first[pair], second[pair], replaced[:, :n_columns])
     groups = [column.take(group_row) for column in batch.groups or ()]
-    selected = decide.selects(mixed, groups, batch.seed)
-    code = 2 * true_class[class_row] + selected
+    if batch.value is None:
+        outcome = decide.scores(mixed, groups, batch.seed).astype(np.float64)
+    else:
+        outcome = batch.value[2 * true_class[class_row] + decide.selects(mixed, groups, batch.seed)]
 
-    # The last step of a pair reaches the reference row, whose code is already known.
+    # The last step of a pair reaches the reference row, whose outcome is already known.
     is_last = np.append(pair[1:] != pair[:-1], True)
-    known = batch.code[second[pair[is_last]]]
-    n_unrepeated = np.count_nonzero(code[is_last] != known)
-    code[is_last] = known
+    known = batch.outcome[second[pair[is_last]]]
+    n_unrepeated = _n_different(outcome[is_last], known)
+    outcome[is_last] = known
 
     # A step's credit is the change of outcome since the step before, or since the group's row.
     is_first = np.roll(is_last, 1)
-    code_before = np.where(is_first, batch.code[first[pair]], np.roll(code, 1))
-    credit = batch.value[code] - batch.value[code_before]
+    credit = outcome - np.where(is_first, batch.outcome[first[pair]], np.roll(outcome, 1))
     credits = sparse.csr_array((credit, (pair, player)), shape)
     credits.eliminate_zeros()
-    return credits, int(n_unrepeated)
+    return credits, n_unrepeated
+
+
+def _n_different(outcome: Floats, known: Floats) -> int:
+    """A score in single precision may be rounded differently in another batch."""
+    return int(np.count_nonzero(np.abs(outcome - known) > _SCORE_ROUNDING * np.abs(known).max()))
 
 
 def _replaced_so_far(pair: Ints, player: Ints, n_players: int) -> Any:

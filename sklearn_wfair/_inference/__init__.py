@@ -25,11 +25,16 @@ from sklearn_wfair._inference._rate_test import rate_pvalue as rate_pvalue
 from sklearn_wfair._inference._score_test import UNCORRECTED as UNCORRECTED
 from sklearn_wfair._inference._score_test import excess_z_score as excess_z_score
 from sklearn_wfair._inference._score_test import slack_z_score as slack_z_score
+from sklearn_wfair._inference._scores import BAND_NAMES as BAND_NAMES
 from sklearn_wfair._inference._scores import Influence as Influence
+from sklearn_wfair._inference._scores import RowsInBands as RowsInBands
+from sklearn_wfair._inference._scores import absolute_error_estimates as absolute_error_estimates
+from sklearn_wfair._inference._scores import absolute_error_influence as absolute_error_influence
 from sklearn_wfair._inference._scores import are_decisions as are_decisions
 from sklearn_wfair._inference._scores import are_probabilities as are_probabilities
 from sklearn_wfair._inference._scores import auc_estimates as auc_estimates
 from sklearn_wfair._inference._scores import auc_influence as auc_influence
+from sklearn_wfair._inference._scores import banded_ratio_estimates as banded_ratio_estimates
 from sklearn_wfair._inference._scores import cutoff_estimates as cutoff_estimates
 from sklearn_wfair._inference._scores import event_rates as event_rates
 from sklearn_wfair._inference._scores import mean_estimates as mean_estimates

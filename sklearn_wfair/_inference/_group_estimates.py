@@ -146,6 +146,13 @@ class GroupEstimates(ABC):
                 total += ndtr(-largest - width / error).sum()
         return PValue(float(np.clip(total, SMALLEST_PVALUE, 1)))
 
+    def chance_of_breach(self, window: Window, high: Ints, low: Ints) -> Floats:
+        """Give each contrast's p-value for ``Claim.WITHIN``, if a rule was fitted to these rows.
+
+        Such a rule may be at its limit everywhere at once, so these p-values must be added up.
+        """
+        return np.asarray(ndtr(self.excess_z(window, high, low, Claim.WITHIN)))
+
     def is_settled_by_rows(self, window: Window, high: Ints, low: Ints) -> Bools:
         """Whether more rows like these would in the end give each contrast a verdict."""
         return np.ones(len(high), dtype=bool)

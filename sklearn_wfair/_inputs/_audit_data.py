@@ -14,7 +14,7 @@ from sklearn_wfair._inputs._design import read_design
 from sklearn_wfair._inputs._features import ColumnNames
 from sklearn_wfair._inputs._groups import Grouping, Memberships, read_grouping
 from sklearn_wfair._inputs._labels import MISSING_VALUES, Labels
-from sklearn_wfair._typing import Array, Bools, Ints
+from sklearn_wfair._typing import TINY, Array, Bools, Floats, Ints
 from sklearn_wfair.exceptions import FairnessWarning
 
 MAX_GROUPS = 1_000
@@ -81,6 +81,13 @@ class AuditData:
     @property
     def has_probabilities(self) -> bool:
         return isinstance(self.sensitive, Memberships)
+
+    def group_means(self, values: Array) -> Floats:
+        """Give each group's weighted mean of a value for each row."""
+        assert not isinstance(self.sensitive, np.ndarray)
+        mass = self.design.mass
+        totals = self.sensitive.sizes(values if mass is None else mass * values)
+        return np.asarray(totals / np.maximum(self.sensitive.sizes(mass), TINY))
 
     def take(self, rows: Ints | Bools) -> "AuditData":
         """Keep these rows. Groups that lose all theirs stay named, so that a note can say so."""

@@ -80,6 +80,8 @@ def read_outcomes(y: Any, argument: str, *, are_amounts: bool | None) -> Labels:
     if are_amounts is False:
         return read_labels(y, argument)
     column = one_column(y, argument).cleaned()
+    if column.stored.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported in {argument}.")
     amounts = as_floats(column.values) if are_amounts or column.codes is None else None
     if amounts is None and are_amounts:
         raise ValueError(f"A regressor's {argument} must hold numbers.")

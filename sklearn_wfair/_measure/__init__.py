@@ -5,6 +5,7 @@ from sklearn_wfair._measure._compared_groups import ComparedGroups as ComparedGr
 from sklearn_wfair._measure._coverage import MOST_PEOPLE as MOST_PEOPLE
 from sklearn_wfair._measure._coverage import NO_APPROVAL as NO_APPROVAL
 from sklearn_wfair._measure._measurement import Measurement as Measurement
+from sklearn_wfair._measure._measurement import Members as Members
 from sklearn_wfair._measure._measurement import ProjectedSample as ProjectedSample
 from sklearn_wfair._measure._missing import missing_label_caveats as missing_label_caveats
 from sklearn_wfair._measure._model_predictions import Decider as Decider

@@ -35,12 +35,14 @@ class ComparedGroups:
     """``all_estimates`` has a value for every subgroup.
 
     Everything else is about the compared subgroups alone, and positions are among those.
-    ``higher_is_worse`` says which group of a failing pair is the disadvantaged one.
+    ``higher_is_worse`` says which group of a failing pair is the disadvantaged one. Without
+    ``has_direction`` that is unknown, and both answer for the pair.
     """
 
     subgroups: Subgroups
     all_estimates: GroupEstimates
     higher_is_worse: bool = False
+    has_direction: bool = True
 
     @cached_property
     def estimates(self) -> GroupEstimates:

@@ -29,7 +29,8 @@ from sklearn_wfair._measure._coverage import (
 from sklearn_wfair._measure._missing import omitted_rows_note, selection_caveats, share_complete
 from sklearn_wfair._measure._outputs import Outputs
 from sklearn_wfair._measure._trivial import TRIVIAL_CODES, constant_caveats, limit_caveats
-from sklearn_wfair._typing import Floats, Ints, Table
+from sklearn_wfair._typing import Bools, Floats, Ints, Table
+from sklearn_wfair.criteria import confusion_codes, rate_criterion
 
 MOMENT_COLUMNS = ("stratum", "moment", "n", "value")
 
@@ -53,6 +54,19 @@ class ProjectedSample:
         # A view of one number, so that an absent projection takes no memory.
         shares = np.broadcast_to(np.nan, n_rows)
         return cls(shares, cost, fair_rate=np.full(n_subgroups, np.nan))
+
+
+@dataclass(frozen=True)
+class Members:
+    """The complete ``rows`` that may be of one group, in one value of any controls.
+
+    ``loading`` is proportional to what a unit of each one's weight adds to the group's mean. It is
+    1 where the group is recorded, and may be negative where it is estimated. ``chance`` never is.
+    """
+
+    rows: Ints
+    loading: Floats
+    chance: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +181,34 @@ class Measurement:
         """
         return None
 
+    def members(self, subgroup: int) -> Members:
+        assert self.groups is not None
+        subgroups = self.groups.subgroups
+        n_groups = len(subgroups.groups.names)
+        key = int(subgroups.control_codes[subgroup]) * n_groups + int(
+            subgroups.groups.codes[subgroup]
+        )
+        order, sorted_key = self._rows_by_group
+        start, stop = sorted_key.searchsorted([key, key + 1])
+        ones = np.ones(stop - start)
+        return Members(order[start:stop], ones, ones)
+
+    @cached_property
+    def codes(self) -> Ints:
+        """Each complete row's confusion code; 0 under a criterion on scores."""
+        if self.check.criterion.needs_scores:
+            return np.zeros(len(self.data.complete), dtype=np.intp)
+        return confusion_codes(self.complete_outputs.selected, positive_rows(self.check))
+
+    @cached_property
+    def _rows_by_group(self) -> tuple[Ints, Ints]:
+        data = self.data
+        key = data.groups.codes.astype(np.intp)
+        if data.controls:
+            key += data.controls.codes.astype(np.intp) * len(data.group_names)
+        order = np.argsort(key.astype(np.min_scalar_type(key.max())), kind="stable")
+        return order, key[order]
+
     @cached_property
     def _share_complete(self) -> float:
         return share_complete(self.outputs, self.check.data, self.check.criterion)
@@ -211,3 +253,10 @@ class Measurement:
         if labels and labels.missing.any():
             return undefined("No row has both a known group and a label.")
         return undefined("No row has a known group.")
+
+
+def positive_rows(check: Check) -> Bools | None:
+    """Which complete rows are truly positive, if a rate criterion needs to know."""
+    criterion = rate_criterion(check.criterion, "Counting decisions")
+    labels = check.data.completed.labels if criterion.needs_labels else None
+    return criterion.positive_rows(labels.equal_to(check.pos_label) if labels else None)

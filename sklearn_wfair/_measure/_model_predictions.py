@@ -288,6 +288,9 @@ class Decider:
     def selects(self, X: Any, groups: list[Column], seed: int) -> Bools:
         return read_decisions(self.view(groups, seed), X).equal_to(self.pos_label)
 
+    def scores(self, X: Any, groups: list[Column], seed: int) -> Array:
+        return read_scores(with_groups(self.estimator, groups, seed), X, self.pos_label)
+
 
 def fixed_column_caveats(fixed: dict[int, Hashable]) -> list[Caveat]:
     names = listing([repr(name) for name in fixed.values()])

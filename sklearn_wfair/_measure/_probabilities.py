@@ -12,11 +12,10 @@ from sklearn_wfair._inputs import Grouping, Memberships, plain_name
 from sklearn_wfair._measure._compared_groups import ComparedGroups
 from sklearn_wfair._measure._coverage import groups_without_value
 from sklearn_wfair._measure._measurement import Measurement
-from sklearn_wfair._measure._rates import positive_rows
 from sklearn_wfair._measure._references import find_group
 from sklearn_wfair._measure._subgroups import Subgroups
 from sklearn_wfair._typing import Array, Floats, Ints
-from sklearn_wfair.criteria import confusion_codes, rate_criterion
+from sklearn_wfair.criteria import rate_criterion
 from sklearn_wfair.exceptions import FairnessWarning
 
 # Each subgroup has a column of influence with an entry for every row.
@@ -59,7 +58,7 @@ class ProbabilityMeasurement(Measurement):
         _refuse_uninformative(probabilities, design.mass, memberships, present)
 
         # A part is one of the criterion's conditions, within one group of any definite attribute.
-        code = confusion_codes(self.complete_outputs.selected, positive_rows(check))
+        code = self.codes
         has_event = criterion.event.mask[code]
         blocks = memberships.blocks
         n_subgroups = len(criterion.conditions) * len(blocks) * len(present)

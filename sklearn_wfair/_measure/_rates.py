@@ -15,13 +15,12 @@ from sklearn_wfair._inference import (
     rate_limits,
     rate_pvalue,
 )
-from sklearn_wfair._measure._check import Check
 from sklearn_wfair._measure._compared_groups import ComparedGroups
-from sklearn_wfair._measure._measurement import Measurement, ProjectedSample
+from sklearn_wfair._measure._measurement import Measurement, ProjectedSample, positive_rows
 from sklearn_wfair._measure._rate_projection import RateRows
 from sklearn_wfair._measure._subgroups import ConfusionTable, Subgroups
-from sklearn_wfair._typing import Bools, Floats, Ints
-from sklearn_wfair.criteria import RateCriterion, confusion_codes, rate_criterion
+from sklearn_wfair._typing import Floats
+from sklearn_wfair.criteria import RateCriterion, rate_criterion
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +40,6 @@ class RateMeasurement(Measurement):
         )
         subgroups, cell = Subgroups.from_table(table, self.check, self.criterion)
         return RateRows(self.criterion, table, subgroups, cell, outputs.distance, data.design.mass)
-
-    @cached_property
-    def codes(self) -> Ints:
-        """Each complete row's confusion code."""
-        return confusion_codes(self.complete_outputs.selected, positive_rows(self.check))
 
     @property
     def subgroups(self) -> Subgroups:
@@ -104,10 +98,3 @@ class RateMeasurement(Measurement):
             n_resamples=options.n_resamples,
             rng=np.random.default_rng(options.seed),
         )
-
-
-def positive_rows(check: Check) -> Bools | None:
-    """Which complete rows are truly positive, if a rate criterion needs to know."""
-    criterion = rate_criterion(check.criterion, "Counting decisions")
-    labels = check.data.completed.labels if criterion.needs_labels else None
-    return criterion.positive_rows(labels.equal_to(check.pos_label) if labels else None)

@@ -9,11 +9,13 @@ from scipy import sparse
 
 from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._estimates import ScoredRows, Strata
+from sklearn_wfair._inference import BAND_NAMES, RowsInBands
+from sklearn_wfair._inputs import Grouping
 from sklearn_wfair._measure._compared_groups import ComparedGroups
 from sklearn_wfair._measure._coverage import groups_without_value
 from sklearn_wfair._measure._measurement import Measurement, ProjectedSample
 from sklearn_wfair._measure._subgroups import ConfusionTable, Subgroups
-from sklearn_wfair._typing import Floats
+from sklearn_wfair._typing import Floats, Ints
 from sklearn_wfair.criteria import RATE_CRITERIA, SCORE_CRITERIA, ScoreCriterion
 from sklearn_wfair.exceptions import FairnessWarning
 
@@ -67,7 +69,11 @@ class ScoreMeasurement(Measurement):
     def groups(self) -> ComparedGroups:
         subgroups, rows = self._sorted
         estimates = self.criterion.estimate(rows, self.check.window)
-        return ComparedGroups(replace(subgroups, has_value=~np.isnan(estimates.value)), estimates)
+        subgroups = replace(subgroups, has_value=~np.isnan(estimates.value))
+        criterion = self.criterion
+        return ComparedGroups(
+            subgroups, estimates, criterion.higher_is_worse, criterion.has_direction
+        )
 
     def project(self, distance: Floats | None = None, solver: str | None = None) -> ProjectedSample:
         absent = self.no_projection
@@ -88,6 +94,39 @@ class ScoreMeasurement(Measurement):
         layout = self.criterion.influence(rows)[1], rows.subgroup, np.append(0, np.cumsum(is_used))
         by_subgroup = sparse.csr_array(layout, (len(is_used), rows.n_subgroups))
         return by_subgroup[:, self.groups.subgroups.compared]
+
+    def in_bands(self) -> tuple["ScoreMeasurement", Ints]:
+        """Measure the ratio overall and in each band of scores, each as a stratum of its own.
+
+        A row is in several strata, so this also gives the complete row that each of them repeats.
+        """
+        data = self.data
+        subgroups = self.groups.subgroups
+        bands = RowsInBands.of(self.scored)
+        stratum_names = subgroups.stratum_names()
+        names = list(stratum_names[subgroups.people.first])
+        part = len(names) + bands.block[bands.member] * len(BAND_NAMES) + bands.band
+        for block in range(bands.block.max() + 1):
+            own = bands.subgroup[bands.block == block]
+            where = [stratum_names[own[0]]] if data.controls else []
+            if bands.partner_slot.any():
+                where += [str(subgroups.groups.names[at]) for at in subgroups.groups.codes[own]]
+            names += [", ".join([band, *where]) for band in BAND_NAMES]
+        part = np.append(subgroups.people.stratum[self.scored.subgroup], part)
+
+        n_rows = len(data.complete)
+        row = np.arange(n_rows) if data.design.mass is None else np.flatnonzero(data.design.mass)
+        row = np.append(row, row[bands.row])
+        is_kept = self.check.is_large_enough[data.groups.codes[row]]
+        row = row[is_kept]
+        controls = Grouping(part[is_kept], names)
+        check = replace(
+            self.check,
+            criterion=SCORE_CRITERIA["mean_calibration_parity"],
+            data=replace(data.take(row), controls=controls, control_names=("scores",)),
+            options=replace(self.check.options, min_group_size=None),
+        )
+        return ScoreMeasurement(check, self.complete_outputs.take(row)), row
 
     def _own_caveats(self) -> list[Caveat]:
         subgroups = self.groups.subgroups

@@ -153,7 +153,7 @@ def _trained_part(estimator: Any, seed: int) -> tuple[Any, Any]:
     """
     parts = unwrap(estimator)
     steps = list(parts.steps)
-    while hasattr(parts.model, "_repaired_at"):
+    while hasattr(parts.model, "_is_repair"):
         parts = unwrap(parts.model.estimator_)
         steps += parts.steps
     trained = make_pipeline(*steps, parts.model)

@@ -9,6 +9,7 @@ from sklearn_wfair._model._delegation import FIT_REQUESTS as FIT_REQUESTS
 from sklearn_wfair._model._delegation import GROUPS_REQUEST as GROUPS_REQUEST
 from sklearn_wfair._model._delegation import DelegatingClassifier as DelegatingClassifier
 from sklearn_wfair._model._delegation import MetaClassifier as MetaClassifier
+from sklearn_wfair._model._delegation import MetaEstimator as MetaEstimator
 from sklearn_wfair._model._inputs import ROW_METADATA as ROW_METADATA
 from sklearn_wfair._model._inputs import ModelInputs as ModelInputs
 from sklearn_wfair._model._inputs import check_sensitive_columns as check_sensitive_columns

@@ -14,8 +14,8 @@ FIT_REQUESTS = dict.fromkeys(ROW_METADATA, True)
 GROUPS_REQUEST = {"sensitive_features": True}
 
 
-class MetaClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
-    """Shares the classes, features and tags of the classifier in the attribute ``_fitted_name``."""
+class MetaEstimator(MetaEstimatorMixin):
+    """Shares the features and tags of the model in the attribute ``_fitted_name``."""
 
     _fitted_name: ClassVar[str]
 
@@ -33,11 +33,6 @@ class MetaClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             delattr(self, name)
 
     @property
-    def classes_(self) -> Any:
-        """The classifier's classes."""
-        return self._wrapped_classifier().classes_
-
-    @property
     def n_features_in_(self) -> Any:
         """The number of features that the classifier takes."""
         return self._wrapped_classifier().n_features_in_
@@ -49,20 +44,32 @@ class MetaClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
+        if tags.classifier_tags:
+            tags.classifier_tags.multi_class = False
         if hasattr(self._unfitted_classifier(), "__sklearn_tags__"):
             inner = get_tags(self._unfitted_classifier())
             for name in ("sparse", "allow_nan", "positive_only", "pairwise"):
                 setattr(tags.input_tags, name, getattr(inner.input_tags, name))
-            if inner.classifier_tags:
+            if inner.classifier_tags and tags.classifier_tags:
                 tags.classifier_tags.poor_score = inner.classifier_tags.poor_score
+            if inner.regressor_tags and tags.regressor_tags:
+                tags.regressor_tags.poor_score = inner.regressor_tags.poor_score
+                tags.target_tags.positive_only = inner.target_tags.positive_only
         return tags
+
+
+class MetaClassifier(MetaEstimator, ClassifierMixin, BaseEstimator):
+    @property
+    def classes_(self) -> Any:
+        """The classifier's classes."""
+        return self._wrapped_classifier().classes_
 
 
 class DelegatingClassifier(MetaClassifier, ClassifierWrapper):
     """Sends every prediction to that classifier, unchanged."""
 
     __metadata_request__predict = GROUPS_REQUEST
+    __metadata_request__predict_proba = GROUPS_REQUEST
     __metadata_request__decision_function = GROUPS_REQUEST
     __metadata_request__score = GROUPS_REQUEST
 

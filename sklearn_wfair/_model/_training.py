@@ -15,20 +15,20 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.validation import has_fit_parameter
 
 from sklearn_wfair._caveats import Caveat
-from sklearn_wfair._inputs import OMIT_ADVICE, Labels, is_mapping, n_rows, read_labels, take_rows
+from sklearn_wfair._inputs import OMIT_ADVICE, Labels, is_mapping, n_rows, read_outcomes, take_rows
 from sklearn_wfair._model._inputs import ModelInputs, missing_groups_error
 from sklearn_wfair._model._partition import Partition
-from sklearn_wfair._model._prefit import is_prefit
+from sklearn_wfair._model._prefit import is_prefit, is_regression_model
 from sklearn_wfair._sklearn import given
 from sklearn_wfair._typing import Ints
 from sklearn_wfair.exceptions import FairnessWarning
 
 
-def training_labels(y: Any, nan_policy: str) -> tuple[Any, Labels]:
+def training_labels(y: Any, nan_policy: str, are_amounts: bool = False) -> tuple[Any, Labels]:
     """The target in a form that a classifier takes, and its codes."""
     if y is None:
-        raise ValueError("Training a classifier requires y to be passed, but the target y is None.")
-    labels = read_labels(y, "y")
+        raise ValueError("Training a model requires y to be passed, but the target y is None.")
+    labels = read_outcomes(y, "y", are_amounts=are_amounts)
     if nan_policy == "raise":
         labels.refuse_missing(f" Training needs them.{OMIT_ADVICE}")
     if labels.missing.any() or labels.caveats:
@@ -65,7 +65,7 @@ def use_or_train(
         if inputs is None:
             raise missing_groups_error("pass sensitive_features to fit")
         return Trained(owner.estimator)
-    y, labels = training_labels(y, owner.nan_policy)
+    y, labels = training_labels(y, owner.nan_policy, is_regression_model(owner.estimator))
     params = _route_fit_params(owner, metadata, params)
     if inputs is None:
         return Trained(train_on(owner.estimator, X, y, params, np.flatnonzero(~labels.missing)))
@@ -78,7 +78,7 @@ def use_or_train(
         }
     elif partition.train_counts is not None:
         rows = np.repeat(rows, partition.train_counts)
-    text = f"The classifier was trained on {partition.n_trained:,} rows that the audit leaves out."
+    text = f"The model was trained on {partition.n_trained:,} rows that the audit leaves out."
     caveats = Caveat(text), *weight_caveats(metadata, params)
     return Trained(train_on(owner.estimator, X, y, params, rows), partition, caveats)
 

@@ -7,10 +7,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
 from sklearn_wfair._inputs import Column, position_of, score_margin, take_rows
 from sklearn_wfair._model._calling import read_scores, score_methods
+from sklearn_wfair._model._prefit import is_regression_model
 from sklearn_wfair._sklearn import needs_groups, takes, unwrap
 from sklearn_wfair._typing import Array, Floats
 from sklearn_wfair.distance import protective_copy
@@ -158,6 +160,14 @@ class WithGroups(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> Any:
         return self._call("decision_function", X)
 
+    @available_if(lambda self: _has_probabilities_by_group(self.estimator))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Any:
+        return self._call("predict_proba", X)
+
+    def __sklearn_tags__(self) -> Any:
+        is_regressor = is_regression_model(self.estimator)
+        return get_tags(self.estimator) if is_regressor else super().__sklearn_tags__()
+
     def _call(self, name: str, X: Any) -> Any:
         parts = unwrap(self.estimator)
         if not parts.transparent or parts.threshold_wrapper is not None:
@@ -178,6 +188,10 @@ class WithGroups(ClassifierMixin, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
+
+
+def _has_probabilities_by_group(estimator: Any) -> bool:
+    return takes(getattr(unwrap(estimator).model, "predict_proba", None), "sensitive_features")
 
 
 def with_groups(

@@ -5,7 +5,6 @@ it is absent from the latest periods, and chance cannot explain that at its earl
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
@@ -55,7 +54,7 @@ def blind_spots(ledger: Ledger, streams: list[Stream]) -> list[Caveat]:
     return [Caveat(text, FairnessWarning, "not_testing", RulesOut.GATES) for text in reasons]
 
 
-def stopped_at(hits: Sequence[int], people: Sequence[int]) -> int | None:
+def stopped_at(hits: list[int] | Ints, people: list[int] | Ints) -> int | None:
     """Find the period from which there are no more hits, unless chance can explain that.
 
     Both arguments are running totals, by period.

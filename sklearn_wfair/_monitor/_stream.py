@@ -118,8 +118,8 @@ class Stream:
             self._checkpoints.pop()
         n_kept, detector, self.total = self._checkpoints.pop() if self._checkpoints else self._start
         self._detector = copy.deepcopy(detector)
-        running = vars(self.running).values()
-        for by_period in (self.size, self.events, self.compared, self.log_evidence, *running):
+        kept: list[list[Any]] = [self.size, self.events, self.compared, self.log_evidence]
+        for by_period in [*kept, *vars(self.running).values()]:
             del by_period[n_kept:]
         self.alarms = {key: alarm for key, alarm in self.alarms.items() if alarm.period < n_kept}
 

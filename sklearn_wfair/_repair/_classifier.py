@@ -1,62 +1,26 @@
 """The repaired classifier, as a scikit-learn estimator."""
 
-import copy
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.metrics import accuracy_score
-from sklearn.utils.validation import check_is_fitted
 
-from sklearn_wfair._caveats import Caveat, warn_about
-from sklearn_wfair._inputs import check_alignment, n_rows, read_features, take_rows
+from sklearn_wfair._caveats import warn_about
 from sklearn_wfair._measure import ModelPredictions
-from sklearn_wfair._model import (
-    GROUPS_REQUEST,
-    ROW_METADATA,
-    MetaClassifier,
-    ModelInputs,
-    Partition,
-    check_classifier,
-    check_fitted,
-    check_prefit,
-    check_sensitive_columns,
-    clone_keeping_fitted,
-    estimator_router,
-    is_pairwise,
-    is_prefit,
-    model_classes,
-    read_model_inputs,
-    take_params,
-    use_or_train,
-)
-from sklearn_wfair._options import check_count_or_share, defaults
-from sklearn_wfair._rendering import Document, ReportableEstimator
-from sklearn_wfair._repair._columns import read_feature_columns
-from sklearn_wfair._repair._fair_rule import NO_GROUPS, FairRule, only_binary
+from sklearn_wfair._model import GROUPS_REQUEST, MetaClassifier, check_classifier
+from sklearn_wfair._options import defaults
+from sklearn_wfair._repair._estimator import RepairEstimator, binary_classes, columns_read
+from sklearn_wfair._repair._fair_rule import FairRule
 from sklearn_wfair._repair._fitting import Scored, fit_rule, selected_position
-from sklearn_wfair._repair._monotone import directions_of_model, read_directions
-from sklearn_wfair._repair._page import repair_document
-from sklearn_wfair._repair._plot import RepairDisplay
-from sklearn_wfair._repair._proxy_rows import OtherRows
-from sklearn_wfair._repair._sample import CanonicalOrder, bits_of
 from sklearn_wfair._repair._scores import ScoreReader
-from sklearn_wfair._repair._settings import RepairSettings
 from sklearn_wfair._repair._table import ColumnLayout, Scorecard, Tiers
-from sklearn_wfair._sklearn import given, needs_groups
 from sklearn_wfair._typing import Array, Floats, Ints
 from sklearn_wfair.criteria import Requirement
-from sklearn_wfair.exceptions import FairnessWarning, UndefinedFairnessWarning
-
-# Whether the model reads a column is seen by exchanging its values among this many rows.
-_PROBED_ROWS = 1000
-# A score that moves by less than this share of the scores' range has only been rounded otherwise.
-_NOISE = 1e-6
 
 
-class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
+class FairThresholdClassifier(RepairEstimator, MetaClassifier):
     """Add points to a classifier's score, so that it meets requirements on new data.
 
     The points come from the dual of the fairness projection, with a margin for sampling error.
@@ -160,13 +124,7 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
     (20000,)
     """
 
-    _fitted_name = "estimator_"
-    __metadata_request__fit = {  # noqa: RUF012
-        name: True for name in ROW_METADATA if name != "control_features"
-    }
-    __metadata_request__predict = GROUPS_REQUEST
     __metadata_request__decision_function = GROUPS_REQUEST
-    __metadata_request__score = GROUPS_REQUEST
 
     def __init__(
         self,
@@ -248,33 +206,19 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
         self
         """
         self._forget_fit()
-        settings = self._check_parameters()
-        if fit_params.get("control_features") is not None:
-            raise ValueError(
-                "A repair takes no control_features. To require parity within strata, give a "
-                "requirement on the intersection, as in by=('sex', 'site')."
-            )
+        check_classifier(self.estimator)
+        settings = self._settings(changes_scores=False)
         metadata = {
             "sensitive_features": sensitive_features,
             "counts": counts,
             "survey_weight": survey_weight,
             "clusters": clusters,
         }
-        inputs = read_model_inputs(X, y, self.sensitive_columns, metadata)
-        params = given(**fit_params)
+        read = self._read_fit(X, y, metadata, fit_params, settings)
+        estimator, inputs, partition = read.estimator, read.rows, read.partition
         if inputs is None:
-            trained = use_or_train(self, X, y, None, metadata, params, settings.options.seed)
-            warn_about([Caveat(NO_GROUPS, UndefinedFairnessWarning)])
-            return self._keep_unrepaired(trained.estimator, X)
-
-        labels = inputs.rows.labels
-        if labels and len(labels.classes) > 2:
-            raise only_binary(labels.classes)
-        estimator, partition, caveats = self._own_classifier(
-            X, y, inputs, metadata, params, settings
-        )
-
-        classes = _binary_classes(estimator, inputs)
+            return self._keep_unrepaired(estimator, X)
+        classes = binary_classes(estimator, inputs)
         plan = settings.plan(inputs.rows, classes)
         position = selected_position(plan, classes, settings)
         predictions = ModelPredictions(
@@ -283,10 +227,6 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
         reader, score, cutoff, notes = ScoreReader.choose(
             estimator, X, position, settings.tiers[0][0]
         )
-        directions = read_directions(self.monotonic_cst, X)
-        if self.monotonic_cst is None and self.group_estimator is None:
-            own = directions_of_model(estimator, X)
-            directions = {column: each if position else -each for column, each in own.items()}
         scored = Scored(
             classes=classes,
             position=position,
@@ -294,20 +234,18 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
             cutoff=cutoff,
             source=reader.source,
             is_probability=reader.source != "decision_function",
-            caveats=caveats + notes,
+            caveats=read.caveats + notes,
             predictions=predictions,
-            directions=directions,
-            reads=partial(_columns_read, reader, estimator, X),
+            directions=self._directions(estimator, X, position),
+            reads=partial(columns_read, partial(reader.read, estimator), X),
         )
-        other_rows = None
-        if proxy_rows is not None:
-            other_rows = OtherRows.read(proxy_rows, X, plan, self.sensitive_columns)
+        other_rows = self._other_rows(proxy_rows, X, plan)
         fitted = fit_rule(X, plan, scored, settings, other_rows, partition)
         warn_about(fitted.caveats)
         self.calibration_indices_: Ints = fitted.calibration_rows
         self.changed_: float = fitted.figures["changed"]
         self.thresholds_ = fitted.thresholds
-        return self._keep(estimator, reader, FairRule._of(fitted.tiers, fitted.figures))
+        return self._keep_with(estimator, reader, FairRule._of(fitted.tiers, fitted.figures))
 
     def decision_function(self, X: Any, sensitive_features: Any = None) -> Floats:
         """The repaired score, which is positive exactly where ``classes_[1]`` is predicted.
@@ -323,17 +261,12 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
         -------
         ndarray of shape (n,)
         """
-        # scikit-learn's own check takes as long as a small model does to predict one row.
-        if "estimator_" not in vars(self):
-            check_is_fitted(self, "estimator_")
+        X, sensitive_features = self._new_rows(X, sensitive_features)
         card = self.rule_._card
-        X = card.layout.arranged(X)
         score = self._reader_.read(self.estimator_, X).astype(np.float64)
-        if self._uses_groups_:
-            if callable(self._sensitive_columns_):
-                sensitive_features = self._sensitive_columns_(X)
-            check_alignment(X=X, sensitive_features=sensitive_features)
-        margin = self.rule_._tiers.margin(0, score, card.rows(len(score), X, sensitive_features))
+        margin: Floats = self.rule_._tiers.margin(
+            0, score, card.rows(len(score), X, sensitive_features)
+        )
         return margin if self._reader_.position else -margin
 
     def predict(self, X: Any, sensitive_features: Any = None) -> Array:
@@ -348,40 +281,6 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
         predicted = self.predict(X, sensitive_features)
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
-    def to_dict(self) -> dict[str, Any]:
-        """The rule, its certificate and its figures, as strict JSON types with a version."""
-        check_is_fitted(self, "estimator_")
-        return self.rule_._report()
-
-    def _document(self) -> Document:
-        return repair_document(self.to_dict())
-
-    def plot(self, *, ax: Any = None) -> RepairDisplay:
-        """Draw what :meth:`summary` says. Needs matplotlib.
-
-        Parameters
-        ----------
-        ax : three or four matplotlib Axes, or one for the rates alone, optional
-            Where to draw. A fourth takes the points.
-
-        Returns
-        -------
-        RepairDisplay
-        """
-        return RepairDisplay(self.to_dict()).plot(ax=ax)
-
-    def get_metadata_routing(self) -> Any:
-        """Request the row metadata, and route other fit parameters to an unfitted classifier."""
-        return estimator_router(self)
-
-    def __sklearn_clone__(self) -> Any:
-        parts = ["estimator"] if self.group_estimator is None else ["estimator", "group_estimator"]
-        return clone_keeping_fitted(self, parts)
-
-    @property
-    def _predict_needs_groups(self) -> bool:
-        return bool(self.use_groups) and self.sensitive_columns is None
-
     @property
     def _repaired_at(self) -> tuple[Any, float]:
         """The class whose score was repaired, and the cut-off on it that was in use."""
@@ -390,118 +289,16 @@ class FairThresholdClassifier(ReportableEstimator, MetaClassifier):
             "cutoff_before"
         ]
 
-    def _unfitted_classifier(self) -> Any:
-        return self.estimator
-
-    def _check_parameters(self) -> RepairSettings:
-        check_classifier(self.estimator)
-        check_sensitive_columns(self.sensitive_columns)
-        check_prefit(self.prefit)
-        check_count_or_share("test_size", self.test_size)
-        parameters = self.get_params(deep=False)
-        for own in ("estimator", "sensitive_columns", "prefit", "test_size"):
-            del parameters[own]
-        return RepairSettings.check(**parameters)
-
-    def _own_classifier(
-        self,
-        X: Any,
-        y: Any,
-        inputs: ModelInputs,
-        metadata: dict[str, Any],
-        params: dict[str, Any],
-        settings: RepairSettings,
-    ) -> tuple[Any, Partition | None, list[Caveat]]:
-        """A fitted classifier that nobody else holds, and the rows that trained it if any did."""
-        seed = settings.options.seed
-        is_fitted = is_prefit(self.estimator, self.prefit)
-        columns = [] if is_fitted else read_feature_columns(X)
-        if is_fitted or inputs.rows.labels is None or not columns or is_pairwise(self.estimator):
-            trained = use_or_train(self, X, y, inputs, metadata, params, seed)
-            if not is_fitted:
-                return trained.estimator, trained.partition, list(trained.caveats)
-            estimator, caveats = _private_copy(trained.estimator)
-            return estimator, None, caveats
-
-        # In their canonical order, the same people train the classifier however they came.
-        checks = settings.plan(inputs.rows, inputs.rows.labels.classes).checks
-        rows = CanonicalOrder.of(bits_of(X, columns), checks, None).rows
-        total = n_rows(X)
-        trained = use_or_train(
-            self,
-            take_rows(X, rows),
-            take_rows(y, rows),
-            inputs.take(rows),
-            take_params(metadata, rows, total),
-            take_params(params, rows, total),
-            seed,
-        )
-        assert trained.partition is not None
-        return trained.estimator, trained.partition.renumbered(rows), list(trained.caveats)
-
     def _keep_unrepaired(self, estimator: Any, X: Any) -> Self:
-        classes = _binary_classes(estimator, None)
+        classes = binary_classes(estimator, None)
         reader, _, cutoff, _ = ScoreReader.choose(estimator, X, 1, None)
         self.calibration_indices_ = np.arange(0)
         self.changed_ = 0.0
         self.thresholds_ = None
         card = Scorecard.without_points(cutoff, ColumnLayout())
-        return self._keep(estimator, reader, FairRule(Tiers([card], [0]), None, classes[1]))
+        return self._keep_with(estimator, reader, FairRule(Tiers([card], [0]), None, classes[1]))
 
-    def _keep(self, estimator: Any, reader: ScoreReader, rule: FairRule) -> Self:
-        """Hold all that ``predict`` needs, so that no later change of a parameter reaches it."""
-        self.rule_ = rule
-        self.certified_ = rule.certified
-        self.notes_ = rule.notes
+    def _keep_with(self, estimator: Any, reader: ScoreReader, rule: FairRule) -> Self:
         self._reader_ = reader
         self._classes_: Array = np.asarray(estimator.classes_)
-        self._uses_groups_ = bool(self.use_groups and any(card.terms for card in rule._tiers.cards))
-        self._sensitive_columns_ = self.sensitive_columns
-        self.estimator_ = estimator
-        return self
-
-
-def _private_copy(estimator: Any) -> tuple[Any, list[Caveat]]:
-    """A copy, so that refitting the user's model cannot change what was certified."""
-    try:
-        return copy.deepcopy(estimator), []
-    except TypeError as error:  # It holds a connection, a lock or the like.
-        text = (
-            f"The classifier cannot be copied ({error}), so the repair shares it with you. If it "
-            "is refitted or changed, the certificate no longer holds."
-        )
-        return estimator, [Caveat(text, FairnessWarning)]
-
-
-def _columns_read(
-    reader: ScoreReader, estimator: Any, X: Any, columns: list[int], rows: Ints
-) -> list[int]:
-    """Those of these columns whose values change the score when rows exchange them."""
-    if not columns:
-        return []
-    features = read_features(X)
-    rows = rows[:_PROBED_ROWS]
-    score = reader.read(estimator, take_rows(X, rows))
-    read = []
-    for column in columns:
-        is_exchanged = np.zeros((len(rows), features.n_columns), dtype=bool)
-        is_exchanged[:, column] = True
-        mixed = features.mix(rows, np.roll(rows, 1), sparse.csr_array(is_exchanged))
-        if np.abs(reader.read(estimator, mixed) - score).max() > _NOISE * np.ptp(score):
-            read.append(column)
-    return read
-
-
-def _binary_classes(estimator: Any, inputs: ModelInputs | None) -> list[Any]:
-    check_fitted(estimator)
-    if not hasattr(estimator, "classes_") or needs_groups(estimator):
-        raise ValueError(
-            "A repair needs a classifier with classes_ that predicts from X alone; got "
-            f"{type(estimator).__name__}."
-        )
-    if len(estimator.classes_) == 1:
-        raise ValueError("The classifier knows only one class, so there is nothing to repair.")
-    classes = model_classes(estimator, inputs.rows.labels if inputs else None)
-    if len(classes) > 2:
-        raise only_binary(classes)
-    return classes
+        return self._keep(estimator, rule)

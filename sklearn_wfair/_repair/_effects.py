@@ -66,6 +66,11 @@ def _interval_of_change(
     positive, mass = outcomes
     of_selection = np.diff(gain, axis=1)[positive.astype(np.intp), 0]
     change = of_selection * (attempt.decisions.left_out.astype(np.float64) - attempt.rates.before)
+    return interval_of_mean(change, mass, sample)
+
+
+def interval_of_mean(change: Floats, mass: Floats, sample: Sample) -> tuple[float, float]:
+    """``mass`` adds up to 1."""
     mean = mass @ change
     design_mass = sample.people if sample.design.mass is None else sample.design.mass
     influence = (change - mean) * mass / np.maximum(design_mass, TINY)

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklearn_wfair._inputs import take_rows
+from sklearn_wfair._inputs import Grouping, take_rows
 from sklearn_wfair._repair._columns import BinnedColumn
 from sklearn_wfair._repair._group_model import GroupModel
 from sklearn_wfair._repair._monotone import Steps
@@ -78,10 +78,7 @@ class Evidence:
         terms = []
         entries = []
         for by, grouping in sample.groupings.items():
-            term = GroupTerm(tuple(names[position] for position in by), ())
-            term = replace(term, groups=tuple(map(term.key, grouping.names)))
-            if len(set(term.groups)) < len(term.groups):
-                raise ValueError(f"Groups of {term.names} differ only in type. Give them one type.")
+            term = group_term(by, grouping, names)
             terms.append(term)
             entries.append(np.where(grouping.codes < 0, term.size - 1, grouping.codes))
         sizes = [term.size for term in terms]
@@ -241,6 +238,15 @@ class Evidence:
         in_points, in_slope = (self.left_out @ by_column).T
         return card, in_points + in_slope * score
 
+    def monotone_points(self, by_group: Floats) -> Floats:
+        """Turn points for each group into the nearest points by entry that keep their order."""
+        points = self.loadings @ by_group
+        return (
+            points
+            if self.monotone is None
+            else self.monotone[0].projected(points, self.monotone[1])
+        )
+
     def totals_by_term(self, values: Floats) -> list[Floats]:
         """For each term, the sums of the columns of ``values`` over the rows in each entry."""
         if not isinstance(self.design, OneHot):
@@ -254,6 +260,14 @@ class Evidence:
     def adjusted(self, card: Scorecard, score: Floats) -> Floats:
         """The rows' adjusted scores, exactly as the finished rule will give them."""
         return adjusted_score(score, self.design @ card.amounts, card.decimals)
+
+
+def group_term(by: tuple[int, ...], grouping: Grouping, names: tuple[str, ...]) -> GroupTerm:
+    term = GroupTerm(tuple(names[position] for position in by), ())
+    term = replace(term, groups=tuple(map(term.key, grouping.names)))
+    if len(set(term.groups)) < len(term.groups):
+        raise ValueError(f"Groups of {term.names} differ only in type. Give them one type.")
+    return term
 
 
 def _among(sample: Sample, training: Sample, changes: Floats) -> Floats:

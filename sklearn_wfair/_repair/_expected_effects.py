@@ -19,12 +19,7 @@ _LEAST_VARIANCE = 1e-6
 
 def group_columns(rates: RequiredRates) -> Ints:
     """For each rate, the position of its group among the groups of all groupings."""
-    first_of = {}
-    n_groups = 0
-    for by, grouping in rates.sample.groupings.items():
-        first_of[by] = n_groups
-        n_groups += len(grouping.names)
-    firsts = np.array([first_of[check.by] for check in rates.checks])
+    firsts = np.array([rates.sample.first_column(check.by) for check in rates.checks])
     return np.asarray(firsts[rates.check] + rates.group)
 
 

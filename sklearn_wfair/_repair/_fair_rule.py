@@ -6,33 +6,29 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklearn_wfair._caveats import Caveat, listing, warn_about
+from sklearn_wfair._caveats import Caveat, warn_about
 from sklearn_wfair._inputs import (
     check_alignment,
-    is_mapping,
     position_of,
     positive_class,
     read_labels,
-    read_numbers,
     spelling_key,
 )
-from sklearn_wfair._measure import read_stored
 from sklearn_wfair._options import check_integer, defaults
-from sklearn_wfair._rendering import Document, Reportable
+from sklearn_wfair._rendering import Document
 from sklearn_wfair._repair._fitting import Scored, fit_rule, selected_position
 from sklearn_wfair._repair._format import open_repair, rules_of, store_repair
 from sklearn_wfair._repair._group_model import GroupModel
 from sklearn_wfair._repair._monotone import read_directions
 from sklearn_wfair._repair._objective import cutoff_for_volume
 from sklearn_wfair._repair._page import repair_document
-from sklearn_wfair._repair._plot import RepairDisplay
 from sklearn_wfair._repair._points import points_table
 from sklearn_wfair._repair._proxy_rows import OtherRows
+from sklearn_wfair._repair._rule import Rule, only_binary, read_vendor_scores, refuse_differences
 from sklearn_wfair._repair._scores import cutoff_at
 from sklearn_wfair._repair._settings import RepairSettings
 from sklearn_wfair._repair._table import (
     Cutoff,
-    NewRows,
     Scorecard,
     Tiers,
     decision_sql,
@@ -44,19 +40,14 @@ from sklearn_wfair._repair._table import (
 from sklearn_wfair._typing import Array, Bools, Floats, Ints, Table
 from sklearn_wfair.criteria import Requirement
 
-NO_GROUPS = (
-    "No groups were given, so the classifier was trained but not repaired. Pass "
-    "sensitive_features to fit, or set sensitive_columns."
-)
 _MOST_REASONS = 1000
-_SCORE_ADVICE = " Pass that of pos_label, such as proba[:, 1]."
 _CUTOFF_FROM_BUDGET = (
     'No threshold was given, so "before" is the score alone, cut off at the selection_rate. Pass '
     "threshold to compare with the decisions in use."
 )
 
 
-class FairRule(Reportable):
+class FairRule(Rule):
     """A table of points that is added to a score, and the cut-off that the sum must pass.
 
     A row gets ``pos_label`` if ``score + points > cutoff``. For criteria that use the label, an
@@ -105,10 +96,10 @@ class FairRule(Reportable):
     """
 
     def __init__(self, tiers: Tiers, stored: dict[str, Any] | None, pos_label: Any) -> None:
+        super().__init__(tiers.cards, stored)
         self._tiers = tiers
-        self._card = tiers.cards[0]
-        self._stored = stored
         self._repair = None if stored is None else open_repair(stored)
+        self._takes_probabilities = self._repair is not None and self._repair["is_probability"]
         self.pos_label = pos_label
 
     @classmethod
@@ -185,17 +176,13 @@ class FairRule(Reportable):
             random_state=random_state,
             verbose=verbose,
         )
-        if is_mapping(X):
-            raise ValueError("X must be a data frame or an array; got a dict.")
-        check_alignment(y_true=y_true, y_score=y_score, X=X, sensitive_features=sensitive_features)
-        own_score = _read_score(y_score)
         metadata = {
             "sensitive_features": sensitive_features,
             "counts": counts,
             "survey_weight": survey_weight,
             "clusters": clusters,
         }
-        predictions = read_stored(y_true, None, own_score, settings.options, metadata)
+        own_score, predictions = read_vendor_scores(y_true, y_score, X, settings.options, metadata)
         inputs = predictions.rows
         classes = _two_classes(predictions.classes, settings.options.requirements)
         plan = settings.plan(inputs, classes, scores_are_stored=True)
@@ -271,14 +258,6 @@ class FairRule(Reportable):
     @property
     def inclusive(self) -> bool:
         return self._card.cutoff.inclusive
-
-    @property
-    def certified(self) -> bool:
-        return self._stored is not None and bool(self._stored["certified"])
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return (NO_GROUPS,) if self._stored is None else tuple(self._stored["notes"])
 
     def decide(self, y_score: Any, X: Any = None, sensitive_features: Any = None) -> Bools:
         """Which rows get ``pos_label``.
@@ -398,28 +377,11 @@ class FairRule(Reportable):
             found = np.array([*map(int, keys), -1])[given.codes]
         else:
             found = np.where(given.missing, -1, given.equal_to(self.pos_label))
-        if len(wrong := np.flatnonzero(found != expected)):
-            raise AssertionError(
-                f"{len(wrong):,} of {len(found):,} decisions differ from the rule's, and "
-                f"{np.count_nonzero(given.missing):,} of those are missing. The first are in the "
-                f"rows {listing([str(row) for row in wrong], 5)}. Check that the copy reads the "
-                "same score, and columns of the same names, types and units as the fit had."
-            )
+        refuse_differences(found != expected, given.missing, "decisions")
 
     def _checked(self, tier: Any) -> int:
         check_integer("tier", tier, 0, len(self.cutoffs) - 1)
         return int(tier)
-
-    @property
-    def _takes_probabilities(self) -> bool:
-        return self._repair is not None and self._repair["is_probability"]
-
-    def _read(self, y_score: Any, X: Any, sensitive_features: Any) -> tuple[Floats, NewRows]:
-        check_alignment(y_score=y_score, X=X, sensitive_features=sensitive_features)
-        score = _read_score(y_score).astype(np.float64)
-        if self._takes_probabilities:
-            _refuse_other_scale(score)
-        return score, self._card.rows(len(score), X, sensitive_features)
 
     def to_dict(self) -> dict[str, Any]:
         """The rule, its certificate and its figures, as strict JSON types with a version."""
@@ -456,27 +418,7 @@ class FairRule(Reportable):
         return decision_sql(self._tiers, position, score, dialect, self._takes_probabilities)
 
     def _document(self) -> Document:
-        return repair_document(self.to_dict())
-
-    def plot(self, *, ax: Any = None) -> RepairDisplay:
-        """Draw what :meth:`summary` says. Needs matplotlib.
-
-        Parameters
-        ----------
-        ax : three or four matplotlib Axes, or one for the rates alone, optional
-            Where to draw. A fourth takes the points.
-
-        Returns
-        -------
-        RepairDisplay
-        """
-        return RepairDisplay(self._report()).plot(ax=ax)
-
-    def _report(self) -> dict[str, Any]:
-        """The stored dict, which has no ``rule`` if that runs a ``group_estimator``."""
-        if self._stored is None:
-            raise ValueError(NO_GROUPS)
-        return copy.deepcopy(self._stored)
+        return repair_document(self._report())
 
     def __repr__(self) -> str:
         return (
@@ -496,21 +438,6 @@ def _has_no_table(what: str) -> ValueError:
     )
 
 
-def _read_score(y_score: Any) -> Array:
-    score = read_numbers(y_score, "y_score", _SCORE_ADVICE)
-    if n_infinite := np.count_nonzero(np.isinf(score)):
-        raise ValueError(f"y_score has {n_infinite} infinite value(s).")
-    return score
-
-
-def _refuse_other_scale(score: Floats) -> None:
-    if score.min() < 0 or score.max() > 1:
-        raise ValueError(
-            "The rule was fitted on probabilities, but y_score runs from "
-            f"{score.min():g} to {score.max():g}."
-        )
-
-
 def _two_classes(seen: list[Any], requirements: Sequence[Requirement]) -> list[Any]:
     """The sorted classes. Without labels of both, a stand-in completes them."""
     if len(seen) > 2:
@@ -525,12 +452,6 @@ def _two_classes(seen: list[Any], requirements: Sequence[Requirement]) -> list[A
     if len(classes) == 2:
         return sorted(classes)
     return [0, 1] if classes[0] in (0, 1) else [f"not {classes[0]}", classes[0]]
-
-
-def only_binary(classes: list[Any]) -> ValueError:
-    return ValueError(
-        f"Only binary classification is supported by a repair; there are {len(classes)} classes."
-    )
 
 
 def _cutoff_in_use(

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_wfair._caveats import Caveat, listing, merge_caveats, notes_of, ruled_out
+from sklearn_wfair._caveats import Caveat, merge_caveats, ruled_out
 from sklearn_wfair._inputs import read_gain
 from sklearn_wfair._measure import Plan, Predictions
 from sklearn_wfair._model import Partition
 from sklearn_wfair._repair._caveats import column_caveats, repair_caveats
 from sklearn_wfair._repair._effects import describe_columns, describe_effects, group_thresholds
 from sklearn_wfair._repair._failure import missing_evidence
+from sklearn_wfair._repair._learning import RepairRows
 from sklearn_wfair._repair._objective import Objective, ScoreScale, cutoff_for_volume
 from sklearn_wfair._repair._prepared_rows import PreparedRows
 from sklearn_wfair._repair._proxy_rows import OtherRows
@@ -23,7 +24,6 @@ from sklearn_wfair._repair._scores import cutoff_at
 from sklearn_wfair._repair._settings import RepairSettings
 from sklearn_wfair._repair._table import SLOPE_DECIMALS, Cutoff, Scorecard, Tiers
 from sklearn_wfair._typing import TINY, Array, Floats, Ints
-from sklearn_wfair.exceptions import FairnessWarning, NoFairModelError
 
 
 def selected_position(plan: Plan, classes: list[Any], settings: RepairSettings) -> int:
@@ -85,15 +85,13 @@ def fit_rule(
     best_first = np.lexsort(
         [[-o.cutoff.value for o in objectives], [o.budget(rows.everyone) or 0 for o in objectives]]
     )
+    divided = RepairRows.of(rows, trained, other_rows)
     attempts: dict[int, Attempt] = {}
     better_tier = None
     for tier in best_first:
         attempts[tier] = RepairProblem(
             X=X,
-            everyone=rows.everyone,
-            trained=trained and rows.order.merged_partition(trained),
-            other_rows=other_rows,
-            columns=rows.binned,
+            rows=divided,
             layout=rows.layout,
             group_layout=rows.group_layout,
             objective=objectives[tier],
@@ -109,8 +107,7 @@ def fit_rule(
     if ruled_out(doubts):
         failure = missing_evidence(doubts)
         doubts = []
-    if failure and settings.on_failure == "raise":
-        raise NoFairModelError(f"No repair could be certified. {failure}")
+    about_failure = settings.failure_caveats(failure)
 
     in_order = [attempts[tier] for tier in range(len(objectives))]
     by_tier = list(map(partial(describe_effects, checks=plan.checks), in_order, objectives))
@@ -128,9 +125,8 @@ def fit_rule(
         )
         for tier in range(len(cards))
     ]
-    text = f"No repair could be certified, so the nearest was taken. {failure}"
     caveats = [
-        *([Caveat(text, FairnessWarning)] if failure else []),
+        *about_failure,
         *merge_caveats(about_tiers, "In tier"),
         *doubts,
         *scored.caveats,
@@ -140,13 +136,9 @@ def fit_rule(
         **by_tier[0],
         "other_tiers": by_tier[1:],
         "tier_ranks": tiers.ranks,
-        "certified": not failure,
-        **settings.options.as_stored("alpha"),
-        "columns": columns,
         "score": scored.source,
         "is_probability": scored.is_probability,
-        "notes": notes_of(caveats),
-        "warnings": notes_of(caveat for caveat in caveats if caveat.category),
+        **settings.certificate_figures(failure, columns, caveats),
     }
 
     thresholds = None
@@ -154,6 +146,7 @@ def fit_rule(
         names = plan.checks[0].data.group_names
         is_probability = scored.source != "decision_function"
         thresholds = group_thresholds(cards[0], names, scored.position, is_probability)
+    assert rows.order is not None
     certifying = (
         np.sort(trained.held_out) if trained else rows.order.rows_of(in_order[0].rates.sample)
     )
@@ -168,12 +161,8 @@ def _why_not_certified(
         if not attempt.failure:
             continue
         failure = f"In tier {tier}: {attempt.failure}" if settings.tiers[1:] else attempt.failure
-        left_out = [
-            f"{rows.layout.names[at]!r} ({why})" for at, why in rows.choice.left_out.items()
-        ]
-        if left_out and attempt.judge and not settings.use_groups and not settings.group_estimator:
-            failure += f" These columns were left out: {listing(left_out)}."
-        return failure
+        reads_columns = attempt.judge and not settings.use_groups and not settings.group_estimator
+        return failure + (rows.left_out_in_words() if reads_columns else "")
     return ""
 
 

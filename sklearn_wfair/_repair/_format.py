@@ -18,7 +18,7 @@ from sklearn_wfair._rendering import (
     stored_version,
     unseal,
 )
-from sklearn_wfair.criteria import RATE_CRITERIA
+from sklearn_wfair.criteria import GROUP_CRITERIA, RATE_CRITERIA
 
 _FORMAT = "repair"
 _VERSION = 2
@@ -63,12 +63,14 @@ class StoredRule(TypedDict):
 
 
 class RepairedGroup(TypedDict):
+    """``gain`` and ``lose`` are the shares whose decision, or score, goes up and down."""
+
     rate: str
     group: Name
     n: int
     compared: bool
-    before: float
-    after: float
+    before: Number
+    after: Number
     gain: float
     lose: float
 
@@ -157,15 +159,10 @@ class StoredTier(TypedDict):
     trade_off: list[TradeOffPoint]
 
 
-class StoredRepair(StoredTier):
-    """The first tier's figures, and the rest. ``rule`` is None if it runs a ``group_estimator``."""
+class Certificate(TypedDict):
+    """What the repairs of decisions and of scores both store."""
 
-    rule: StoredRule | None
-    other_rules: list[StoredRule]
-    other_tiers: list[StoredTier]
-    tier_ranks: list[int]
     checksum: str
-    score: Literal["predict_proba", "decision_function", "predict", "y_score"]
     is_probability: bool
     certified: bool
     alpha: Probability
@@ -174,6 +171,16 @@ class StoredRepair(StoredTier):
     notes: list[str]
     warnings: list[str]
     versions: dict[str, str]
+
+
+class StoredRepair(StoredTier, Certificate):
+    """The first tier's figures, and the rest. ``rule`` is None if it runs a ``group_estimator``."""
+
+    rule: StoredRule | None
+    other_rules: list[StoredRule]
+    other_tiers: list[StoredTier]
+    tier_ranks: list[int]
+    score: Literal["predict_proba", "decision_function", "predict", "y_score"]
 
 
 def store_repair(figures: Summary, rules: Sequence[Summary | None]) -> dict[str, Any]:
@@ -232,7 +239,7 @@ def attribute_name(requirement: RepairedRequirement) -> str:
 
 def short_name(requirement: RepairedRequirement) -> str:
     by = attribute_name(requirement)
-    title = RATE_CRITERIA[requirement["criterion"]].title
+    title = GROUP_CRITERIA[requirement["criterion"]].title
     return f"{title} by {by}" if by else title
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from sklearn_wfair._rendering import (
     Document,
+    Number,
     Panel,
     Section,
     Summary,
@@ -17,6 +18,7 @@ from sklearn_wfair._rendering import (
     rows_of,
 )
 from sklearn_wfair._repair._format import (
+    Certificate,
     RepairedRequirement,
     StoredRepair,
     StoredRule,
@@ -28,6 +30,7 @@ from sklearn_wfair._repair._format import (
 )
 from sklearn_wfair._repair._plot import repair_panels
 from sklearn_wfair._repair._points import in_full, points_table
+from sklearn_wfair.criteria import SCORE_CRITERIA
 
 # Sentences name at most this many columns.
 _MOST_NAMES = 100
@@ -45,33 +48,49 @@ _MAY_BE_UNLAWFUL = "which may be unlawful in some settings"
 def repair_document(summary: Summary) -> Document:
     repair = open_repair(summary)
     panels = repair_panels(repair)
-    headline, finding = _lead(repair)
     rules = rules_of(repair)
     sections = [
         _effects([panels["rates"], panels["changes"]]),
-        *map(_requirement, repair["requirements"]),
-        _columns(repair),
+        *map(requirement_section, repair["requirements"]),
+        columns_section(repair),
         *_trade_off(repair, panels["trade_off"]),
-        _certificate(repair),
+        certificate_section(repair, repair["alpha_used"], repair["was_searched"]),
         _rule(repair, repair, repair["rule"], [panels["points"]] if "points" in panels else []),
     ]
     for number, tier in enumerate(repair["other_tiers"], start=1):
-        own = [*map(_requirement, tier["requirements"]), _rule(repair, tier, rules[number], [])]
+        own = [
+            *map(requirement_section, tier["requirements"]),
+            _rule(repair, tier, rules[number], []),
+        ]
         sections.append(Section(f"Tier {number}", _costs(tier)))
         sections += [replace(section, is_subsection=True) for section in own]
+    options = {} if repair["gain"] is None else {"gain": str(repair["gain"]["matrix"])}
+    return certified_document(
+        repair, _lead(repair), [*_tiers(repair), *_costs(repair)], sections, options
+    )
+
+
+def certified_document(
+    repair: Certificate,
+    lead: tuple[str, str],
+    sentences: list[str],
+    sections: list[Section],
+    options: dict[str, str],
+) -> Document:
+    """Lay out any repair. ``lead`` is the headline and finding that it has if it is certified."""
+    if not repair["certified"]:
+        lead = "Not certified", "This rule may break the requirements on new data."
     warnings = [f"Warning: {text}" for text in repair["warnings"]]
-    options: dict[str, object] = {"alpha": repair["alpha"], "random_state": repair["random_state"]}
-    if repair["gain"] is not None:
-        options["gain"] = str(repair["gain"]["matrix"])
+    settings = {"alpha": repair["alpha"], "random_state": repair["random_state"], **options}
     return Document(
         title="Certified repair" if repair["certified"] else "Not certified: the nearest repair",
-        headline=headline,
-        finding=finding,
+        headline=lead[0],
+        finding=lead[1],
         tone="satisfied" if repair["certified"] else "violated",
-        sentences=[*_what_is_read(repair), *_tiers(repair), *_costs(repair), *warnings],
+        sentences=[*what_is_read(repair), *sentences, *warnings],
         sections=sections,
         notes=[note for note in repair["notes"] if note not in repair["warnings"]],
-        options=options | {"checksum": repair["checksum"]},
+        options=settings | {"checksum": repair["checksum"]},
         versions=repair["versions"],
     )
 
@@ -81,8 +100,6 @@ def _has_points(repair: StoredRepair) -> bool:
 
 
 def _lead(repair: StoredRepair) -> tuple[str, str]:
-    if not repair["certified"]:
-        return "Not certified", "This rule may break the requirements on new data."
     subject = "the repaired model"
     if not _has_points(repair):
         assert repair["rule"] is not None
@@ -134,14 +151,14 @@ def _costs(repair: StoredTier) -> list[str]:
         if worth is not None and worth["after"] is not None:
             change = ""
             if worth.get("change_low") is not None:
-                low, high = (_amount(worth.get(end), spec) for end in ("change_low", "change_high"))
+                low, high = (amount(worth.get(end), spec) for end in ("change_low", "change_high"))
                 change = (
                     f" (on new people, a change of between {low} and {high}, with 95% confidence)"
                 )
             sentences.append(
-                f"{name} goes from {_amount(worth['before'], spec)} to "
-                f"{_amount(worth['after'], spec)}{change}; one decision for everyone scores "
-                f"{_amount(worth['constant'], spec)}."
+                f"{name} goes from {amount(worth['before'], spec)} to "
+                f"{amount(worth['after'], spec)}{change}; one decision for everyone scores "
+                f"{amount(worth['constant'], spec)}."
             )
     if driver := repair["driver"]:
         text = (
@@ -157,7 +174,7 @@ def _costs(repair: StoredTier) -> list[str]:
     return sentences
 
 
-def _amount(value: object, spec: str) -> str:
+def amount(value: object, spec: str) -> str:
     """A sum of money is written out, where ``spec`` would give it an exponent."""
     text = decimal(value, spec)
     return decimal(value, ",.0f") if "e+" in text else text
@@ -167,7 +184,7 @@ def _names(names: list[str]) -> str:
     return in_words([display_name(name) for name in names], _MOST_NAMES)
 
 
-def _what_is_read(repair: StoredRepair) -> list[str]:
+def what_is_read(repair: Certificate) -> list[str]:
     columns = repair["columns"]
     sentences = []
     if columns["read"] and not columns["uses_group_estimator"]:
@@ -195,7 +212,7 @@ def _what_is_read(repair: StoredRepair) -> list[str]:
     if columns["model_reads"]:
         sentences.append(
             f"The model itself reads {_names(columns['model_reads'])}, from which a group can be "
-            "told, so decisions depend on that whatever the adjustment does."
+            "told, so results depend on that whatever the adjustment does."
         )
     return sentences
 
@@ -208,11 +225,13 @@ def _effects(panels: list[Panel]) -> Section:
     return Section("Who is affected", [text], panels=panels)
 
 
-def _requirement(requirement: RepairedRequirement) -> Section:
+def requirement_section(requirement: RepairedRequirement) -> Section:
     measure = measure_of(requirement)
-    limit = limit_in_words(requirement)
+    on_scores = requirement["criterion"] in SCORE_CRITERIA
+    limit = limit_in_words(requirement, "values" if on_scores else "rates")
+    of_decision = "" if on_scores else f" for the decision {display_name(requirement['pos_label'])}"
     text = (
-        f"Required for the decision {display_name(requirement['pos_label'])}: {limit}. The "
+        f"Required{of_decision}: {limit}. The "
         f"{measure} on the calibration rows goes from {decimal(requirement['before'][measure])} to "
         f"{decimal(requirement['after'][measure])}."
     )
@@ -229,11 +248,13 @@ def _requirement(requirement: RepairedRequirement) -> Section:
         for row in rows_of(requirement["groups"])
     ]
     header = ["group", "rate", "rows", "before", "after", "gain", "lose"]
+    if on_scores:
+        header = ["group", "value", "rows", "before", "after", "score rises", "score falls"]
     name = short_name(requirement)
     return Section(name[0].upper() + name[1:], [text], [TextTable(header, rows, 2)])
 
 
-def _columns(repair: StoredRepair) -> Section:
+def columns_section(repair: Certificate) -> Section:
     columns = repair["columns"]
     paragraphs = [f"The adjustment reads {_names(columns['read']) or 'no column of X'}."]
     by_reason: dict[str, list[str]] = {}
@@ -292,7 +313,7 @@ def _trade_off(repair: StoredRepair, panel: Panel) -> list[Section]:
     if repair["accuracy"]["after"] is not None:
         columns["accuracy"] = [decimal(point["accuracy"]) for point in points]
     if repair["gain"] is not None:
-        columns["mean gain"] = [_amount(point["gain"], ",.4g") for point in points]
+        columns["mean gain"] = [amount(point["gain"], ",.4g") for point in points]
     requirements = repair["requirements"]
     for position, requirement in enumerate(requirements):
         measure = measure_of(requirement)
@@ -308,21 +329,21 @@ def _trade_off(repair: StoredRepair, panel: Panel) -> list[Section]:
     return [Section("The cost of other tolerances", [text], tables, panels=[panel])]
 
 
-def _certificate(repair: StoredRepair) -> Section:
+def certificate_section(repair: Certificate, alpha_used: Number, was_searched: bool) -> Section:
     heading = "What the certificate does and does not say"
     if not repair["certified"]:
         return Section(heading, ["There is none. The first warning says why."])
-    level = decimal(repair["alpha_used"], ".3g")
+    level = decimal(alpha_used, ".3g")
     how = (
         f"No search chose this rule, and it passed the audit's own test at a level of {level}."
-        if not repair["was_searched"]
+        if not was_searched
         else f"A search chose this rule, and its limits hold together at a level of {level}. The "
         "same rows chose and certified it, so that level is measured in simulations, not proved."
     )
     return Section(
         heading,
         [
-            "It says that the rule's true rates meet the requirements above, for people like the "
+            "It says that the rule's true values meet the requirements above, for people like the "
             f"calibration rows and for this model's scores. {how}",
             "It does not say that the rule complies with any law, that it is fair to each person, "
             "or that other criteria or groups are served. It lapses when the model or the people "

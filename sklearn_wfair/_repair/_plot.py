@@ -1,7 +1,7 @@
 """The plot of a repair."""
 
 import textwrap
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from sklearn_wfair._repair._format import (
     RepairedGroup,
     RepairedRequirement,
     StoredRepair,
+    StoredRule,
     attribute_name,
     cost_measure,
     measure_of,
@@ -34,6 +35,9 @@ from sklearn_wfair._repair._format import (
     short_name,
 )
 from sklearn_wfair._repair._points import points_table
+from sklearn_wfair._repair._score_format import SCORE_FORMAT, StoredScoreRepair, open_score_repair
+
+AnyRepair: TypeAlias = StoredRepair | StoredScoreRepair
 
 _MOST_ROWS = 30
 _MOST_FEATURES = 15
@@ -57,7 +61,7 @@ class RepairDisplay:
         The figure drawn on.
     axes_ : dict of str to matplotlib Axes
         The panels drawn: ``"rates"``, ``"changes"``, ``"trade_off"`` and, if columns get any,
-        ``"points"``.
+        ``"points"``. A repair of scores has no ``"trade_off"``.
     ax_ : matplotlib Axes
         The first of them.
     """
@@ -67,10 +71,15 @@ class RepairDisplay:
 
     def plot(self, *, ax: Any = None) -> Self:
         """Draw; the parameters are those of ``FairThresholdClassifier.plot``."""
-        repair = open_repair(self._repair)
-        panels = repair_panels(repair)
-        if ax is not None and np.size(ax) == _N_BASIC_PANELS:
-            panels.pop("points", None)
+        repair: AnyRepair
+        if self._repair.get("format") == SCORE_FORMAT:
+            repair = open_score_repair(self._repair)
+            panels = score_repair_panels(repair)
+        else:
+            repair = open_repair(self._repair)
+            panels = repair_panels(repair)
+            if ax is not None and np.size(ax) == _N_BASIC_PANELS:
+                panels.pop("points", None)
         self.axes_ = draw_panels(panels, ax)
         self.ax_ = self.axes_["rates"]
         self.figure_ = self.ax_.figure
@@ -90,11 +99,22 @@ def repair_panels(repair: StoredRepair) -> dict[str, Panel]:
         "trade_off": _trade_off(repair),
     }
     if repair["rule"] is not None and repair["columns"]["read"]:
-        panels["points"] = _points(repair)
+        xlabel = "Points of each value or range, for a score at the cut-off"
+        panels["points"] = _points(repair["rule"], xlabel)
     return panels
 
 
-def _group_label(repair: StoredRepair, requirement: RepairedRequirement, row: RepairedGroup) -> str:
+def score_repair_panels(repair: StoredScoreRepair) -> dict[str, Panel]:
+    panels = {"rates": _rates(repair), "changes": _changes(repair)}
+    if repair["columns"]["read"]:
+        scale = {"identity": "score", "log": "log of the score", "logit": "log odds"}[
+            repair["link"]
+        ]
+        panels["points"] = _points(repair["rule"], f"What each value or range adds to the {scale}")
+    return panels
+
+
+def _group_label(repair: AnyRepair, requirement: RepairedRequirement, row: RepairedGroup) -> str:
     """A group's name, after its attribute's if it would not be clear alone."""
     name = display_name(row["group"])
     has_several = len({tuple(each["by"]) for each in repair["requirements"]}) > 1
@@ -103,7 +123,7 @@ def _group_label(repair: StoredRepair, requirement: RepairedRequirement, row: Re
     return f"{attribute}: {name}" if attribute and (has_several or is_code) else name
 
 
-def _rates(repair: StoredRepair) -> Panel:
+def _rates(repair: AnyRepair) -> Panel:
     requirements = repair["requirements"]
     rows = [(each, row) for each in requirements for row in rows_of(each["groups"])][:_MOST_ROWS]
     rate_names = list(dict.fromkeys(row["rate"] for _, row in rows))
@@ -111,10 +131,10 @@ def _rates(repair: StoredRepair) -> Panel:
     for requirement, row in rows:
         label = _group_label(repair, requirement, row)
         labels.append(wrap_label(f"{label} ({row['rate']})" if rate_names[1:] else label))
-    before = [row["before"] for _, row in rows]
-    after = [row["after"] for _, row in rows]
+    before = [number(row["before"]) for _, row in rows]
+    after = [number(row["after"]) for _, row in rows]
     ends = np.cumsum([len(each["groups"]["n"]) for each in requirements])
-    title = "Rates before and after the repair"
+    title = f"{'Values' if 'link' in repair else 'Rates'} before and after the repair"
     if not repair["certified"]:
         title += " (not certified)"
 
@@ -131,7 +151,7 @@ def _rates(repair: StoredRepair) -> Panel:
     return Panel("Each group's rate before and after.", height_for(labels), draw)
 
 
-def _changes(repair: StoredRepair) -> Panel:
+def _changes(repair: AnyRepair) -> Panel:
     shares = {}
     for requirement in repair["requirements"]:
         for row in rows_of(requirement["groups"]):
@@ -141,15 +161,18 @@ def _changes(repair: StoredRepair) -> Panel:
             shares[_group_label(repair, requirement, row)] = both
     labels = [wrap_label(label) for label in shares][:_MOST_ROWS]
     gain, lose = 100 * np.reshape(list(shares.values())[:_MOST_ROWS], (-1, 2)).T
+    title = f"Who gains the decision {display_name(repair['pos_label'])}"
+    up, down = "gain it", "lose it"
+    if "link" in repair:
+        title, up, down = "Whose score rises and falls", "rises", "falls"
 
     def draw(ax: Any) -> None:
         place = np.arange(len(labels))
-        ax.barh(place, -lose, 0.6, color=INK, label="← lose it")
-        ax.barh(place, gain, 0.6, color=ACCENT, label="gain it →")
+        ax.barh(place, -lose, 0.6, color=INK, label=f"← {down}")
+        ax.barh(place, gain, 0.6, color=ACCENT, label=f"{up} →")
         ax.axvline(0, color=INK, linewidth=0.8)
         ax.xaxis.set_major_formatter(lambda value, _: f"{abs(value):g}%")
         label_rows(ax, labels)
-        title = f"Who gains the decision {display_name(repair['pos_label'])}"
         finish(ax, title, "Share of the group")
 
     return Panel("Who gains and who loses.", height_for(labels), draw)
@@ -186,11 +209,10 @@ def _trade_off(repair: StoredRepair) -> Panel:
     return Panel("The cost of other tolerances.", 3.0 + 0.2 * len(requirements), draw)
 
 
-def _points(repair: StoredRepair) -> Panel:
-    assert repair["rule"] is not None
-    table = points_table(repair["rule"])
+def _points(rule: StoredRule, xlabel: str) -> Panel:
+    table = points_table(rule)
     # Points that are multiplied by the score are shown as they count at the cut-off.
-    at_cutoff = table["points"] + repair["rule"]["cutoff"] * table["points_per_score"]
+    at_cutoff = table["points"] + rule["cutoff"] * table["points_per_score"]
     by_feature = {name: at_cutoff[table["feature"] == name] for name in table["feature"]}
     shown = sorted(by_feature, key=lambda name: -np.ptp(by_feature[name]))[:_MOST_FEATURES]
     labels = [wrap_label(display_name(name)) for name in shown]
@@ -202,7 +224,6 @@ def _points(repair: StoredRepair) -> Panel:
             ax.plot(points, np.full(len(points), place), "o", ms=4, color=ACCENT)
         ax.axvline(0, color=INK, linewidth=0.8)
         label_rows(ax, labels)
-        xlabel = "Points of each value or range, for a score at the cut-off"
         finish(ax, "The columns that move the score most", xlabel, legend=False)
 
     return Panel("The spread of each column's points.", height_for(labels), draw)

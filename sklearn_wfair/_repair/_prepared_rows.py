@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from sklearn_wfair._caveats import listing
 from sklearn_wfair._inputs import (
     MAX_GROUPS,
     Column,
@@ -32,9 +33,12 @@ from sklearn_wfair._typing import Floats, Ints
 
 @dataclass(frozen=True)
 class PreparedRows:
-    """``everyone`` holds the merged rows, and ``design`` their bins in the usable columns."""
+    """``everyone`` holds the merged rows, and ``design`` their bins in the usable columns.
 
-    order: CanonicalOrder
+    Without an ``order``, the rows are as they came.
+    """
+
+    order: CanonicalOrder | None
     everyone: Sample
     choice: ColumnChoice
     binned: BinnedRows
@@ -47,9 +51,7 @@ class PreparedRows:
     ) -> Self:
         columns = [] if X is None else read_feature_columns(X)
         layout = ColumnLayout() if X is None else ColumnLayout.of(X)
-        group_layout = GroupLayout.of(plan, layout)
-        if settings.use_groups:
-            group_layout = replace(group_layout, unlike_X=_unlike_X(plan.given.sensitive, columns))
+        group_layout = _group_layout(plan, layout, columns, settings.use_groups)
 
         order = CanonicalOrder.of(bits_of(X, columns), plan.checks, score)
         distinct = order.merged(score)
@@ -75,6 +77,32 @@ class PreparedRows:
         entries = [entries[at][everyone.rows_in_X] for at in by_content]
         design = OneHot(entries, [column.term.size for column in usable], len(everyone.score))
         return cls(order, everyone, choice, BinnedRows(usable, design), layout, group_layout)
+
+    @classmethod
+    def for_groups_alone(cls, X: Any, plan: Plan, score: Floats) -> Self:
+        """Keep the rows as they are, for a rule that reads no column and breaks no tie."""
+        layout = ColumnLayout() if X is None else ColumnLayout.of(X)
+        group_layout = _group_layout(
+            plan, layout, [] if X is None else read_feature_columns(X), True
+        )
+        rows = np.arange(len(score))
+        no_columns = BinnedRows([], OneHot([], [], len(score)))
+        choice = ColumnChoice([], {}, {}, {}, [])
+        return cls(
+            None, Sample(rows, rows, plan.checks, score), choice, no_columns, layout, group_layout
+        )
+
+    def left_out_in_words(self) -> str:
+        """Write a sentence, after a space, on the columns that could get no points."""
+        names = [f"{self.layout.names[at]!r} ({why})" for at, why in self.choice.left_out.items()]
+        return f" These columns were left out: {listing(names)}." if names else ""
+
+
+def _group_layout(
+    plan: Plan, layout: ColumnLayout, columns: list[SourceColumn], use_groups: bool
+) -> GroupLayout:
+    unlike_X = _unlike_X(plan.given.sensitive, columns) if use_groups else ()
+    return replace(GroupLayout.of(plan, layout), unlike_X=unlike_X)
 
 
 def _protected_groupings(inputs: RowInputs, everyone: Sample) -> dict[str, Grouping]:

@@ -7,7 +7,7 @@
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -18,18 +18,18 @@ from sklearn_wfair._model import Partition, is_prefit
 from sklearn_wfair._repair import _failure
 from sklearn_wfair._repair._alpha import SECOND_KIND, WITHOUT_PROXIES, AlphaParts
 from sklearn_wfair._repair._certificate import Certifier
-from sklearn_wfair._repair._evidence import BinnedRows, Evidence
+from sklearn_wfair._repair._evidence import Evidence
 from sklearn_wfair._repair._group_model import GroupModel
 from sklearn_wfair._repair._judge import Candidate, Decisions, Judge, audit_pvalue
+from sklearn_wfair._repair._learning import RepairRows
 from sklearn_wfair._repair._objective import Objective, largest_tie, volume_slack
 from sklearn_wfair._repair._programs import DualProgram, Program, SmoothedProgram, ThresholdProgram
-from sklearn_wfair._repair._proxy_rows import MOST_LEARNING_ROWS, OtherRows, ProxyRows
 from sklearn_wfair._repair._required_rates import RequiredRates
 from sklearn_wfair._repair._rule_search import first_proposal, keeping_to_light_rows, search
 from sklearn_wfair._repair._sample import Sample
 from sklearn_wfair._repair._settings import RepairSettings
 from sklearn_wfair._repair._table import ColumnLayout, GroupLayout, Scorecard
-from sklearn_wfair._typing import Bools
+from sklearn_wfair._typing import Bools, Floats
 from sklearn_wfair.exceptions import SolverError
 
 # This share of the rows trains a group_estimator. In a small sample it takes more, to reach this
@@ -37,8 +37,6 @@ from sklearn_wfair.exceptions import SolverError
 _TRAINING_SHARE = 0.15
 _TRAINING_ROWS = 600
 _LARGEST_TRAINING_SHARE = 0.3
-# Monotone columns' bins that a planned rule leaves level are merged, in up to this many rounds.
-_MERGING_ROUNDS = 3
 # The LP divides tied rows and a rule cannot, which matters once a tie holds this share of them.
 _LARGE_TIE = 0.01
 # Ties that hold this share leave so few thresholds that columns are used to break them.
@@ -72,17 +70,10 @@ class Attempt:
 
 @dataclass(frozen=True)
 class RepairProblem:
-    """One tier's repair, at the level ``alpha``.
-
-    ``trained`` divides the merged rows if the classifier was trained on some of them. Those then
-    fit the points, and otherwise the calibration rows do. Any ``other_rows`` join them.
-    """
+    """One tier's repair, at the level ``alpha``."""
 
     X: Any
-    everyone: Sample
-    trained: Partition | None
-    other_rows: OtherRows | None
-    columns: BinnedRows
+    rows: RepairRows
     layout: ColumnLayout
     group_layout: GroupLayout
     objective: Objective
@@ -114,26 +105,16 @@ class RepairProblem:
             return self._explained(attempts[0], kinds[0], progress)
 
     @cached_property
-    def _held_out(self) -> Sample:
-        return self.everyone if self.trained is None else self.everyone.divided(self.trained)[1]
-
-    @cached_property
-    def _training(self) -> Sample:
-        """The rows of X that fit the points."""
-        rows = self._held_out if self.trained is None else self.everyone.divided(self.trained)[0]
-        return rows.head(MOST_LEARNING_ROWS)
-
-    @cached_property
     def _group_models(self) -> tuple[Sample, list[GroupModel]] | None:
         """The rows that are left to certify, and a model of each grouping; None for too few rows."""
         template = self.settings.group_estimator
         seed = self.settings.options.seed
-        everyone = self.everyone
-        training = sample = self._held_out
+        everyone = self.rows.everyone
+        training = sample = self.rows.held_out
         if not is_prefit(template, "auto"):
             wanted = _TRAINING_ROWS / everyone.n_people
             share = float(np.clip(wanted, _TRAINING_SHARE, _LARGEST_TRAINING_SHARE))
-            partition = self.trained or Partition.at_random(
+            partition = self.rows.trained or Partition.at_random(
                 len(everyone.score), everyone.design, 1 - share, seed
             )
             if partition is None:
@@ -153,7 +134,7 @@ class RepairProblem:
 
     def _first_look(self) -> Attempt:
         """The rule without points. It has no ``parts`` if no search could do better."""
-        sample = self._held_out
+        sample = self.rows.held_out
         rates = self._rates(sample)
         card = self._plain(sample)
         own = card.cutoff.selects(sample.score)
@@ -189,7 +170,9 @@ class RepairProblem:
         """The kind of rule to try, and the one to fall back on if there is one."""
         settings = self.settings
         sample = rates.sample
-        can_break_ties = bool(self.columns.terms) and self.objective.outcomes(sample) is not None
+        can_break_ties = (
+            bool(self.rows.columns.terms) and self.objective.outcomes(sample) is not None
+        )
         has_budget = self.objective.selection_rate is not None
         needs_ties_broken = settings.use_groups or has_budget
         if not (can_break_ties and needs_ties_broken) or self._uses_group_model:
@@ -232,32 +215,20 @@ class RepairProblem:
         return self.settings.group_estimator is not None and not self.settings.use_groups
 
     def _with_tie_breaks(self, evidence: Evidence) -> Evidence:
-        sample = self._held_out
+        sample = self.rows.held_out
         broken = evidence.with_tie_breaks(
-            self.columns, self._training, sample, self.objective, are_other_rows=bool(self.trained)
+            self.rows.columns,
+            self.rows.training,
+            sample,
+            self.objective,
+            are_other_rows=bool(self.rows.trained),
         )
         return broken if _breaks_ties(broken, sample) else evidence
 
-    def _evidence_of_columns(self, rates: RequiredRates, alpha: float) -> Evidence:
-        sample = rates.sample
-        training: Sample | None = None if self.trained else self._training
-        rows = ProxyRows.of_sample(self._training, self.columns.design)
-        if self.other_rows is not None:
-            rows = rows.followed_by(self.other_rows.as_proxy_rows(self.columns.columns, sample))
-        free = fits = rows.fit()
-
-        # Where a planned rule's points would run the wrong way, fit those bins as one.
-        steps = self.columns.steps
-        is_merged = np.zeros(len(steps.worse), dtype=bool)
-        for _ in range(_MERGING_ROUNDS if len(is_merged) else 0):
-            judge = self._judge(rates, Evidence.of_columns(self.columns, fits, sample, None), alpha)
-            card = judge.decide(first_proposal(judge, _continuous_program(judge)).adjustment)[0]
-            is_level = steps.are_level(card.amounts[:, 0])
-            if not (is_level & ~is_merged).any() or is_level.all() and not card.amounts.any():
-                break
-            is_merged |= is_level
-            fits = [fit.with_equalities(steps.matrix[is_merged]) for fit in free]
-        return Evidence.of_columns(self.columns, fits, sample, training)
+    def _first_points(self, rates: RequiredRates, alpha: float, evidence: Evidence) -> Floats:
+        judge = self._judge(rates, evidence, alpha)
+        card, _ = judge.decide(first_proposal(judge, _continuous_program(judge)).adjustment)
+        return card.amounts[:, 0]
 
     def _judge(self, rates: RequiredRates, evidence: Evidence, alpha: float) -> Judge:
         sample = rates.sample
@@ -282,17 +253,21 @@ class RepairProblem:
         elif self.settings.use_groups:
             evidence = Evidence.of_known_groups(sample, self.group_layout.names)
         else:
-            evidence = self._evidence_of_columns(rates, alpha)
+            evidence = self.rows.evidence(partial(self._first_points, rates, alpha))
         if kind != "thresholds or points":
             evidence = self._with_tie_breaks(evidence)
 
-        if evidence.is_uninformative(sample):
+        is_uninformative = evidence.is_uninformative(sample)
+        if is_uninformative:
             alpha *= WITHOUT_PROXIES
         judge = self._judge(rates, evidence, alpha)
         if sample.design.weight is not None and not judge.unadjusted.is_certified:
             judge = keeping_to_light_rows(judge, DualProgram(judge))
         chosen = self._best(judge, kind, progress)
 
+        if is_uninformative and not chosen.meets_requirements:
+            # Such points would only shuffle the decisions, and be nearer by chance.
+            chosen = judge.unadjusted
         failure = "" if chosen.is_certified else "No rule was found."
         if not failure and (obstacles := rates.obstacles(chosen.selected)):
             failure = _failure.missing_evidence(obstacles)

@@ -8,6 +8,7 @@ of groups, the scale of weights, and counts against repeated rows then change no
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from itertools import takewhile
 from typing import Any, Self
 
 import numpy as np
@@ -116,7 +117,11 @@ class CanonicalOrder:
 
         # What has no name: the label, and the weight's rank, which no rescaling changes.
         hashes = np.zeros(len(people), dtype=np.uint64)
-        if data.labels is not None:
+        if data.labels is not None and data.labels.amounts is not None:
+            hashes = _combined(
+                hashes, _rounded_bits(np.nan_to_num(data.labels.amounts, nan=np.inf))
+            )
+        elif data.labels is not None:
             hashes = _combined(
                 hashes, 2 * data.labels.missing + data.labels.equal_to(checks[0].pos_label)
             )
@@ -235,6 +240,11 @@ class Sample:
     def groupings(self) -> dict[Any, Grouping]:
         """By the positions of their sensitive columns."""
         return {check.by: check.data.groups for check in self.checks}
+
+    def first_column(self, by: tuple[int, ...]) -> int:
+        """Give the position of a grouping's first group among the groups of all groupings."""
+        earlier = takewhile(lambda item: item[0] != by, self.groupings.items())
+        return sum(len(grouping.names) for _, grouping in earlier)
 
     @property
     def members(self) -> list[Floats]:

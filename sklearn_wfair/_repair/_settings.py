@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from sklearn_wfair._caveats import Caveat, notes_of
 from sklearn_wfair._inputs import RowInputs, is_number
 from sklearn_wfair._measure import CutoffOption, Options, Plan
 from sklearn_wfair._options import check_choice, check_flag, check_number, check_selection_rate
@@ -16,6 +17,7 @@ from sklearn_wfair.criteria import (
     read_criterion,
     read_requirements,
 )
+from sklearn_wfair.exceptions import FairnessWarning, NoFairModelError
 
 # The criteria in which a rate is linear in the decisions, with no part for the true class.
 _REPAIRABLE = [
@@ -25,6 +27,8 @@ _REPAIRABLE = [
 ]
 
 
+CALIBRATION_CRITERIA = ["calibration_parity", "mean_calibration_parity"]
+_ON_SCORES = ["mean_score_parity", "score_parity", *CALIBRATION_CRITERIA]
 _MOST_TIERS = 10
 
 
@@ -52,12 +56,13 @@ class RepairSettings:
         requirements: Any,
         use_groups: Any,
         adjust_columns: Any,
-        gain: Any,
-        threshold: Any,
-        selection_rate: Any,
         monotonic_cst: Any,
         on_failure: Any,
         verbose: Any,
+        changes_scores: bool = False,
+        gain: Any = None,
+        threshold: Any = None,
+        selection_rate: Any = None,
         group_estimator: Any = None,
         **shared: Any,
     ) -> Self:
@@ -78,7 +83,14 @@ class RepairSettings:
             )
         requirements = read_requirements(requirements)
         for requirement in requirements:
-            _check_requirement(requirement)
+            _check_requirement(requirement, changes_scores)
+            needs_groups = changes_scores and requirement.criterion != "mean_score_parity"
+            if needs_groups and not use_groups:
+                raise ValueError(
+                    f"Repairing {requirement.criterion!r} needs each row's group when it predicts. "
+                    'Pass use_groups=True where that is lawful. Only "mean_score_parity" can be '
+                    "repaired without the groups."
+                )
 
         return cls(
             options=Options.check(requirements, **shared),
@@ -91,6 +103,24 @@ class RepairSettings:
             on_failure=on_failure,
             verbose=int(verbose),
         )
+
+    def failure_caveats(self, failure: str) -> list[Caveat]:
+        """Raise or warn, as ``on_failure`` says, unless the reason for a failure is empty."""
+        if failure and self.on_failure == "raise":
+            raise NoFairModelError(f"No repair could be certified. {failure}")
+        text = f"No repair could be certified, so the nearest was taken. {failure}"
+        return [Caveat(text, FairnessWarning)] if failure else []
+
+    def certificate_figures(
+        self, failure: str, columns: dict[str, Any], caveats: list[Caveat]
+    ) -> dict[str, Any]:
+        return {
+            "certified": not failure,
+            **self.options.as_stored("alpha"),
+            "columns": columns,
+            "notes": notes_of(caveats),
+            "warnings": notes_of(caveat for caveat in caveats if caveat.category),
+        }
 
     def plan(self, rows: RowInputs, classes: list[Any], *, scores_are_stored: bool = False) -> Plan:
         threshold, volume = self.tiers[0]
@@ -138,16 +168,21 @@ def _check_group_estimator(estimator: Any, adjust_columns: Any, use_groups: bool
         )
 
 
-def _check_requirement(requirement: Requirement) -> None:
+def _check_requirement(requirement: Requirement, changes_scores: bool) -> None:
     criterion = read_criterion(requirement.criterion)
-    if criterion.name not in _REPAIRABLE:
-        reason = ", which change decisions and never scores" if criterion.needs_scores else ""
+    own, other = (_ON_SCORES, _REPAIRABLE) if changes_scores else (_REPAIRABLE, _ON_SCORES)
+    if criterion.name not in own:
+        how = "changing scores" if changes_scores else "moving thresholds"
+        instead = "FairScoreClassifier, FairScoreRegressor or FairScoreRule"
+        if changes_scores:
+            instead = "FairThresholdClassifier or FairRule"
+        advice = f" For this one, use {instead}." if criterion.name in other else ""
         raise ValueError(
-            f"{criterion.title[0].upper()}{criterion.title[1:]} cannot be repaired by moving "
-            f"thresholds{reason}. The criteria that can are {_REPAIRABLE}."
+            f"{criterion.title[0].upper()}{criterion.title[1:]} cannot be repaired by {how}. The "
+            f"criteria that can are {own}.{advice}"
         )
     if not can_be_satisfied(requirement):
         raise ValueError(
             f"{requirement!r} needs a tolerance or a min_ratio under 1: no sample can "
-            "guarantee that rates are exactly equal."
+            "guarantee that values are exactly equal."
         )

@@ -9,16 +9,17 @@ from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._explain import (
     N_FEATURES,
     ReviewExplanation,
+    can_be_explained,
     explain_gaps,
+    explained_criterion,
     gap_panel,
     plan_gaps,
     widest_gaps,
 )
-from sklearn_wfair._measure import Measurement, ModelPredictions, RateMeasurement
+from sklearn_wfair._measure import Measurement, ModelPredictions
 from sklearn_wfair._rendering import Panel, cutoff_condition, in_words
 from sklearn_wfair._test import StoredResult, group_in_sentence
 from sklearn_wfair._typing import Table
-from sklearn_wfair.criteria import rate_criterion, read_criterion
 
 # Enough to rank the features. explain_gap's default gives smaller errors.
 _N_PAIRS = 1000
@@ -30,7 +31,7 @@ _LEAST_SHARE = 0.05
 def explain_largest_gap(
     predictions: ModelPredictions, tests: list[Measurement], groups: Table
 ) -> tuple[dict[str, Any] | None, list[Caveat]]:
-    """Explain the most serious gap in rates, at any cut-off, from the table of ``groups``."""
+    """Explain the most serious gap, at any cut-off, from the table of ``groups``."""
     explainable = rows_with_a_gap(tests, groups)
     if not explainable:
         return None, []
@@ -61,29 +62,31 @@ def explain_largest_gap(
 
 
 def rows_with_a_gap(tests: list[Measurement], groups: Table) -> list[int]:
-    """The rows of ``groups`` that have a gap in rates, the most serious first."""
+    """The rows of ``groups`` that have a gap in rates or mean scores, the most serious first."""
     rows = [
         row
         for row, test in enumerate(groups["test"])
-        if isinstance(tests[test], RateMeasurement)
+        if can_be_explained(tests[test].check.criterion)
+        and not tests[test].data.has_probabilities
         and (_is_violated(groups, row) or abs(float(groups["difference"][row])) > 0)
     ]
-    return sorted(rows, key=lambda row: _seriousness(groups, row), reverse=True)
+
+    def seriousness(row: int) -> tuple[bool, bool, float]:
+        """Violations come first, then rates, and then the gap that is sure to be widest.
+
+        By the observed gap alone, the tiniest groups would always win.
+        """
+        low = float(groups["difference_low"][row])
+        high = float(groups["difference_high"][row])
+        least_width = float(np.nan_to_num(max(low, -high), nan=-np.inf))
+        is_rate = not tests[groups["test"][row]].check.criterion.needs_scores
+        return _is_violated(groups, row), is_rate, least_width
+
+    return sorted(rows, key=seriousness, reverse=True)
 
 
 def _is_violated(groups: Table, row: int) -> bool:
     return groups["verdict"][row] == "violated" and groups["fails_against"][row] is not None
-
-
-def _seriousness(groups: Table, row: int) -> tuple[bool, float]:
-    """Violations come first, and then the gap that is sure to be widest.
-
-    By the observed gap alone, the tiniest groups would always win.
-    """
-    low = float(groups["difference_low"][row])
-    high = float(groups["difference_high"][row])
-    least_width = float(np.nan_to_num(max(low, -high), nan=-np.inf))
-    return _is_violated(groups, row), least_width
 
 
 def _n_pairs_of_groups(groups: Table, rows: list[int]) -> int:
@@ -97,7 +100,7 @@ def what_carries_the_gap(explanation: ReviewExplanation, result: StoredResult) -
     table = explanation["table"]
     (features,), _ = widest_gaps(table, 1, len(table["feature"]))
     options = result["options"]
-    criterion = rate_criterion(read_criterion(options["criterion"]), "An explanation")
+    criterion = explained_criterion(options["criterion"])
     group = group_in_sentence(result, table["group"][0])
     reference = group_in_sentence(result, explanation["reference"])
     gap = (

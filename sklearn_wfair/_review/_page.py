@@ -40,6 +40,7 @@ from sklearn_wfair._test import (
     ROWS_TO_SETTLE,
     about_probabilities,
     assumptions,
+    band_tables,
     confidence,
     coverage,
     detail_sections,
@@ -49,6 +50,7 @@ from sklearn_wfair._test import (
     main_table,
     method,
     null_hypothesis,
+    observed_gap,
     rows_to_settle,
     sample_design,
 )
@@ -105,8 +107,8 @@ def _table_of_tests(views: list[ViewOfTest]) -> TextTable:
     columns = {
         "grouping": [printable(view.row["grouping"]) for view in views],
         "requirement": [view.requirement for view in views],
-        "gap": [decimal(view.row["gap"]) for view in views],
-        "ratio": [decimal(view.row["ratio"]) for view in views],
+        "gap": [decimal(observed_gap(view.result)[0]) for view in views],
+        "ratio": [decimal(observed_gap(view.result)[1]) for view in views],
         "p-value": [decimal(view.row["pvalue"], ".2g") for view in views],
         "verdict": [str(view.row["verdict"]) for view in views],
     }
@@ -156,6 +158,11 @@ def _probability_sections(views: list[ViewOfTest]) -> list[Section]:
 
 def _score_sections(review: StoredReview, views: list[ViewOfTest]) -> list[Section]:
     sections = [each for view in views for each in detail_sections(view.name, view.result)]
+    sections += [
+        Section(f"Low, middle and high scores: {view.name}", tables=tables)
+        for view in views
+        if (tables := band_tables(view.result))
+    ]
     if stored := review["performance"]:
         alpha = review["options"]["alpha"]
         sections += performance_sections(stored["table"], stored["curves"], alpha)

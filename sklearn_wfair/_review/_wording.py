@@ -29,6 +29,7 @@ from sklearn_wfair._test import (
     is_on_scores,
     rows_to_settle,
     sample_design,
+    shared_miscalibration,
     violation,
 )
 from sklearn_wfair.criteria import criterion_named
@@ -200,6 +201,9 @@ def remarks(review: StoredReview, views: list[ViewOfTest]) -> list[str]:
     if excluded := [display_name(n) for view in views for n in view.result["excluded_groups"]]:
         names = in_words(list(dict.fromkeys(excluded)))
         sentences.append(f"Not covered, for having too few rows: {names}.")
+    sentences += [text.strip() for view in views if (text := shared_miscalibration(view.result))][
+        :1
+    ]
     sentences += _about_untested_categories(review)
     findings = _new_subgroups(review, views)
     sentences += sentences_for_verdict(findings, partial(decision_name, review))

@@ -17,6 +17,8 @@ from sklearn_wfair._test._prediction_test import (
 )
 from sklearn_wfair._test._result import FairnessTestResult as FairnessTestResult
 from sklearn_wfair._test._rows_needed import rows_needed as rows_needed
+from sklearn_wfair._test._score_bands import band_tables as band_tables
+from sklearn_wfair._test._score_bands import shared_miscalibration as shared_miscalibration
 from sklearn_wfair._test._selection_curves import detail_sections as detail_sections
 from sklearn_wfair._test._tables import AuditTables as AuditTables
 from sklearn_wfair._test._text_tables import main_table as main_table
@@ -32,5 +34,6 @@ from sklearn_wfair._test._wording import has_probabilities as has_probabilities
 from sklearn_wfair._test._wording import is_on_scores as is_on_scores
 from sklearn_wfair._test._wording import method as method
 from sklearn_wfair._test._wording import null_hypothesis as null_hypothesis
+from sklearn_wfair._test._wording import observed_gap as observed_gap
 from sklearn_wfair._test._wording import sample_design as sample_design
 from sklearn_wfair._test._wording import violation as violation

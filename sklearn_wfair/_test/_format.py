@@ -1,7 +1,7 @@
 """The stored form of one test's result: its current version, and migrations from earlier ones."""
 
 from collections import Counter
-from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
+from typing import Any, Literal, NotRequired, TypeAlias, TypedDict, TypeVar
 
 from sklearn_wfair._inference import Verdict
 from sklearn_wfair._rendering import (
@@ -20,6 +20,8 @@ from sklearn_wfair._rendering import (
 from sklearn_wfair.criteria import STORED_NAMES
 
 FORMAT_VERSION = 4
+
+Details = TypeVar("Details")
 
 GroupVerdict: TypeAlias = Verdict | Literal["reference", "not compared"]
 
@@ -193,6 +195,15 @@ def open_result(summary: Any) -> StoredResult:
             f"The stored result is damaged: its figures do not give {result['verdict']!r}."
         )
     return result
+
+
+def details_of_kind(result: StoredResult, kind: str, schema: type[Details]) -> Details | None:
+    details = result["details"]
+    return checked(details, schema) if details and details.get("kind") == kind else None
+
+
+def compared_rows(result: StoredResult) -> list[GroupRow]:
+    return [row for row in rows_of(result["by_group"]) if row["compared"]]
 
 
 def _figures_give_verdict(result: StoredResult) -> bool:

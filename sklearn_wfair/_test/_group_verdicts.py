@@ -1,6 +1,7 @@
 """Which groups fail, and which are shown to meet the requirement.
 
-A group answers for the contrasts in which it is the disadvantaged side. It is "violated" if it
+A group answers for the contrasts in which it is the disadvantaged side or, where
+that is unknown, as with a price, on either side. It is "violated" if it
 fails against any group, and "satisfied" only if it is shown to hold against all. Neither depends
 on the reference that a table shows it beside.
 """
@@ -60,6 +61,13 @@ def group_verdicts(groups: ComparedGroups, whole: WholeTest) -> GroupVerdicts:
     n_subgroups = len(contrasts.strata.stratum)
     position = np.arange(n_subgroups)
     is_high_side = contrasts.side == "above" or (contrasts.is_two_sided and groups.higher_is_worse)
+    marks_both = contrasts.is_two_sided and not groups.has_direction
+
+    def sides(high: Ints, low: Ints) -> list[tuple[Ints, Ints]]:
+        """Say who answers for these contrasts, and against whom."""
+        if marks_both:
+            return [(low, high), (high, low)]
+        return [(high, low) if is_high_side else (low, high)]
 
     # For each subgroup, find its most clearly broken contrast, the widest of those that are shown
     # to be broken, and its least clearly held one.
@@ -67,15 +75,17 @@ def group_verdicts(groups: ComparedGroups, whole: WholeTest) -> GroupVerdicts:
     widest = _Extreme(n_subgroups)
     doubtful = _Extreme(n_subgroups)
     for high, low, beyond in _beyond_pvalues(groups, whole):
-        own, other = (high, low) if is_high_side else (low, high)
-        broken.update(own, other, -beyond)
         shown = beyond <= whole.level_to_fail(contrasts.n_pairs)
         gap = groups.estimates.differences(high[shown], low[shown])
-        widest.update(own[shown], other[shown], gap)
+        for own, other in sides(high, low):
+            broken.update(own, other, -beyond)
+            widest.update(own[shown], other[shown], gap)
     if contrasts.can_be_shown:
         for high, low in contrasts.batches():
-            own, other = (high, low) if is_high_side else (low, high)
-            doubtful.update(own, other, _within_pvalues(groups, high, low, whole))
+            within = _within_pvalues(groups, high, low, whole)
+            for own, other in sides(high, low):
+                doubtful.update(own, other, within)
+
     beyond = np.where(broken.partner >= 0, -broken.value, 1.0)
     within = np.where(doubtful.partner >= 0, doubtful.value, 1.0)
     verdict = _verdicts(beyond, within, whole, contrasts.n_pairs)

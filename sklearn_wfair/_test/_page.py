@@ -4,6 +4,7 @@ from sklearn_wfair._rendering import Document, Section, Summary
 from sklearn_wfair._test import _wording
 from sklearn_wfair._test._format import StoredResult, open_result
 from sklearn_wfair._test._plot import panels
+from sklearn_wfair._test._score_bands import band_tables
 from sklearn_wfair._test._text_tables import main_table, pairwise_table
 
 PAPER = (
@@ -22,6 +23,7 @@ def result_document(summary: Summary) -> Document:
     sections = [
         Section("", tables=[main_table(result, _TEXT_ROWS)], text_only=True),
         _main_section(result),
+        Section("Low, middle and high scores", tables=band_tables(result)),
         _pairwise_section(result),
         Section("Plots", panels=list(panels(result).values()), page_only=True),
     ]

@@ -12,15 +12,13 @@ from sklearn_wfair._rendering import (
     Panel,
     Section,
     beside_limit,
-    checked,
     display_name,
     finish,
     legend_beside,
     line_style,
     number,
-    rows_of,
 )
-from sklearn_wfair._test._format import GroupRow, StoredResult
+from sklearn_wfair._test._format import StoredResult, compared_rows, details_of_kind
 
 _HEIGHT = 3.6
 # Beyond the 1st and 99th percentiles, the axis goes on for at most this share of the range between.
@@ -74,7 +72,7 @@ def detail_panels(result: StoredResult) -> dict[str, Panel]:
     curves = _selection_curves(result)
     if curves is None:
         return {}
-    groups = _compared_rows(result)
+    groups = compared_rows(result)
     members = curves["subgroups"]
 
     # Draw the pair with the widest gap, and then the largest groups.
@@ -116,21 +114,16 @@ def detail_panels(result: StoredResult) -> dict[str, Panel]:
 
 
 def _selection_curves(result: StoredResult) -> SelectionCurves | None:
-    details = result["details"]
-    if details is None or details.get("kind") != "selection curves":
+    curves = details_of_kind(result, "selection curves", SelectionCurves)
+    if curves is None:
         return None
-    curves = checked(details, SelectionCurves)
     members = set(curves["subgroups"])
     shape = [len(curves["cutoffs"])] * len(members)
     is_whole = bool(curves["cutoffs"]) and [len(rates) for rates in curves["rates"]] == shape
-    groups = set(range(len(_compared_rows(result))))
+    groups = set(range(len(compared_rows(result))))
     if not (is_whole and {curves["high"], curves["low"]} <= members <= groups):
         raise ValueError("The stored result is damaged: its curves do not match its groups.")
     return curves
-
-
-def _compared_rows(result: StoredResult) -> list[GroupRow]:
-    return [row for row in rows_of(result["by_group"]) if row["compared"]]
 
 
 def _widest_gap(result: StoredResult, curves: SelectionCurves) -> str:
@@ -139,7 +132,7 @@ def _widest_gap(result: StoredResult, curves: SelectionCurves) -> str:
         if options["side"] == "both":
             return "0: the selection rates are the same at every cut-off."
         return f"0: at no cut-off is a group's selection rate {options['side']} the reference's."
-    groups = _compared_rows(result)
+    groups = compared_rows(result)
     high = groups[curves["high"]]
     low = groups[curves["low"]]
     where = f" (where {high['stratum']})" if result["control_features"] else ""

@@ -1,7 +1,10 @@
 """The sentences that describe one test's result, in every kind of report."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, TypedDict
+
+import numpy as np
 
 from sklearn_wfair._inputs import means_unknown
 from sklearn_wfair._rendering import (
@@ -18,7 +21,13 @@ from sklearn_wfair._rendering import (
     share_in_words,
     spec_for,
 )
-from sklearn_wfair._test._format import StoredResult
+from sklearn_wfair._test._format import StoredResult, compared_rows
+from sklearn_wfair._test._score_bands import (
+    band_in_words,
+    clearest_band,
+    shared_miscalibration,
+    stored_bands,
+)
 from sklearn_wfair._test._selection_curves import detail_sentences
 from sklearn_wfair.criteria import (
     GROUP_CRITERIA,
@@ -27,6 +36,7 @@ from sklearn_wfair.criteria import (
     GroupCriterion,
     MomentCriterion,
     RateCriterion,
+    ScoreCriterion,
     criterion_named,
 )
 
@@ -96,12 +106,18 @@ def what_is_compared(result: StoredResult) -> str:
     if criterion is None:
         return f"Compared: the moment among rows that get the decision {decision(result)}."
     if criterion.needs_scores:
-        return f"Compared: each group's {SCORE_CRITERIA[criterion.name].subject}."
+        return (
+            f"Compared: each group's {SCORE_CRITERIA[criterion.name].subject}{_in_bands(result)}."
+        )
     rates = in_words(criterion.measures)
     text = f"Compared: each group's {rates} for the decision {decision(result)}."
     if result["options"]["min_ratio"] == _FOUR_FIFTHS and criterion.name != "demographic_parity":
         text += " This is not the four-fifths rule, which compares selection rates."
     return text
+
+
+def _in_bands(result: StoredResult) -> str:
+    return ", overall and among low, middle and high scores" if stored_bands(result) else ""
 
 
 def null_hypothesis(result: StoredResult) -> str:
@@ -115,7 +131,7 @@ def null_hypothesis(result: StoredResult) -> str:
         claim = f"All groups {event} {_rates_within_limit(result)}{among}"
     elif criterion.needs_scores:
         subject = SCORE_CRITERIA[criterion.name].subject
-        claim = f"Each group's {subject} is {_value_within_limit(result)}"
+        claim = f"Each group's {subject} is {_value_within_limit(result)}{_in_bands(result)}"
     else:
         bound = "0" if options["upper_bound"] is None else f"at most {options['upper_bound']}"
         assert isinstance(criterion, MomentCriterion | type)
@@ -160,7 +176,7 @@ def verdict(result: StoredResult) -> str:
     """The finding, and what the verdict does and does not mean."""
     if result["verdict"] == "undefined":
         return "The test could not be carried out, which says nothing about fairness."
-    return f"{_finding(result)}{coverage(result)}"
+    return f"{_finding(result)}{shared_miscalibration(result)}{coverage(result)}"
 
 
 def _finding(result: StoredResult) -> str:
@@ -253,13 +269,24 @@ def violation(result: StoredResult, groups: Sequence[JudgedGroup]) -> str:
         low, high = sorted(own_and_other(row))
         return 1 - low / high if options["min_ratio"] else high - low
 
-    worst = max(failing, key=width)
+    # Where both ends of a pair are marked, the sentence is about the lower one.
+    worst = max(failing, key=lambda row: (width(row), -number(row["rate"])))
     own, other = own_and_other(worst)
+    opening = "The"
+    if band := clearest_band(result):
+        ends = [(band["value"], band["group"]), (band["other_value"], band["other"])]
+        (own, lower), (other, higher) = sorted(ends, reverse=options["side"] == "above")
+        worst = compared_rows(result)[lower].copy()
+        worst["fails_against"] = compared_rows(result)[higher]["group"]
+        opening = f"Among {band_in_words(band).replace(' (', ' scores (')}, the"
     group = group_in_sentence(result, worst["group"])
     partner = group_in_sentence(result, worst["fails_against"])
     where = f" (where {worst['stratum']})" if result["control_features"] else ""
-    named = dict.fromkeys(display_name(row["group"]) for row in [worst, *failing])
-    others = f" Also failing: {in_words(list(named)[1:], _MOST_NAMED)}." if len(named) > 1 else ""
+    in_sentence = [worst["group"], *([] if criterion.has_direction else [worst["fails_against"]])]
+    named = dict.fromkeys(
+        display_name(r["group"]) for r in failing if r["group"] not in in_sentence
+    )
+    others = f" Also failing: {in_words(list(named), _MOST_NAMED)}." if named else ""
     if means_unknown([worst["group"], worst["fails_against"]]):
         others += " That comparison rests on people whose category was not given."
     if criterion.needs_scores and SCORE_CRITERIA[criterion.name].curve:
@@ -273,7 +300,7 @@ def violation(result: StoredResult, groups: Sequence[JudgedGroup]) -> str:
     by = ", by regression" if has_probabilities(result) else ""
     spec = spec_for([own, other]) if criterion.is_unbounded else ".3f"
     return (
-        f"The {criterion.measure_in(worst['stratum'])} of {group} is {own:,{spec}}, against "
+        f"{opening} {criterion.measure_in(worst['stratum'])} of {group} is {own:,{spec}}, against "
         f"{other:,{spec}} for {partner}{where}{by}: {_size_of_gap(result, own, other)}.{others}"
     )
 
@@ -317,10 +344,36 @@ def findings(result: StoredResult) -> list[tuple[str, str]]:
     return facts
 
 
+def observed_gap(result: StoredResult) -> tuple[float, float]:
+    """Give the gap and the ratio to show.
+
+    If no group lies on the limited side of the reference, the stored ones are 0 and 1. These are
+    then those of the nearest group: a negative gap, and a ratio above 1.
+    """
+    gap, ratio = number(result["gap"]), number(result["ratio"])
+    criterion = group_criterion(result)
+    is_curve = isinstance(criterion, ScoreCriterion) and criterion.curve
+    if gap != 0 or result["options"]["side"] == "both" or is_curve:
+        return gap, ratio
+    rows = compared_rows(result)
+    is_base = [row["group"] == result["options"]["reference"] for row in rows]
+    bases = {row["stratum"]: number(row["rate"]) for row in compress(rows, is_base)}
+    pairs = [
+        (bases[row["stratum"]], number(row["rate"]))
+        for row, is_reference in zip(rows, is_base, strict=True)
+        if not is_reference
+    ]
+    if result["options"]["side"] == "above":
+        pairs = [(own, base) for base, own in pairs]
+    high, low = max(pairs, key=lambda pair: pair[0] - pair[1])
+    return high - low, low / high if high > 0 else np.nan
+
+
 def _widest_gap(result: StoredResult) -> str:
     details = result["details"]
-    gap = decimal(result["gap"])
-    ratio = decimal(result["ratio"])
+    gap, ratio = map(decimal, observed_gap(result))
+    if stored_bands(result):
+        gap += ", overall or in one band of scores"
     criterion = group_criterion(result)
     if has_probabilities(result) and details is not None:
         gap += f" by regression and {decimal(details['weighted_gap'])} by weighting"

@@ -4,6 +4,9 @@ Only ``MomentCriterion`` and ``Requirement`` are public. To add a criterion, lis
 ``_rates.py`` or ``py``: the tests and the reports take everything from there.
 """
 
+from sklearn_wfair.criteria._losses import LOSSES as LOSSES
+from sklearn_wfair.criteria._losses import better_sign as better_sign
+from sklearn_wfair.criteria._losses import is_shown_worse as is_shown_worse
 from sklearn_wfair.criteria._moments import MomentCriterion
 from sklearn_wfair.criteria._rates import RATE_CRITERIA as RATE_CRITERIA
 from sklearn_wfair.criteria._rates import RateCriterion as RateCriterion

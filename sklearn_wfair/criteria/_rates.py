@@ -74,6 +74,7 @@ class RateCriterion:
     kind: ClassVar[str] = "rate"
     compares_groups: ClassVar[bool] = True
     needs_scores: ClassVar[bool] = False
+    has_direction: ClassVar[bool] = True
     is_unbounded: ClassVar[bool] = False
     allows_ratio: ClassVar[bool] = True
 

@@ -9,8 +9,11 @@ import numpy as np
 from sklearn_wfair._estimates import Contrasts, ScoredRows, Window
 from sklearn_wfair._inference import (
     GroupEstimates,
+    absolute_error_estimates,
+    absolute_error_influence,
     auc_estimates,
     auc_influence,
+    banded_ratio_estimates,
     cutoff_estimates,
     mean_score_estimates,
     mean_score_influence,
@@ -35,13 +38,14 @@ class ScoreCriterion:
     groups must share if that is a whole curve, which ``measure`` only sums up.
     ``why_undefined`` completes "... has no value, because". ``transport_cost`` is the cost of
     moving the compared subgroups' scores until they meet the contrasts, or NaN if none is defined.
+    With ``has_bands``, the value must also be shared among low, middle and high scores. Without
+    ``has_direction``, only the user knows whether a higher or a lower value is the worse one.
     """
 
     kind: ClassVar[str] = "score"
     compares_groups: ClassVar[bool] = True
     needs_scores: ClassVar[bool] = True
     conditions_on_decision: ClassVar[bool] = False
-    higher_is_worse: ClassVar[bool] = False
 
     name: str
     title: str
@@ -52,6 +56,9 @@ class ScoreCriterion:
     estimate: Callable[[ScoredRows, Window], GroupEstimates]
     influence: Callable[[ScoredRows], tuple[Floats, Floats]] | None = None
     curve: str = ""
+    has_bands: bool = False
+    higher_is_worse: bool = False
+    has_direction: bool = True
     why_undefined: str = ""
     transport_cost: Callable[[ScoredRows, Ints, Contrasts], float] = _no_transport_cost
 
@@ -66,6 +73,8 @@ class ScoreCriterion:
 
     def depends_on_pos_label(self, *, on_ratio: bool, is_two_sided: bool) -> bool:
         """Whether a requirement says something else once the two classes change places."""
+        if self.higher_is_worse:  # An error is the same size for either class.
+            return False
         return on_ratio or not is_two_sided or (self.needs_labels and self.allows_ratio)
 
     def measure_in(self, stratum: str) -> str:
@@ -93,6 +102,7 @@ _CRITERIA = (
         is_unbounded=True,
         estimate=mean_score_estimates,
         influence=mean_score_influence,
+        has_direction=False,
     ),
     ScoreCriterion(
         name="calibration_parity",
@@ -101,9 +111,34 @@ _CRITERIA = (
         needs_labels=True,
         allows_ratio=True,
         is_unbounded=True,
+        estimate=banded_ratio_estimates,
+        influence=observed_over_expected_influence,
+        has_bands=True,
+        has_direction=False,
+        why_undefined="every predicted probability is zero",
+    ),
+    ScoreCriterion(
+        name="mean_calibration_parity",
+        title="mean calibration parity",
+        measure="observed-to-expected ratio",
+        needs_labels=True,
+        allows_ratio=True,
+        is_unbounded=True,
         estimate=observed_over_expected_estimates,
         influence=observed_over_expected_influence,
+        has_direction=False,
         why_undefined="every predicted probability is zero",
+    ),
+    ScoreCriterion(
+        name="error_parity",
+        title="error parity",
+        measure="mean absolute error",
+        needs_labels=True,
+        allows_ratio=True,
+        is_unbounded=True,
+        estimate=absolute_error_estimates,
+        influence=absolute_error_influence,
+        higher_is_worse=True,
     ),
     ScoreCriterion(
         name="auc_parity",

@@ -7,7 +7,7 @@ from sklearn_wfair._comparison import comparison_document
 from sklearn_wfair._explain import explanation_document, projection_document
 from sklearn_wfair._monitor import monitor_document
 from sklearn_wfair._rendering import Document, Summary, render_page
-from sklearn_wfair._repair import repair_document
+from sklearn_wfair._repair import repair_document, score_repair_document
 from sklearn_wfair._review import review_document
 from sklearn_wfair._subgroups import subgroup_document
 from sklearn_wfair._test import result_document
@@ -17,6 +17,7 @@ from sklearn_wfair.model_selection import model_search_document
 _OPENERS: dict[str | None, Callable[[Summary], Document]] = {
     None: result_document,
     "repair": repair_document,
+    "score_repair": score_repair_document,
     "review": review_document,
     "comparison": comparison_document,
     "monitor": monitor_document,

@@ -194,7 +194,7 @@ class Coin:
 
 
 def test_a_model_that_decides_at_random_is_reported():
-    with pytest.warns(FairnessWarning, match="different decisions for the same row"):
+    with pytest.warns(FairnessWarning, match="different results for the same row"):
         explain_gap(Coin(), X, sensitive_features=GROUP, n_pairs=100)
 
 

@@ -223,7 +223,7 @@ def test_groups_at_prediction_time():
         (Requirement("predictive_parity", tolerance=0.1), "cannot be repaired"),
         (Requirement("accuracy_parity", tolerance=0.1), "cannot be repaired"),
         (Requirement("zero_covariance"), "cannot be repaired"),
-        (Requirement("auc_parity", tolerance=0.1), "change decisions and never scores"),
+        (Requirement("auc_parity", tolerance=0.1), "cannot be repaired by moving"),
         (Requirement("demographic_parity", tolerance=0.1, by="race"), "asks for 'race'"),
         ("demographic_parity", "must be a Requirement"),
     ],

@@ -17,8 +17,8 @@ MOST_WRONG = stats.binom.isf(0.001, N_SAMPLES, ALPHA)
 
 HARD = [
     ("auc_parity", "a 4% group, 5% events"),
-    ("calibration_parity", "claims heavier in one group"),
-    ("calibration_parity", "repeated visits, a 20% group, 5% events"),
+    ("mean_calibration_parity", "claims heavier in one group"),
+    ("mean_calibration_parity", "repeated visits, a 20% group, 5% events"),
     ("mean_score_parity", "prices heavier in a 4% group"),
     ("score_parity", "the same, with tied scores"),
 ]

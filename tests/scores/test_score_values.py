@@ -34,7 +34,7 @@ WEIGHT = RNG.lognormal(0, 0.5, N_ROWS)
 ORACLES = {
     "score_parity": lambda y, score, weight: np.average(score, weights=weight),
     "mean_score_parity": lambda y, score, weight: np.average(score, weights=weight),
-    "calibration_parity": lambda y, score, weight: (weight @ y) / (weight @ score),
+    "mean_calibration_parity": lambda y, score, weight: (weight @ y) / (weight @ score),
     "auc_parity": lambda y, score, weight: roc_auc_score(y, score, sample_weight=weight),
 }
 
@@ -148,7 +148,9 @@ def scored_rows(weight=WEIGHT, clusters=None):
     return ScoredRows(SCORE, Y.astype(float), True, GROUP, Strata(np.zeros(3, dtype=int)), design)
 
 
-@pytest.mark.parametrize("criterion", ["mean_score_parity", "calibration_parity", "auc_parity"])
+@pytest.mark.parametrize(
+    "criterion", ["mean_score_parity", "mean_calibration_parity", "auc_parity"]
+)
 def test_influence_is_the_derivative_by_weight(criterion):
     influence = SCORE_CRITERIA[criterion].influence
     value, found = influence(scored_rows())
@@ -193,7 +195,9 @@ def test_shared_clusters_give_the_cluster_robust_error():
     assert error[0] == pytest.approx(fit.bse[1], rel=0.01)
 
 
-@pytest.mark.parametrize("criterion", ["mean_score_parity", "calibration_parity", "auc_parity"])
+@pytest.mark.parametrize(
+    "criterion", ["mean_score_parity", "mean_calibration_parity", "auc_parity"]
+)
 def test_an_interval_ends_where_the_test_rejects(criterion):
     two = GROUP < 2
     rows = {"score": SCORE[two], "groups": GROUP[two], "y": Y[two]}
@@ -205,7 +209,7 @@ def test_an_interval_ends_where_the_test_rejects(criterion):
 @pytest.mark.parametrize("unit", [1e-9, 1e9])
 def test_the_currency_changes_no_pvalue(unit):
     claims = Y * WEIGHT
-    for criterion in ("mean_score_parity", "calibration_parity"):
+    for criterion in ("mean_score_parity", "mean_calibration_parity"):
         plain = run(criterion, y=claims, min_ratio=0.8)
         scaled = run(criterion, SCORE * unit, y=claims * unit, min_ratio=0.8)
         assert scaled.pvalue == pytest.approx(plain.pvalue)

@@ -216,7 +216,7 @@ SCORE_CASES = {
     "Mean score": ScoreModels("mean_score_parity"),
     "Mean score, a 2% group, low scores": ScoreModels("mean_score_parity", 0.02, log_odds=-4),
     "O/E ratios, a 5% group, 5% events": ScoreModels(
-        "calibration_parity", 0.05, log_odds=-3.9, min_ratio=0.8
+        "mean_calibration_parity", 0.05, log_odds=-3.9, min_ratio=0.8
     ),
     "AUC": ScoreModels("auc_parity"),
     "AUC, a 5% group, 5% events": ScoreModels("auc_parity", 0.05, log_odds=-3.9),

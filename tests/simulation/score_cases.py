@@ -90,7 +90,7 @@ class Case:
         return ScoredRows(
             score[kept],
             None if outcome is None else outcome[kept],
-            not self.amounts,
+            not self.amounts and self.criterion != "error_parity",
             subgroup[kept],
             Strata(np.repeat(np.arange(self.n_strata), n_groups)),
             design.take(kept).normalized(),
@@ -168,6 +168,12 @@ def _prices(case, is_last, normal):
     return price * np.where(is_last, *case.truth[::-1]), None, is_high
 
 
+def _errors(case, is_last, normal):
+    size, _, is_large = _prices(case, is_last, normal)
+    score = 10 + normal()
+    return score, score + np.sign(normal()) * size, is_large
+
+
 @cache
 def _shift_for_gap(gap, spreads, tied):
     """The shift of the last group's scores that makes this the widest gap, if it is not zero."""
@@ -188,7 +194,9 @@ def _shifted_scores(case, is_last, normal):
 
 _POPULATIONS = {
     "auc_parity": _ranking,
+    "mean_calibration_parity": _risks,
     "calibration_parity": _risks,
+    "error_parity": _errors,
     "mean_score_parity": _prices,
     "score_parity": _shifted_scores,
 }
@@ -208,7 +216,7 @@ _FEW_OTHERS = {"a 4% group, non-events undersampled": _RARE | {"weights": "other
 _FEW_HIGH = {"a 4% group, high scores undersampled": {"shares": SMALL, "weights": "events"}}
 _CLAIMS = {"amounts": True, "events": 0.1}
 _SPECIAL = {
-    "calibration_parity": {
+    "mean_calibration_parity": {
         **_FEW_OTHERS,
         "claims, a 4% group": _CLAIMS | {"shares": SMALL, "n": 4_000},
         "claims heavier in one group": _CLAIMS | {"spreads": (0.7, 1.5)},
@@ -225,9 +233,15 @@ _SPECIAL = {
     },
     "score_parity": _FEW_HIGH,
 }
+_SPECIAL["calibration_parity"] = _SPECIAL["mean_calibration_parity"]
+_SPECIAL["error_parity"] = {
+    "errors heavier in a 4% group": {"shares": SMALL, "spreads": (0.5, 1.0)}
+}
 TOLERANCES = {
-    "auc_parity": 0.05,
     "calibration_parity": 0.25,
+    "error_parity": 0.2,
+    "auc_parity": 0.05,
+    "mean_calibration_parity": 0.25,
     "mean_score_parity": 0.2,
     "score_parity": 0.15,
 }
@@ -280,12 +294,12 @@ def kolmogorov_smirnov_pvalue(rows):
 
 PEERS = {
     "auc_parity": delong_pvalue,
-    "calibration_parity": wald_pvalue,
+    "mean_calibration_parity": wald_pvalue,
     "mean_score_parity": wald_pvalue,
     "score_parity": kolmogorov_smirnov_pvalue,
 }
 _AUC = partial(Case, "auc_parity")
-_RISKS = partial(Case, "calibration_parity")
+_RISKS = partial(Case, "mean_calibration_parity")
 _PRICES = partial(Case, "mean_score_parity")
 _CUTOFFS = partial(Case, "score_parity")
 # Gaps at which the usual test finds about half the samples to differ, where power differs most.

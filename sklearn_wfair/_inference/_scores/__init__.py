@@ -3,11 +3,20 @@
 from sklearn_wfair._inference._scores._auc import auc_estimates as auc_estimates
 from sklearn_wfair._inference._scores._auc import auc_influence as auc_influence
 from sklearn_wfair._inference._scores._auc import pooled_auc as pooled_auc
+from sklearn_wfair._inference._scores._bands import BAND_NAMES as BAND_NAMES
+from sklearn_wfair._inference._scores._bands import RowsInBands as RowsInBands
+from sklearn_wfair._inference._scores._bands import banded_ratio_estimates as banded_ratio_estimates
 from sklearn_wfair._inference._scores._base import are_decisions as are_decisions
 from sklearn_wfair._inference._scores._base import are_probabilities as are_probabilities
 from sklearn_wfair._inference._scores._curves import stratum_curves as stratum_curves
 from sklearn_wfair._inference._scores._cutoffs import cutoff_estimates as cutoff_estimates
 from sklearn_wfair._inference._scores._decile_rates import event_rates as event_rates
+from sklearn_wfair._inference._scores._means import (
+    absolute_error_estimates as absolute_error_estimates,
+)
+from sklearn_wfair._inference._scores._means import (
+    absolute_error_influence as absolute_error_influence,
+)
 from sklearn_wfair._inference._scores._means import mean_estimates as mean_estimates
 from sklearn_wfair._inference._scores._means import mean_score_estimates as mean_score_estimates
 from sklearn_wfair._inference._scores._means import mean_score_influence as mean_score_influence

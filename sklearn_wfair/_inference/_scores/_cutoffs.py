@@ -125,6 +125,11 @@ class CutoffGaps(ScoreEstimates):
         pvalue = self._beyond_pvalue(window, high, low)
         return np.asarray(-ndtri(np.clip(pvalue, SMALLEST_PVALUE, 1 - ROUNDING)))
 
+    def chance_of_breach(self, window: Window, high: Ints, low: Ints) -> Floats:
+        """Use Smirnov's bound, which holds at all cut-offs together."""
+        deviate = self.excess_z(window, high, low, Claim.WITHIN)
+        return np.asarray(np.exp(-(np.minimum(deviate, 0) ** 2) / 2))
+
     def excess_error(self, window: Window, high: Ints, low: Ints) -> Floats:
         """The largest standard error that the difference of the two rates has at any cut-off."""
         of_high = 1 / (4 * self.rate_size[high])

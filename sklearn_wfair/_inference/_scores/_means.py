@@ -163,6 +163,23 @@ def mean_estimates(values: Floats, rows: ScoredRows, floor: float | None = None)
     return _group_means(mean.value, error, pooled, rows, floor=floor, guard=_FOR_AMOUNTS)
 
 
+def absolute_error_influence(rows: ScoredRows) -> tuple[Floats, Floats]:
+    mean = _mean(_absolute_errors(rows), rows)
+    return mean.value, mean.influence
+
+
+def absolute_error_estimates(rows: ScoredRows, window: Window) -> GroupMeans:
+    return mean_estimates(_absolute_errors(rows), rows)
+
+
+def _absolute_errors(rows: ScoredRows) -> Floats:
+    outcome = checked_outcome(rows, "error_parity")
+    check_scores(rows.score, "error_parity")
+    if rows.is_binary:
+        check_probabilities(rows.score, "error_parity")
+    return np.abs(outcome - rows.score)
+
+
 def observed_over_expected_influence(rows: ScoredRows) -> tuple[Floats, Floats]:
     """Each subgroup's O/E, and the influence on it of one unit of each row's weight."""
     _check_ratio(rows)

@@ -72,7 +72,7 @@ class SmoothEstimates(ScoreEstimates):
 
     def excess_error(self, window: Window, high: Ints, low: Ints) -> Floats:
         excess = window.excess(self.value[high], self.value[low])
-        return np.sqrt(self.variance_on_edge(high, low, window.min_ratio, excess, 2)[0])
+        return np.sqrt(self.variance_on_edge(high, low, window.min_ratio, excess, 2)[0].clip(0))
 
     def equality_pvalues(self, left: Ints, right: Ints) -> Floats:
         return self.difference_pvalues(left, right, 0.0)

@@ -20,3 +20,9 @@ from sklearn_wfair._repair._table._scorecard import adjusted_score as adjusted_s
 from sklearn_wfair._repair._table._sql import decision_sql as decision_sql
 from sklearn_wfair._repair._table._terms import ColumnTerm as ColumnTerm
 from sklearn_wfair._repair._table._terms import GroupTerm as GroupTerm
+from sklearn_wfair._repair._table._transform import Link as Link
+from sklearn_wfair._repair._table._transform import PiecewiseLinear as PiecewiseLinear
+from sklearn_wfair._repair._table._transform import ScoreTransform as ScoreTransform
+from sklearn_wfair._repair._table._transform import derivative as derivative
+from sklearn_wfair._repair._table._transform import through_maps as through_maps
+from sklearn_wfair._repair._table._transform import with_points as with_points

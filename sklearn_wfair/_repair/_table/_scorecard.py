@@ -101,12 +101,15 @@ class Scorecard:
 
     def margin(self, score: Floats, rows: NewRows) -> Floats:
         """The adjusted score's distance above the cut-off."""
-        totals = np.zeros((len(score), 2))
+        adjusted = adjusted_score(self._in_full_precision(score), self.totals(rows), self.decimals)
+        return self.cutoff.margin(adjusted)
+
+    def totals(self, rows: NewRows) -> Floats:
+        """Each row's summed points and slopes, as whole numbers."""
+        totals = np.zeros((rows.n_rows, 2))
         for term, amounts in self.parts:
             totals += term.look_up(amounts, rows)
-        return self.cutoff.margin(
-            adjusted_score(self._in_full_precision(score), totals, self.decimals)
-        )
+        return totals
 
     def points(self, score: Floats, rows: NewRows) -> Iterator[Floats]:
         """Each row's points in each term in turn, with those that are multiplied by the score."""

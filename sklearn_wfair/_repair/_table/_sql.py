@@ -73,8 +73,8 @@ class SqlWriter:
     def adjusted(self, card: Scorecard, score: str) -> str:
         """The expression ``score`` with the card's slopes and points."""
         if card.amounts[:, 1].any():
-            score += f" * (1 + {self._total(card, 1)} / {10**SLOPE_DECIMALS})"
-        return f"{score} + {self._total(card, 0)} / {10**card.decimals}" if card.terms else score
+            score += f" * (1 + {self.total(card, 1)} / {10**SLOPE_DECIMALS})"
+        return f"{score} + {self.total(card, 0)} / {10**card.decimals}" if card.terms else score
 
     def finished(self, value: str, takes_probabilities: bool, *conditions: str) -> str:
         """The value in the dialect, and NULL for a row that Python would refuse."""
@@ -95,7 +95,8 @@ class SqlWriter:
         branches = [f"WHEN {when} THEN {values[entry]}" for when, entry in self._conditions(term)]
         return "\n      ".join(["CASE", *branches, f"ELSE {values[-1]} END"])
 
-    def _total(self, card: Scorecard, which: int) -> str:
+    def total(self, card: Scorecard, which: int) -> str:
+        """The sum of a row's whole points (0) or slopes (1)."""
         cases = [
             self.by_entry(t, [str(int(each)) for each in own[:, which]]) for t, own in card.parts
         ]

@@ -20,8 +20,10 @@ from tests.common.protocol import Answer, EntryPoint
 _REQUIREMENTS = [
     Requirement("score_parity", tolerance=0.15),
     Requirement("mean_score_parity", tolerance=0.05),
-    Requirement("calibration_parity", min_ratio=0.8),
+    Requirement("mean_calibration_parity", min_ratio=0.8),
     Requirement("auc_parity", tolerance=0.1),
+    Requirement("calibration_parity", min_ratio=0.5),
+    Requirement("error_parity", min_ratio=0.8),
 ]
 
 
@@ -67,7 +69,7 @@ def beside_review(requirement, case, _):
 
 def performance_beside_test(case, review):
     without_controls = replace(case, control_features=None)
-    tests = [on_scores(each, without_controls).by_group["rate"] for each in _REQUIREMENTS[2:]]
+    tests = [on_scores(each, without_controls).by_group["rate"] for each in _REQUIREMENTS[2:4]]
     return [review.performance[name] for name in ("observed_over_expected", "auc")], tests
 
 
