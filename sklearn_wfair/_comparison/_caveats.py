@@ -161,7 +161,9 @@ def selective_label_caveats(
         return []
     # Accuracy is about everyone who has a label, so those without a group form one of their own.
     groups = Grouping(check.data.likeliest_groups + 1, ["no group", *check.data.group_names])
-    data = replace(check.data, sensitive=groups, controls=None, complete=~inputs.labels.missing)
+    data = replace(
+        check.data, sensitive=groups, controls=None, covariates=[], complete=~inputs.labels.missing
+    )
     options = Options.check(criterion="accuracy_parity")
     of_accuracy = Check(options.criteria[0], Window(), check.pos_label, data, options)
     for model in models:

@@ -113,6 +113,7 @@ class FairnessComparison(Reportable):
         selection_rate: float | str | None = None,
         sensitive_columns: Any = None,
         control_features: Any = None,
+        covariates: Any = None,
         counts: Any = None,
         survey_weight: Any = None,
         clusters: Any = None,
@@ -155,7 +156,7 @@ class FairnessComparison(Reportable):
             Move every model's cut-off so that this share of the people, or the baseline's share,
             gets the requirements' ``pos_label``. People tied at a cut-off share what is left.
             A repaired model keeps its own cut-off.
-        sensitive_columns, control_features, counts, survey_weight, clusters, bands
+        sensitive_columns, control_features, covariates, counts, survey_weight, clusters, bands
             As in :meth:`FairnessReview.from_estimator`.
         min_group_size, alpha, nan_policy, held_out
             As in :class:`WassersteinFairnessTest`.
@@ -181,6 +182,7 @@ class FairnessComparison(Reportable):
         metadata = RowMetadata(
             sensitive_features=sensitive_features,
             control_features=control_features,
+            covariates=covariates,
             counts=counts,
             survey_weight=survey_weight,
             clusters=clusters,
@@ -206,6 +208,7 @@ class FairnessComparison(Reportable):
         threshold: float | None = None,
         selection_rate: float | str | None = None,
         control_features: Any = None,
+        covariates: Any = None,
         counts: Any = None,
         survey_weight: Any = None,
         clusters: Any = None,
@@ -230,7 +233,7 @@ class FairnessComparison(Reportable):
             a cut-off, ``metric="auc"`` and criteria on scores.
         baseline, metric, gain, max_loss, threshold, selection_rate
             As in :meth:`from_estimators`.
-        control_features, counts, survey_weight, clusters, bands
+        control_features, covariates, counts, survey_weight, clusters, bands
             As in :meth:`from_estimators`.
         min_group_size, alpha, nan_policy, random_state
             As in :meth:`from_estimators`.
@@ -258,6 +261,7 @@ class FairnessComparison(Reportable):
         metadata = RowMetadata(
             sensitive_features=sensitive_features,
             control_features=control_features,
+            covariates=covariates,
             counts=counts,
             survey_weight=survey_weight,
             clusters=clusters,

@@ -98,6 +98,7 @@ class StoredComparison(TypedDict):
     pos_label: Name
     selection_rate: float | None
     threshold: float | Literal["median"] | None
+    covariates: list[str]
     looks_trained: list[Name]
     worth_retesting: list[Name]
     descriptions: list[str | None]
@@ -113,7 +114,7 @@ def open_comparison(summary: Any) -> StoredComparison:
     if stored_version(summary, "FairnessComparison", FORMAT_VERSION, FORMAT) == 1:
         # Version 1 took no threshold, tested no single pairs and described no model.
         no_rows: dict[str, list[Any]] = {name: [] for name in PairRegression.__annotations__}
-        added = {"regressions": no_rows, "threshold": None}
+        added: dict[str, Any] = {"regressions": no_rows, "threshold": None, "covariates": []}
         summary = {**summary, **added, "worth_retesting": [], "descriptions": []}
     stored = checked(summary, StoredComparison)
     table = stored["table"]

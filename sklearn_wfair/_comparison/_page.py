@@ -158,6 +158,10 @@ def _scope(stored: StoredComparison, n_challengers: int) -> str:
         scope += f" Each model {decides} is above {level}."
     elif stored["performance"]["selection_rate"][0] is not None:
         scope += " Each model decides at its own cut-off."
+    if names := list(map(display_name, stored["covariates"])):
+        scope += (
+            f" Gaps are adjusted for {in_words(names, len(names))}; the notes give the raw ones."
+        )
     metric = stored["options"]["metric"]
     lower = "; lower is better" if metric in LOSSES else ""
     return f"{scope} Performance is {METRIC_NAMES[metric]}{lower}."

@@ -160,6 +160,7 @@ def compare(models: list[ComparedModel], settings: ComparisonSettings) -> Outcom
         "pos_label": pos_label,
         "threshold": options.cutoffs[0].threshold,
         "selection_rate": volume,
+        "covariates": [covariate.name for covariate in inputs.covariates],
         "looks_trained": [model.name for model in compress(models, looks_trained)],
         "worth_retesting": best_first(only_alone),
         "descriptions": [model.predictions.description for model in models],

@@ -14,9 +14,10 @@ from sklearn_wfair._comparison._pairing import (
     independent_units,
 )
 from sklearn_wfair._estimates import Counts
-from sklearn_wfair._inference import GroupRates
+from sklearn_wfair._inference import widest_gap_of
 from sklearn_wfair._measure import (
     Check,
+    ComparedGroups,
     Measurement,
     Outputs,
     RateMeasurement,
@@ -25,7 +26,7 @@ from sklearn_wfair._measure import (
     measure,
 )
 from sklearn_wfair._typing import Floats, Ints
-from sklearn_wfair.criteria import confusion_codes
+from sklearn_wfair.criteria import RateCriterion, confusion_codes
 
 # The covariance has a row and a column for each subgroup of two models, and every pair is tested.
 MAX_SUBGROUPS = 400
@@ -88,6 +89,8 @@ def values_of(model: ComparedModel, check: Check) -> ModelValues:
     refuse_too_many(ModelValues(measured).subgroups)
     if isinstance(measured, ScoreMeasurement):
         return _score_values(measured)
+    if not isinstance(measured, RateMeasurement):
+        return _linear_values(parts, weights)
     return _rate_values(cast(list[RateMeasurement], parts), weights, selection.state)
 
 
@@ -109,6 +112,26 @@ def _score_values(measured: ScoreMeasurement) -> ModelValues:
         least_step=0.0 if measured.criterion.is_unbounded else LEAST_AUC_STEP,
     )
     return ModelValues(measured, values, source.gap, source.ratio, in_bands=subgroups)
+
+
+def _linear_values(measurements: list[Measurement], weights: list[float]) -> ModelValues:
+    """Average the estimates of a lottery's outcomes, for groups that are adjusted or estimated."""
+    measured = measurements[0]
+    own = ModelValues(measured)
+    parts = [
+        (weight, part)
+        for weight, part in zip(weights, measurements, strict=True)
+        if part.n_compared and np.array_equal(ModelValues(part).keys, own.keys)
+    ]
+    total = sum(weight for weight, _ in parts)
+    groups = [(weight / total, cast(ComparedGroups, part.groups)) for weight, part in parts]
+    value = np.sum([weight * each.estimates.value for weight, each in groups], axis=0)
+    influence = sum(weight / total * part.influence() for weight, part in parts)
+    units = np.maximum(groups[0][1].estimates.size, 1)
+    values = ScoreValues(value, sparse.csr_array(influence), units, 0.0)
+    gap, ratio = widest_gap_of(value, own.subgroups.contrasts)
+    lacks_labels = any(_lacks_counted_labels(part) for _, part in parts)
+    return ModelValues(measured, values, gap, ratio, lacks_labels)
 
 
 def _rate_values(
@@ -138,7 +161,7 @@ def _rate_values(
     steps = _steps(subgroups.effective.take(subgroups.compared))
     complete = measured.check.data.complete
     values = RateValues(mass.rate, steps, _kind_of_row(measured.check), state[complete], influence)
-    gap, ratio = GroupRates(mass).widest_gap(subgroups.contrasts)
+    gap, ratio = widest_gap_of(mass.rate, subgroups.contrasts)
     return ModelValues(measured, values, gap, ratio, any(map(_lacks_counted_labels, measurements)))
 
 
@@ -153,15 +176,19 @@ def _kind_of_row(check: Check) -> Ints:
     return kind if data.design.mass is None else np.where(data.design.mass > 0, kind + 1, 0)
 
 
-def _lacks_counted_labels(measured: RateMeasurement) -> bool:
+def _lacks_counted_labels(measured: Measurement) -> bool:
     data = measured.check.data
-    if not measured.criterion.conditions_on_decision or data.labels is None:
+    criterion = measured.check.criterion
+    if (
+        not (isinstance(criterion, RateCriterion) and criterion.conditions_on_decision)
+        or data.labels is None
+    ):
         return False
     unlabelled = data.labels.missing
     if data.design.mass is not None:
         unlabelled = unlabelled & (data.design.mass > 0)
     codes = confusion_codes(measured.outputs.selected[unlabelled], None)
-    return any(rows.mask[codes].any() for rows in measured.criterion.conditions.values())
+    return any(rows.mask[codes].any() for rows in criterion.conditions.values())
 
 
 def _steps(effective: Counts) -> Floats:

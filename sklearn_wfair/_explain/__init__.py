@@ -8,7 +8,6 @@ from sklearn_wfair._explain._explain_gap import explain_gap as explain_gap
 from sklearn_wfair._explain._explain_gap import explain_gaps as explain_gaps
 from sklearn_wfair._explain._format import ReviewExplanation as ReviewExplanation
 from sklearn_wfair._explain._format import explained_criterion as explained_criterion
-from sklearn_wfair._explain._gaps import can_be_explained as can_be_explained
 from sklearn_wfair._explain._gaps import plan_gaps as plan_gaps
 from sklearn_wfair._explain._page import explanation_document as explanation_document
 from sklearn_wfair._explain._plot import N_FEATURES as N_FEATURES

@@ -9,7 +9,7 @@ from sklearn_wfair._caveats import Caveat, notes_of, warn_about
 from sklearn_wfair._explain._contributions import Contributions
 from sklearn_wfair._explain._explainer import GapExplainer, control_variates
 from sklearn_wfair._explain._format import store_explanation
-from sklearn_wfair._explain._gaps import GapRows, can_be_explained, plan_gaps
+from sklearn_wfair._explain._gaps import GapRows, plan_gaps
 from sklearn_wfair._explain._page import explanation_document
 from sklearn_wfair._explain._plot import GapExplanationDisplay
 from sklearn_wfair._inputs import Features, RowMetadata, read_features
@@ -27,7 +27,7 @@ from sklearn_wfair._options import check_integer, defaults
 from sklearn_wfair._rendering import Document, Reportable
 from sklearn_wfair._sklearn import needs_groups
 from sklearn_wfair._typing import Table
-from sklearn_wfair.criteria import RateCriterion
+from sklearn_wfair.criteria import RateCriterion, is_mean
 from sklearn_wfair.exceptions import FairnessWarning
 
 _MOST_PAIRS = 10_000_000
@@ -116,6 +116,7 @@ def explain_gap(
     n_pairs: int = 10_000,
     control_features: Any = None,
     sensitive_columns: Any = None,
+    covariates: Any = None,
     counts: Any = None,
     survey_weight: Any = None,
     clusters: Any = None,
@@ -166,6 +167,8 @@ def explain_gap(
         which its rows differ.
     control_features : array-like of shape (n_samples,) or (n_samples, k), optional
         Compare groups only within each value.
+    covariates : None
+        Refused. A review shows how much of a gap each covariate accounts for.
     sensitive_columns : str, int, list or callable, optional
         The columns of X that hold the groups, in place of ``sensitive_features``.
     counts : array-like of shape (n_samples,), optional
@@ -208,6 +211,11 @@ def explain_gap(
     >>> explanation.table["feature"].tolist(), explanation.table["contribution"].tolist()
     (['x0', 'x1'], [0.5, 0.0])
     """
+    if covariates is not None:
+        raise ValueError(
+            "explain_gap takes no covariates. FairnessReview does, and shows how much of the gap "
+            "each accounts for."
+        )
     if isinstance(criterion, str) and criterion == "auto":
         has_cutoff = threshold is not None or selection_rate is not None
         decides = has_cutoff or not is_regression_model(estimator)
@@ -224,7 +232,7 @@ def explain_gap(
         held_out=held_out,
         random_state=random_state,
     )
-    if not can_be_explained(options.criteria[0]):
+    if not is_mean(options.criteria[0]):
         raise ValueError(
             'explain_gap needs a criterion that compares rates, or "mean_score_parity"; got '
             f"{criterion!r}."
@@ -234,6 +242,7 @@ def explain_gap(
     metadata = RowMetadata(
         sensitive_features=sensitive_features,
         control_features=control_features,
+        covariates=covariates,
         counts=counts,
         survey_weight=survey_weight,
         clusters=clusters,

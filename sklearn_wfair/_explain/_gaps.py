@@ -11,7 +11,7 @@ from sklearn_wfair._estimates import SampleDesign
 from sklearn_wfair._inference import holm
 from sklearn_wfair._measure import ComparedGroups, Measurement, Members, is_by_value
 from sklearn_wfair._typing import ROUNDING, Floats, Ints, Table
-from sklearn_wfair.criteria import Criterion, RateCriterion
+from sklearn_wfair.criteria import RateCriterion
 
 _NO_GAP = "There is no gap to explain: no stratum has rows from the reference and another group."
 # Even a rare kind of pair gets this many, so that its variance can be estimated.
@@ -29,10 +29,6 @@ class GapRows:
     group: Members
     reference: Members
     value: Floats | None
-
-
-def can_be_explained(criterion: Criterion) -> bool:
-    return criterion.kind == "rate" or criterion.name == "mean_score_parity"
 
 
 def plan_gaps(measured: Measurement, reference: Any) -> tuple[Table, list[GapRows], list[Caveat]]:

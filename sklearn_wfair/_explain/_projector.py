@@ -106,6 +106,8 @@ class Projector:
                 "project needs a definite group for each row, which GroupProbabilities does not "
                 "give."
             )
+        if self.check.data.covariates:
+            raise ValueError("project closes the raw gap, so it needs an audit without covariates.")
         if cost is None and not self.outputs.in_feature_space:
             raise ValueError(
                 "project needs a cost in feature space; scores and callable costs have no points. "

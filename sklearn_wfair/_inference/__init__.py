@@ -15,6 +15,7 @@ from sklearn_wfair._inference._group_estimates import Claim as Claim
 from sklearn_wfair._inference._group_estimates import GroupEstimates as GroupEstimates
 from sklearn_wfair._inference._group_estimates import PValue as PValue
 from sklearn_wfair._inference._group_estimates import errors_to_detect as errors_to_detect
+from sklearn_wfair._inference._group_estimates import widest_gap_of as widest_gap_of
 from sklearn_wfair._inference._null_tables import boundary_rates as boundary_rates
 from sklearn_wfair._inference._null_tables import draw_with_fixed_totals as draw_with_fixed_totals
 from sklearn_wfair._inference._null_tables import smoothed_variance as smoothed_variance
@@ -26,6 +27,7 @@ from sklearn_wfair._inference._score_test import UNCORRECTED as UNCORRECTED
 from sklearn_wfair._inference._score_test import excess_z_score as excess_z_score
 from sklearn_wfair._inference._score_test import slack_z_score as slack_z_score
 from sklearn_wfair._inference._scores import BAND_NAMES as BAND_NAMES
+from sklearn_wfair._inference._scores import AdjustedMeans as AdjustedMeans
 from sklearn_wfair._inference._scores import Influence as Influence
 from sklearn_wfair._inference._scores import RowsInBands as RowsInBands
 from sklearn_wfair._inference._scores import absolute_error_estimates as absolute_error_estimates

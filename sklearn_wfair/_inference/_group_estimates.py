@@ -1,6 +1,7 @@
 """What every criterion that compares groups supplies: values, intervals and p-values."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Self
@@ -101,14 +102,7 @@ class GroupEstimates(ABC):
         On one side of a reference, the difference is 0 and the ratio 1 if no group lies there.
         If any value is negative, there is no ratio.
         """
-        gap = 0.0
-        ratio = np.nan
-        for high, low in contrasts.batches():
-            gap = max(gap, float(self.differences(high, low).max()))
-            is_positive = (self.value[high] > 0) & (self.value >= 0).all()
-            ratios = self.value[low[is_positive]] / self.value[high[is_positive]]
-            ratio = np.fmin(ratio, np.fmin.reduce(ratios, initial=np.nan))
-        return gap, float(np.minimum(ratio, 1))
+        return widest_gap_of(self.value, contrasts, self.differences)
 
     def largest_gaps(self, high: Ints, low: Ints, alpha: float) -> Floats:
         """The upper limit of each contrast's difference."""
@@ -172,3 +166,18 @@ class GroupEstimates(ABC):
     def details(self, contrasts: Contrasts) -> dict[str, Any] | None:
         """What a report needs beyond the tables, such as curves. No per-row data."""
         return None
+
+
+def widest_gap_of(
+    value: Floats, contrasts: Contrasts, differences: Callable[[Ints, Ints], Floats] | None = None
+) -> tuple[float, float]:
+    """See :meth:`GroupEstimates.widest_gap`. ``differences`` replaces those of the values."""
+    gap = 0.0
+    ratio = np.nan
+    for high, low in contrasts.batches():
+        own = value[high] - value[low] if differences is None else differences(high, low)
+        gap = max(gap, float(own.max()))
+        is_positive = (value[high] > 0) & (value >= 0).all()
+        ratios = value[low[is_positive]] / value[high[is_positive]]
+        ratio = np.fmin(ratio, np.fmin.reduce(ratios, initial=np.nan))
+    return gap, float(np.minimum(ratio, 1))

@@ -1,7 +1,6 @@
 """Everything about the rows that does not come from the model: labels, groups and design."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, TypedDict
 
@@ -9,7 +8,8 @@ import numpy as np
 
 from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._estimates import SampleDesign
-from sklearn_wfair._inputs._columns import Column, read_columns
+from sklearn_wfair._inputs._columns import Column, column_names, read_columns
+from sklearn_wfair._inputs._covariates import Covariate, read_covariates
 from sklearn_wfair._inputs._design import read_design
 from sklearn_wfair._inputs._features import ColumnNames
 from sklearn_wfair._inputs._groups import Grouping, Memberships, read_grouping
@@ -27,6 +27,7 @@ class RowMetadata(TypedDict):
 
     sensitive_features: Any
     control_features: Any
+    covariates: Any
     counts: Any
     survey_weight: Any
     clusters: Any
@@ -49,6 +50,7 @@ class AuditData:
     control_names: tuple[str, ...]
     caveats: tuple[Caveat, ...]
     n_undecided: int = 0
+    covariates: list[Covariate] = field(default_factory=list)
 
     @cached_property
     def completed(self) -> "AuditData":
@@ -101,6 +103,7 @@ class AuditData:
             controls=self.controls and self.controls.take(rows),
             design=self.design.take(rows),
             complete=self.complete[rows],
+            covariates=[covariate.take(rows) for covariate in self.covariates],
         )
 
 
@@ -117,6 +120,7 @@ class RowInputs:
     design: SampleDesign
     caveats: tuple[Caveat, ...] = ()
     n_undecided: int = 0
+    covariates: list[Covariate] = field(default_factory=list)
 
     @classmethod
     def read(
@@ -127,6 +131,7 @@ class RowInputs:
         counts: Any = None,
         survey_weight: Any = None,
         clusters: Any = None,
+        covariates: Any = None,
     ) -> Self:
         if not sensitive:
             raise ValueError("sensitive_features must have at least one column; got none.")
@@ -135,7 +140,13 @@ class RowInputs:
         caveats = [caveat for column in sensitive + controls for caveat in column.caveats]
         caveats += labels.caveats if labels else ()
         design = read_design(counts, survey_weight, clusters)
-        return cls(labels, sensitive, controls, design, tuple(caveats))
+        if controls and covariates is not None:
+            raise ValueError(
+                "Give control_features or covariates, not both. The first asks that every stratum "
+                "be fair, and the second for one gap between people who are alike."
+            )
+        usable, left_out = read_covariates(covariates, design.counts)
+        return cls(labels, sensitive, controls, design, (*caveats, *left_out), covariates=usable)
 
     @property
     def definite_columns(self) -> list[Column]:
@@ -148,6 +159,7 @@ class RowInputs:
             labels=self.labels and self.labels.take(rows),
             sensitive=[column.take(rows) for column in self.sensitive],
             controls=[column.take(rows) for column in self.controls],
+            covariates=[covariate.take(rows) for covariate in self.covariates],
             design=self.design.take(rows),
         )
 
@@ -177,10 +189,10 @@ class RowInputs:
         caveats = list(self.caveats)
         sensitive: Grouping | Memberships | Array
         if takes_probabilities and not all(column.is_definite for column in columns):
-            if self.controls:
+            if self.controls or self.covariates:
                 raise ValueError(
-                    "control_features cannot be used with GroupProbabilities, which need not be "
-                    "right within each control value."
+                    f"{'control_features' if self.controls else 'covariates'} cannot be used with "
+                    "GroupProbabilities, which need not be right among people who are alike."
                 )
             sensitive, missing = _memberships(columns, exists)
         elif as_groups:
@@ -218,21 +230,12 @@ class RowInputs:
             control_names=column_names(self.controls),
             caveats=tuple(caveats),
             n_undecided=self.n_undecided,
+            covariates=self.covariates,
         )
 
     def _position(self, key: Any) -> int:
         names = [column.name for column in self.sensitive]
         return ColumnNames(names, len(names), "sensitive_features").position(key, "by")
-
-
-def column_names(columns: Sequence[Column]) -> tuple[str, ...]:
-    """A name for each column: its own, or else that of its argument."""
-    return tuple(
-        str(column.name)
-        if column.name is not None
-        else column.argument + (f"[{position}]" if len(columns) > 1 else "")
-        for position, column in enumerate(columns)
-    )
 
 
 def _group(

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat
-from sklearn_wfair._inputs._audit_data import RowInputs, column_names
-from sklearn_wfair._inputs._columns import Column
+from sklearn_wfair._inputs._audit_data import RowInputs
+from sklearn_wfair._inputs._columns import Column, column_names
 from sklearn_wfair._inputs._groups import plain_name
 from sklearn_wfair._inputs._levels import TooManyLevelsError, as_floats
 from sklearn_wfair._inputs._probabilities import are_group_probabilities

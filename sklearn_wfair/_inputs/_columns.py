@@ -1,7 +1,7 @@
 """Containers: lists, arrays, series and frames, as named columns and by rows."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -297,4 +297,14 @@ def check_alignment(**arguments: Any) -> None:
             name: data.index if isinstance(data, GroupProbabilities) else pandas_index(data)
             for name, data in given.items()
         }
+    )
+
+
+def column_names(columns: Sequence[Column]) -> tuple[str, ...]:
+    """A name for each column: its own, or else that of its argument."""
+    return tuple(
+        str(column.name)
+        if column.name is not None
+        else column.argument + (f"[{position}]" if len(columns) > 1 else "")
+        for position, column in enumerate(columns)
     )

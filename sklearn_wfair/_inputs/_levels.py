@@ -1,5 +1,6 @@
 """Distinct values and missing values of a column, and when two spellings are one value."""
 
+import math
 import re
 from collections.abc import Sequence
 from decimal import Decimal
@@ -119,3 +120,24 @@ def _factorize_objects(values: list[Any], most: int) -> tuple[Ints, list[Any]]:
     codes = np.fromiter(map(position.__getitem__, values), np.int32, len(values))
     plain = np.number | np.bool_ | np.str_
     return codes, [value.item() if isinstance(value, plain) else value for value in levels]
+
+
+def folded(value: Any) -> str:
+    """A value as lower-case text without outer spaces. SQL can compute exactly the same."""
+    return "".join(map(str.lower, str(value).strip(" "))).replace(
+        "\N{GREEK SMALL LETTER FINAL SIGMA}", "\N{GREEK SMALL LETTER SIGMA}"
+    )
+
+
+def plain_value(value: Any) -> Any:
+    """A value as JSON and SQL can hold it: None, a flag, a finite number or text."""
+    if is_missing(value):
+        return None
+    if isinstance(value, np.number | np.bool_ | np.str_):
+        value = value.item()
+    if isinstance(value, bytes):
+        value = value.decode()
+    if isinstance(value, Decimal):
+        value = float(value)
+    is_finite_float = type(value) is float and math.isfinite(value)
+    return value if is_finite_float or type(value) in (bool, int, str) else str(value)

@@ -1,6 +1,6 @@
 """Groups with their estimates and contrasts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from sklearn_wfair._inference import GroupEstimates
 from sklearn_wfair._inputs import plain_name
 from sklearn_wfair._measure._references import find_group, is_by_value
 from sklearn_wfair._measure._subgroups import Subgroups
-from sklearn_wfair._typing import Floats, Ints
+from sklearn_wfair._typing import Floats, Ints, Table
 from sklearn_wfair.exceptions import FairnessWarning
 
 # Values and sizes that agree to this many decimals are tied, whatever the scale of the weights.
@@ -36,13 +36,16 @@ class ComparedGroups:
 
     Everything else is about the compared subgroups alone, and positions are among those.
     ``higher_is_worse`` says which group of a failing pair is the disadvantaged one. Without
-    ``has_direction`` that is unknown, and both answer for the pair.
+    ``has_direction`` that is unknown, and both answer for the pair. A measurement may add ``columns``
+    to the table of groups, and ``own_details`` for its reports.
     """
 
     subgroups: Subgroups
     all_estimates: GroupEstimates
     higher_is_worse: bool = False
     has_direction: bool = True
+    columns: Table = field(default_factory=dict)
+    own_details: dict[str, Any] | None = None
 
     @cached_property
     def estimates(self) -> GroupEstimates:
@@ -67,7 +70,7 @@ class ComparedGroups:
         return self.estimates.widest_gap(self.contrasts)
 
     def details(self) -> dict[str, Any] | None:
-        return self.estimates.details(self.contrasts)
+        return self.own_details or self.estimates.details(self.contrasts)
 
     @property
     def best_off(self) -> str:

@@ -68,7 +68,7 @@ def minority_caveat(
         causes.append(
             f"Only {n_compared:,} of the {n_counted or data.design.n_people(data.complete):,} rows "
             "that the criterion counts have anyone to be compared with under the same control "
-            "value. Bin the control features into a few bands, as with pandas.qcut."
+            "value. Pass them as covariates instead, or bin them into a few bands."
         )
     text = (
         f"The test covers {np.floor(1000 * share) / 10:g}% of the people that the criterion is "

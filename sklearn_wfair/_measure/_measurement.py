@@ -120,6 +120,15 @@ class Measurement:
     def ratio(self) -> float:
         return self.gap_and_ratio[1]
 
+    @property
+    def unadjusted_gap(self) -> float:
+        return self.gap
+
+    @property
+    def share_comparable(self) -> float:
+        """The lowest share of a group that has counterparts; NaN without covariates."""
+        return np.nan
+
     @cached_property
     def share_covered(self) -> float:
         """The share, by weight, of the people the criterion is about who could be compared."""

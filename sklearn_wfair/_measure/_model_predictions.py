@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 
 from sklearn_wfair._caveats import Caveat, listing
 from sklearn_wfair._inputs import Column, Labels, is_tie, positive_class, shared_classes
+from sklearn_wfair._measure._full_adjustment import refuse_full_adjustment
 from sklearn_wfair._measure._options import Options
 from sklearn_wfair._measure._outputs import AppliedCutoff, CutoffOption, Outputs
 from sklearn_wfair._measure._predictions import Predictions, separates
@@ -74,6 +75,7 @@ class ModelPredictions(Predictions):
 
         groups = inputs.rows.definite_columns or inputs.rows.sensitive
         self.model = with_groups(estimator, groups, options.seed)
+        refuse_full_adjustment(self.model, X, inputs.rows.covariates)
         self._fixed_columns = inputs.fixed_columns
         self._cost = cost
         self._n_jobs = n_jobs

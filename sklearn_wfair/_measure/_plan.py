@@ -24,6 +24,7 @@ from sklearn_wfair._inputs import (
     positive_class,
     refuse_probabilities_as_groups,
 )
+from sklearn_wfair._measure._adjusted import AdjustedMeasurement
 from sklearn_wfair._measure._check import Check
 from sklearn_wfair._measure._measurement import Measurement
 from sklearn_wfair._measure._moments import MomentMeasurement
@@ -39,6 +40,7 @@ from sklearn_wfair.criteria import (
     MomentCriterion,
     Requirement,
     can_be_satisfied,
+    is_mean,
     read_criterion,
     window_of,
 )
@@ -105,6 +107,11 @@ class Plan:
         for cutoff, requirement in product(options.cutoffs, options.requirements):
             criterion = read_criterion(requirement.criterion)
             check_reference_columns(requirement.reference, names)
+            if given.covariates and not is_mean(criterion):
+                raise ValueError(
+                    'covariates are for the rate criteria and "mean_score_parity"; got '
+                    f"{criterion.name!r}. Test that one without them, or within control_features."
+                )
             cutoff = CutoffOption() if criterion.needs_scores else cutoff
             labels = classes
             if not (is_exhaustive and requirement.pos_label is None and len(classes) > 2):
@@ -163,8 +170,10 @@ def measure(check: Check, outputs: Outputs, predictions: Predictions | None = No
             'calibration="asymptotic" is the paper\'s, which assumes independent rows of equal '
             "weight. With survey_weight or clusters, use the default."
         )
-    if check.calibration == "asymptotic" and data.has_probabilities:
-        raise ValueError('calibration="asymptotic" cannot be used with GroupProbabilities.')
+    if check.calibration == "asymptotic" and (data.has_probabilities or data.covariates):
+        raise ValueError(
+            'calibration="asymptotic" cannot be used with GroupProbabilities or covariates.'
+        )
 
     def doubts() -> list[Caveat]:
         about_rows = [] if predictions is None else predictions.training_caveats
@@ -175,6 +184,8 @@ def measure(check: Check, outputs: Outputs, predictions: Predictions | None = No
         kind = Measurement
     elif data.has_probabilities:
         kind = ProbabilityMeasurement
+    elif data.covariates:
+        kind = AdjustedMeasurement
     elif check.criterion.needs_scores:
         kind = ScoreMeasurement
     else:
@@ -233,7 +244,9 @@ def _single_value_caveats(check: Check, outputs: Outputs) -> list[Caveat]:
     Each value is tested against everyone. Its own rows count on both sides, which is cautious.
     """
     caveats = []
-    for column in check.unbanded if check.criterion.compares_groups else ():
+    for column in (
+        check.unbanded if check.criterion.compares_groups and not check.data.covariates else ()
+    ):
         try:
             codes, values = column.factorize(_MOST_SINGLE_VALUES)
         except TooManyLevelsError:

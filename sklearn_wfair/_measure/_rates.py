@@ -19,7 +19,7 @@ from sklearn_wfair._measure._compared_groups import ComparedGroups
 from sklearn_wfair._measure._measurement import Measurement, ProjectedSample, positive_rows
 from sklearn_wfair._measure._rate_projection import RateRows
 from sklearn_wfair._measure._subgroups import ConfusionTable, Subgroups
-from sklearn_wfair._typing import Floats
+from sklearn_wfair._typing import Floats, Ints
 from sklearn_wfair.criteria import RateCriterion, rate_criterion
 
 
@@ -49,6 +49,11 @@ class RateMeasurement(Measurement):
     def groups(self) -> ComparedGroups:
         rates = GroupRates(self.subgroups.effective)
         return ComparedGroups(self.subgroups, rates, self.criterion.higher_is_worse)
+
+    def subgroup_and_outcome(self) -> tuple[Ints, Floats]:
+        """Give each complete row's subgroup, or one past the last if it has none, and its event."""
+        subgroup, event = np.divmod(self.counted.cell.astype(np.intp), 2)
+        return subgroup, event.astype(np.float64)
 
     def project(self, distance: Floats | None = None, solver: str | None = None) -> ProjectedSample:
         if not self.n_compared:

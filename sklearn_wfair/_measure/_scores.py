@@ -75,6 +75,13 @@ class ScoreMeasurement(Measurement):
             subgroups, estimates, criterion.higher_is_worse, criterion.has_direction
         )
 
+    def subgroup_and_outcome(self) -> tuple[Ints, Floats]:
+        """Give each complete row's subgroup, or one past the last if it has none, and its score."""
+        mass = self.data.design.mass
+        subgroup = np.full(len(self.data.complete), self.scored.n_subgroups)
+        subgroup[slice(None) if mass is None else mass > 0] = self.scored.subgroup
+        return subgroup, np.array(self.complete_outputs.score, dtype=np.float64)
+
     def project(self, distance: Floats | None = None, solver: str | None = None) -> ProjectedSample:
         absent = self.no_projection
         if not self.n_compared:

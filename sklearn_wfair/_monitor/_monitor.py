@@ -107,6 +107,7 @@ class FairnessMonitor(Reportable):
         replace: bool = False,
         survey_weight: Any = None,
         clusters: Any = None,
+        covariates: Any = None,
     ) -> Self:
         """Add all rows of one period, or of several. An update that fails changes nothing.
 
@@ -135,6 +136,8 @@ class FairnessMonitor(Reportable):
             that it no longer supports is withdrawn. The page lists every correction.
         survey_weight, clusters : None
             Refused, since the guarantee is for independent people of equal weight.
+        covariates : None
+            Refused, since the monitor keeps only counts.
 
         Returns
         -------
@@ -147,6 +150,11 @@ class FairnessMonitor(Reportable):
                     "equal weight. Give it every decision, or one for each person. To audit one "
                     f"sample with {name}, use FairnessReview."
                 )
+        if covariates is not None:
+            raise ValueError(
+                "FairnessMonitor takes no covariates, since it keeps only counts. Test an adjusted "
+                "gap from time to time with FairnessReview."
+            )
         check_flag("replace", replace)
         ledger = self._ledger
         vocabulary, arrivals = count_update(

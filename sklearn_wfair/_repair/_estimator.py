@@ -1,7 +1,7 @@
 """What the estimators that repair decisions and scores share."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Self, cast
 
@@ -10,7 +10,13 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_wfair._caveats import Caveat, warn_about
-from sklearn_wfair._inputs import check_alignment, n_rows, read_features, take_rows
+from sklearn_wfair._inputs import (
+    check_alignment,
+    n_rows,
+    read_feature_columns,
+    read_features,
+    take_rows,
+)
 from sklearn_wfair._measure import Plan
 from sklearn_wfair._model import (
     GROUPS_REQUEST,
@@ -32,13 +38,12 @@ from sklearn_wfair._model import (
 )
 from sklearn_wfair._options import check_count_or_share
 from sklearn_wfair._rendering import Document, ReportableEstimator
-from sklearn_wfair._repair._columns import read_feature_columns
 from sklearn_wfair._repair._monotone import directions_of_model, read_directions
 from sklearn_wfair._repair._plot import RepairDisplay
 from sklearn_wfair._repair._proxy_rows import OtherRows
 from sklearn_wfair._repair._rule import NO_GROUPS, Rule, only_binary
 from sklearn_wfair._repair._sample import CanonicalOrder, bits_of
-from sklearn_wfair._repair._settings import RepairSettings
+from sklearn_wfair._repair._settings import RepairSettings, refuse_strata_and_covariates
 from sklearn_wfair._sklearn import given, needs_groups
 from sklearn_wfair._typing import Array, Ints
 from sklearn_wfair.exceptions import FairnessWarning, UndefinedFairnessWarning
@@ -197,19 +202,6 @@ class RepairEstimator(ReportableEstimator, MetaEstimator):
                 sensitive_features = self._sensitive_columns_(X)
             check_alignment(X=X, sensitive_features=sensitive_features)
         return X, sensitive_features
-
-
-def refuse_strata_and_covariates(arguments: Mapping[str, Any]) -> None:
-    if arguments.get("control_features") is not None:
-        raise ValueError(
-            "A repair takes no control_features. To require parity within strata, give a "
-            "requirement on the intersection, as in by=('sex', 'site')."
-        )
-    if arguments.get("covariates") is not None:
-        raise ValueError(
-            "A repair takes no covariates. Repair the raw gap, or choose among models by their "
-            "adjusted gaps with FairSearchCV or FairnessComparison."
-        )
 
 
 def _private_copy(estimator: Any) -> tuple[Any, list[Caveat]]:

@@ -26,7 +26,7 @@ from sklearn_wfair._repair._points import points_table
 from sklearn_wfair._repair._proxy_rows import OtherRows
 from sklearn_wfair._repair._rule import Rule, only_binary, read_vendor_scores, refuse_differences
 from sklearn_wfair._repair._scores import cutoff_at
-from sklearn_wfair._repair._settings import RepairSettings
+from sklearn_wfair._repair._settings import RepairSettings, refuse_strata_and_covariates
 from sklearn_wfair._repair._table import (
     Cutoff,
     Scorecard,
@@ -118,6 +118,7 @@ class FairRule(Rule):
         adjust_columns: Any = None,
         monotonic_cst: Any = None,
         proxy_rows: Any = None,
+        covariates: Any = None,
         counts: Any = None,
         survey_weight: Any = None,
         clusters: Any = None,
@@ -153,6 +154,8 @@ class FairRule(Rule):
             As in :meth:`FairThresholdClassifier.fit`.
         counts, survey_weight, clusters : array-like of shape (n,), optional
             As in :meth:`WassersteinFairnessTest.fit`.
+        covariates : None
+            Refused, since a repair certifies the raw gap.
         alpha, on_failure, min_group_size, bands, nan_policy, random_state, verbose
             As in :class:`FairThresholdClassifier`.
 
@@ -160,6 +163,7 @@ class FairRule(Rule):
         -------
         FairRule
         """
+        refuse_strata_and_covariates({"covariates": covariates})
         settings = RepairSettings.check(
             requirements=requirements,
             use_groups=use_groups,

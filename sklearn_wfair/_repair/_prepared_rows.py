@@ -11,23 +11,20 @@ from sklearn_wfair._inputs import (
     Column,
     Grouping,
     RowInputs,
+    SourceColumn,
     TooManyLevelsError,
     column_names,
+    plain_value,
+    read_feature_columns,
     spelling_key,
 )
 from sklearn_wfair._measure import Plan
-from sklearn_wfair._repair._columns import (
-    ColumnChoice,
-    SourceColumn,
-    choose_columns,
-    named_positions,
-    read_feature_columns,
-)
+from sklearn_wfair._repair._columns import ColumnChoice, choose_columns, named_positions
 from sklearn_wfair._repair._evidence import BinnedRows
 from sklearn_wfair._repair._ridge import OneHot
 from sklearn_wfair._repair._sample import CanonicalOrder, Sample, bits_of
 from sklearn_wfair._repair._settings import RepairSettings
-from sklearn_wfair._repair._table import ColumnLayout, GroupLayout, plain_value
+from sklearn_wfair._repair._table import ColumnLayout, GroupLayout
 from sklearn_wfair._typing import Floats, Ints
 
 

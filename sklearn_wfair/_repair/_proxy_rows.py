@@ -9,16 +9,19 @@ from sklearn_wfair._caveats import listing
 from sklearn_wfair._inputs import (
     MAX_GROUPS,
     Column,
+    SourceColumn,
     column_names,
     plain_name,
     position_of,
+    read_feature_columns,
     read_grouping,
+    row_hashes,
 )
 from sklearn_wfair._measure import Plan
 from sklearn_wfair._model import read_sensitive
-from sklearn_wfair._repair._columns import BinnedColumn, SourceColumn, read_feature_columns
+from sklearn_wfair._repair._columns import BinnedColumn
 from sklearn_wfair._repair._ridge import OneHot, Ridge
-from sklearn_wfair._repair._sample import Sample, row_hashes
+from sklearn_wfair._repair._sample import Sample
 from sklearn_wfair._repair._table import ColumnLayout
 from sklearn_wfair._typing import Floats
 

@@ -7,7 +7,7 @@ of groups, the scale of weights, and counts against repeated rows then change no
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import takewhile
 from typing import Any, Self
 
@@ -15,45 +15,19 @@ import numpy as np
 from scipy import sparse
 
 from sklearn_wfair._estimates import SampleDesign
-from sklearn_wfair._inputs import Grouping, Labels
+from sklearn_wfair._inputs import (
+    Grouping,
+    Labels,
+    SourceColumn,
+    combined,
+    hash_totals,
+    rounded_bits,
+    scrambled,
+    with_rounded_weights,
+)
 from sklearn_wfair._measure import Check
 from sklearn_wfair._model import Partition
-from sklearn_wfair._repair._columns import SourceColumn
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
-
-# A score's last bits can depend on its row's place in the batch. So this many of a double's 52
-# are rounded away before two scores count as different.
-_NOISY_BITS = 16
-# Weights are kept to this many bits, or about nine digits.
-_WEIGHT_BITS = 30
-# The multipliers and shifts of the SplitMix64 generator's final step, which scrambles 64 bits.
-_MULTIPLIERS = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
-_SHIFTS = (30, 27, 31)
-
-
-def _scrambled(bits: Array) -> Array:
-    bits = bits + np.uint64(1)
-    for multiplier, shift in zip(_MULTIPLIERS, _SHIFTS, strict=False):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(multiplier)
-    return np.asarray(bits ^ (bits >> np.uint64(_SHIFTS[-1])))
-
-
-def _combined(hashes: Array, bits: Array) -> Array:
-    return _scrambled(hashes + _scrambled(bits.astype(np.uint64)))
-
-
-def _rounded_bits(values: Floats) -> Array:
-    bits = (values.astype(np.float64) + 0.0).view(np.uint64)
-    return (bits + np.uint64(1 << (_NOISY_BITS - 1))) >> np.uint64(_NOISY_BITS)
-
-
-def _with_rounded_weights(design: SampleDesign) -> SampleDesign:
-    """Rescaling moves a weight's last bits, and those could decide between equally cheap rules."""
-    if design.weight is None:
-        return design
-    fraction, exponent = np.frexp(design.weight)
-    kept = np.rint(np.ldexp(fraction, _WEIGHT_BITS))
-    return replace(design, weight=np.ldexp(kept, exponent - _WEIGHT_BITS))
 
 
 def _rank_among_alike(score: Floats, hashes: Array, is_present: Bools) -> Ints:
@@ -62,7 +36,7 @@ def _rank_among_alike(score: Floats, hashes: Array, is_present: Bools) -> Ints:
     Where X determines the score, that is always 0, and rounding errors in the score do not matter.
     """
     rows = np.flatnonzero(is_present)
-    rounded = _rounded_bits(score[rows])
+    rounded = rounded_bits(score[rows])
     order = np.lexsort([rounded, hashes[rows]])
     rows = rows[order]
     starts_run = np.append(True, np.diff(hashes[rows]) != 0)
@@ -77,18 +51,7 @@ def bits_of(X: Any, columns: list[SourceColumn]) -> Iterator[Array]:
     yield from (column.bits() for column in columns)
     if sparse.issparse(X):
         # Not all columns of a sparse matrix were read.
-        yield _rounded_bits(X @ np.sqrt(2 + np.arange(X.shape[1])))
-
-
-def row_hashes(columns: Iterable[Array]) -> Array:
-    return reduce(_combined, columns, np.zeros(1, dtype=np.uint64))
-
-
-def _totals(codes: Ints, hashes: Array, n_codes: int) -> Array:
-    """Sums that wrap around, and so are exact in any order."""
-    totals = np.zeros(n_codes, dtype=np.uint64)
-    np.add.at(totals, codes, hashes)
-    return totals
+        yield rounded_bits(X @ np.sqrt(2 + np.arange(X.shape[1])))
 
 
 @dataclass(frozen=True)
@@ -112,56 +75,54 @@ class CanonicalOrder:
         people = np.ones(len(data.complete), np.int64) if design.counts is None else design.counts
         if design.weight is not None:
             people = np.where(design.weight > 0, people, 0)
-        design = _with_rounded_weights(replace(design, counts=people).normalized())
+        design = with_rounded_weights(replace(design, counts=people).normalized())
         times = people.astype(np.uint64)
 
         # What has no name: the label, and the weight's rank, which no rescaling changes.
         hashes = np.zeros(len(people), dtype=np.uint64)
         if data.labels is not None and data.labels.amounts is not None:
-            hashes = _combined(
-                hashes, _rounded_bits(np.nan_to_num(data.labels.amounts, nan=np.inf))
-            )
+            hashes = combined(hashes, rounded_bits(np.nan_to_num(data.labels.amounts, nan=np.inf)))
         elif data.labels is not None:
-            hashes = _combined(
+            hashes = combined(
                 hashes, 2 * data.labels.missing + data.labels.equal_to(checks[0].pos_label)
             )
         if design.weight is not None:
             assert data.design.weight is not None
             distinct = np.unique(data.design.weight[people > 0])
-            hashes = _combined(hashes, distinct.searchsorted(data.design.weight))
+            hashes = combined(hashes, distinct.searchsorted(data.design.weight))
 
         # Each column is marked by a digest of its content, so that they can be added in any order.
         digests = []
         of_columns = np.zeros_like(hashes)
         for bits in columns:
-            own = _combined(hashes, bits)
+            own = combined(hashes, bits)
             digests.append((own * times).sum())
-            of_columns += _scrambled(own + digests[-1])
-        hashes = _combined(hashes, of_columns)
+            of_columns += scrambled(own + digests[-1])
+        hashes = combined(hashes, of_columns)
         if score is not None:
-            hashes = _combined(hashes, _rank_among_alike(score, hashes, people > 0))
+            hashes = combined(hashes, _rank_among_alike(score, hashes, people > 0))
 
         # The groups, largest first, and the groupings in the order of their own hashes.
         groupings = {check.by: check.data.groups for check in checks}
         groupings = {by: _by_content(each, hashes, people) for by, each in groupings.items()}
         digest_of = {
-            by: int((_combined(hashes, each.codes + 1) * times).sum())
+            by: int((combined(hashes, each.codes + 1) * times).sum())
             for by, each in groupings.items()
         }
         for by in sorted(groupings, key=digest_of.__getitem__):
-            hashes = _combined(hashes, groupings[by].codes + 1)
+            hashes = combined(hashes, groupings[by].codes + 1)
         checks = [
             replace(check, data=replace(check.data, sensitive=groupings[check.by]))
             for check in sorted(checks, key=lambda check: digest_of[check.by])
         ]
 
         if design.clusters is not None:
-            totals = _totals(design.clusters, hashes * times, int(design.clusters.max()) + 1)
+            totals = hash_totals(design.clusters, hashes * times, int(design.clusters.max()) + 1)
             # Clusters without people come last, so that they change no other cluster's number.
             rank = np.argsort(np.lexsort([totals, totals == 0]))
             clusters = rank[design.clusters]
             design = replace(design, clusters=clusters)
-            hashes = _combined(hashes, clusters)
+            hashes = combined(hashes, clusters)
         return cls(hashes, people, np.argsort(digests, kind="stable"), checks, design)
 
     @cached_property
@@ -213,7 +174,7 @@ class CanonicalOrder:
 def _by_content(grouping: Grouping, hashes: Array, people: Ints) -> Grouping:
     n_codes = len(grouping.names) + 1
     sizes = np.bincount(grouping.codes + 1, people, n_codes)[1:]
-    totals = _totals(grouping.codes + 1, hashes * people.astype(np.uint64), n_codes)[1:]
+    totals = hash_totals(grouping.codes + 1, hashes * people.astype(np.uint64), n_codes)[1:]
     order = np.lexsort([totals, -sizes])
     new_code = np.append(np.argsort(order), -1).astype(np.int32)
     return Grouping(new_code[grouping.codes], [grouping.names[code] for code in order])

@@ -1,5 +1,6 @@
 """A repair's options, checked once for the classifier and for a vendor's scores alike."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
@@ -185,4 +186,17 @@ def _check_requirement(requirement: Requirement, changes_scores: bool) -> None:
         raise ValueError(
             f"{requirement!r} needs a tolerance or a min_ratio under 1: no sample can "
             "guarantee that values are exactly equal."
+        )
+
+
+def refuse_strata_and_covariates(arguments: Mapping[str, Any]) -> None:
+    if arguments.get("control_features") is not None:
+        raise ValueError(
+            "A repair takes no control_features. To require parity within strata, give a "
+            "requirement on the intersection, as in by=('sex', 'site')."
+        )
+    if arguments.get("covariates") is not None:
+        raise ValueError(
+            "A repair takes no covariates. Repair the raw gap, or choose among models by their "
+            "adjusted gaps with FairSearchCV or FairnessComparison."
         )

@@ -35,7 +35,9 @@ def make_hiring_table(tests: list[Measurement], inputs: RowInputs) -> tuple[Tabl
     for test in tested:
         blocks.setdefault((test.check.pos_label, test.outputs.threshold), []).append(test)
 
-    known = replace(inputs, sensitive=list(map(_without_unknown, inputs.sensitive)), controls=[])
+    known = replace(
+        inputs, sensitive=list(map(_without_unknown, inputs.sensitive)), controls=[], covariates=[]
+    )
     groupings = _groupings(tested, known) if tested else []
     rows = []
     for block, by in product(blocks.values(), groupings):
@@ -98,7 +100,9 @@ def _limit_for(by: tuple[int, ...], block: list[Measurement]) -> Window | None:
     other over all rows.
     """
     for check in (test.check for test in block):
-        is_about_highest = check.reference is None and not check.data.controls
+        is_about_highest = check.reference is None and not (
+            check.data.controls or check.data.covariates
+        )
         if is_about_highest and check.has_limit and set(check.by) & set(by):
             return check.window
     return None

@@ -9,7 +9,6 @@ from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._explain import (
     N_FEATURES,
     ReviewExplanation,
-    can_be_explained,
     explain_gaps,
     explained_criterion,
     gap_panel,
@@ -20,6 +19,7 @@ from sklearn_wfair._measure import Measurement, ModelPredictions
 from sklearn_wfair._rendering import Panel, cutoff_condition, in_words
 from sklearn_wfair._test import StoredResult, group_in_sentence
 from sklearn_wfair._typing import Table
+from sklearn_wfair.criteria import is_mean
 
 # Enough to rank the features. explain_gap's default gives smaller errors.
 _N_PAIRS = 1000
@@ -66,8 +66,8 @@ def rows_with_a_gap(tests: list[Measurement], groups: Table) -> list[int]:
     rows = [
         row
         for row, test in enumerate(groups["test"])
-        if can_be_explained(tests[test].check.criterion)
-        and not tests[test].data.has_probabilities
+        if is_mean(tests[test].check.criterion)
+        and not tests[test].data.covariates
         and (_is_violated(groups, row) or abs(float(groups["difference"][row])) > 0)
     ]
 

@@ -39,6 +39,7 @@ from sklearn_wfair._test import (
     PAPER,
     ROWS_TO_SETTLE,
     about_probabilities,
+    adjustment_sections,
     assumptions,
     band_tables,
     confidence,
@@ -68,6 +69,7 @@ def review_document(stored: Summary) -> Document:
         _grid(views),
         *_plots("Each group against its reference", list(review_panels(views).values())),
         *_probability_sections(views),
+        *(each for view in views for each in adjustment_sections(view.result, view.name)),
     ]
     on_page = [
         *_score_sections(review, views),

@@ -134,6 +134,7 @@ class FairnessReview(Reportable):
         reference: Any = None,
         sensitive_columns: Any = None,
         control_features: Any = None,
+        covariates: Any = None,
         counts: Any = None,
         survey_weight: Any = None,
         clusters: Any = None,
@@ -172,7 +173,7 @@ class FairnessReview(Reportable):
         reference : group name or dict of them by column, optional
             The group that the others are shown beside; the default is the best-off one. It changes
             no verdict. For a control group that does, give the requirement a ``reference``.
-        sensitive_columns, control_features, counts, survey_weight, clusters
+        sensitive_columns, control_features, covariates, counts, survey_weight, clusters
             As in :class:`WassersteinFairnessTest`.
         bands : dict, optional
             For a numeric attribute, the lowest value of each band but the first, as in
@@ -203,6 +204,7 @@ class FairnessReview(Reportable):
         metadata = RowMetadata(
             sensitive_features=sensitive_features,
             control_features=control_features,
+            covariates=covariates,
             counts=counts,
             survey_weight=survey_weight,
             clusters=clusters,
@@ -227,6 +229,7 @@ class FairnessReview(Reportable):
         decision_names: Mapping[Any, str] | None = None,
         reference: Any = None,
         control_features: Any = None,
+        covariates: Any = None,
         counts: Any = None,
         survey_weight: Any = None,
         clusters: Any = None,
@@ -254,7 +257,7 @@ class FairnessReview(Reportable):
             scores need none.
         selection_rate, decision_names, reference, bands
             As in :meth:`from_estimator`.
-        control_features, counts, survey_weight, clusters
+        control_features, covariates, counts, survey_weight, clusters
             As in :meth:`from_estimator`.
         min_group_size, alpha, n_resamples, nan_policy, random_state
             As in :meth:`from_estimator`.
@@ -278,6 +281,7 @@ class FairnessReview(Reportable):
         metadata = RowMetadata(
             sensitive_features=sensitive_features,
             control_features=control_features,
+            covariates=covariates,
             counts=counts,
             survey_weight=survey_weight,
             clusters=clusters,

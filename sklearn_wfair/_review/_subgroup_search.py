@@ -37,6 +37,8 @@ def search_for_review(
 ) -> tuple[SubgroupSearch | None, list[Caveat]]:
     """Search the attributes under each rate criterion of these tests. None if there is none."""
     targets = _targets(tests)
+    if targets and plan.rows.covariates:
+        return None, [Caveat("Subgroups were not searched, since the search takes no covariates.")]
     notes = []
     if targets and len(plan.rows.definite_columns) < len(plan.rows.sensitive):
         notes.append(

@@ -79,6 +79,8 @@ def group_table(
     columns = [*_IDENTITY, *_OF_GROUP, *_OF_PAIR, *_OF_VERDICT]
     if any(test.check.data.has_probabilities for test in tests):
         columns += _OF_PROBABILITIES
+    if any(test.check.data.covariates for test in tests):
+        columns += ["unadjusted_rate", "share_comparable"]
     return as_table(rows, columns, NAME_COLUMNS), caveats
 
 

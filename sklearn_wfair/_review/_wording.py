@@ -24,12 +24,15 @@ from sklearn_wfair._review._largest_gap import what_carries_the_gap
 from sklearn_wfair._subgroups import StoredFinding, sentences_for_verdict
 from sklearn_wfair._test import (
     StoredResult,
+    adjusted_for,
     estimates_disagree,
     group_criterion,
     is_on_scores,
+    over_all_strata,
     rows_to_settle,
     sample_design,
     shared_miscalibration,
+    stored_adjustment,
     violation,
 )
 from sklearn_wfair.criteria import criterion_named
@@ -83,6 +86,8 @@ def views_of_tests(review: StoredReview) -> list[ViewOfTest]:
         qualifiers = []
         if group_criterion(result):
             qualifiers.append(limit_in_words(row, "values" if on_scores else "rates"))
+        if stored_adjustment(result):
+            qualifiers.append("adjusted")
         if several_labels and not on_scores:
             qualifiers.append(f"decision {name}")
         if several_classes and on_scores:
@@ -204,6 +209,12 @@ def remarks(review: StoredReview, views: list[ViewOfTest]) -> list[str]:
     sentences += [text.strip() for view in views if (text := shared_miscalibration(view.result))][
         :1
     ]
+    sentences += [
+        f"{view.name}:{text}" for view in views[:_MOST_NAMED] if (text := adjusted_for(view.result))
+    ]
+    for view in views[:_MOST_NAMED]:
+        if (text := over_all_strata(view.result)) and text not in about_test(view):
+            sentences.append(f"{view.name}: {text}")
     sentences += _about_untested_categories(review)
     findings = _new_subgroups(review, views)
     sentences += sentences_for_verdict(findings, partial(decision_name, review))

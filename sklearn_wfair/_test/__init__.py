@@ -1,5 +1,9 @@
 """One test, on a classifier or on its predictions, and the rows that it needs."""
 
+from sklearn_wfair._test._adjustment import adjusted_for as adjusted_for
+from sklearn_wfair._test._adjustment import adjustment_sections as adjustment_sections
+from sklearn_wfair._test._adjustment import over_all_strata as over_all_strata
+from sklearn_wfair._test._adjustment import stored_adjustment as stored_adjustment
 from sklearn_wfair._test._audit import Audit as Audit
 from sklearn_wfair._test._audit import audit_together as audit_together
 from sklearn_wfair._test._classifier_test import WassersteinFairnessTest as WassersteinFairnessTest

@@ -42,6 +42,8 @@ class Audit:
     moments: Table
     gap: float
     ratio: float
+    unadjusted_gap: float
+    share_comparable: float
     n_compared: int
     n_omitted: int
     share_covered: float
@@ -104,6 +106,8 @@ def audit(measured: Measurement, *, find_projection: bool = True) -> Audit:
         moments=measured.moments,
         gap=measured.gap,
         ratio=measured.ratio,
+        unadjusted_gap=measured.unadjusted_gap,
+        share_comparable=measured.share_comparable,
         n_compared=measured.n_compared,
         n_omitted=data.design.n_people(~data.complete) + data.n_undecided,
         share_covered=measured.share_covered,

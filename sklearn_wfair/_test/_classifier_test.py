@@ -213,6 +213,7 @@ class WassersteinFairnessTest(DelegatingClassifier):
         sensitive_features: Any = None,
         control_features: Any = None,
         *,
+        covariates: Any = None,
         counts: Any = None,
         survey_weight: Any = None,
         clusters: Any = None,
@@ -230,6 +231,8 @@ class WassersteinFairnessTest(DelegatingClassifier):
             Each row's group. Several columns mean their intersections.
         control_features : array-like of shape (n,) or (n, k), optional
             Compare groups only within each value.
+        covariates : data frame or array-like of shape (n, k), optional
+            Numbers and categories on which people are alike. The gap is then adjusted for them.
         counts : array-like of shape (n,), optional
             How many people each row stands for, as from a ``GROUP BY``.
         survey_weight : array-like of shape (n,), optional
@@ -248,6 +251,7 @@ class WassersteinFairnessTest(DelegatingClassifier):
         metadata = RowMetadata(
             sensitive_features=sensitive_features,
             control_features=control_features,
+            covariates=covariates,
             counts=counts,
             survey_weight=survey_weight,
             clusters=clusters,

@@ -2,6 +2,7 @@
 
 from sklearn_wfair._rendering import Document, Section, Summary
 from sklearn_wfair._test import _wording
+from sklearn_wfair._test._adjustment import adjustment_sections, stored_adjustment
 from sklearn_wfair._test._format import StoredResult, open_result
 from sklearn_wfair._test._plot import panels
 from sklearn_wfair._test._score_bands import band_tables
@@ -23,6 +24,7 @@ def result_document(summary: Summary) -> Document:
     sections = [
         Section("", tables=[main_table(result, _TEXT_ROWS)], text_only=True),
         _main_section(result),
+        *adjustment_sections(result),
         Section("Low, middle and high scores", tables=band_tables(result)),
         _pairwise_section(result),
         Section("Plots", panels=list(panels(result).values()), page_only=True),
@@ -80,7 +82,11 @@ def _method_section(result: StoredResult) -> Section:
         "The statistic is the least total distance that rows would have to move, across the "
         f"decision boundary, for this sample to meet the criterion. See {PAPER}."
     )
-    if _wording.is_on_scores(result) or _wording.has_probabilities(result):
+    if (
+        _wording.is_on_scores(result)
+        or _wording.has_probabilities(result)
+        or stored_adjustment(result)
+    ):
         source = f"This test extends, but is not part of, the method of {PAPER}."
     paragraph = f"{source} {_wording.method(result)} {assumptions(result)}"
     return Section("Method", [paragraph], page_only=True)

@@ -24,6 +24,7 @@ from sklearn_wfair._rendering import (
     wrap_label,
 )
 from sklearn_wfair._test import _wording
+from sklearn_wfair._test._adjustment import stored_adjustment
 from sklearn_wfair._test._format import StoredResult, open_result
 from sklearn_wfair._test._selection_curves import detail_panels
 from sklearn_wfair._test._text_tables import group_rows
@@ -102,6 +103,7 @@ def _rates(summary: StoredResult) -> Panel | None:
     fails = np.array([row["verdict"] == "violated" for row in rows])
     limits = _allowed_values(summary)
     has_probabilities = _wording.has_probabilities(summary)
+    is_adjusted = "unadjusted_rate" in summary["by_group"]
     measures = " or ".join(criterion.measures)
     xlabel = measures[0].upper() + measures[1:]
     if not criterion.needs_scores:
@@ -111,7 +113,12 @@ def _rates(summary: StoredResult) -> Panel | None:
         place = np.arange(len(rows))
         ax.hlines(place, low, high, color=ACCENT, label=f"{_wording.confidence(summary)} interval")
         name = "value" if criterion.needs_scores else "regression" if has_probabilities else "rate"
-        ax.plot(rate, place, "o", color=ACCENT, label=name, clip_on=False)
+        ax.plot(
+            rate, place, "o", color=ACCENT, label="adjusted" if is_adjusted else name, clip_on=False
+        )
+        if is_adjusted:
+            raw = numbers([row.get("unadjusted_rate") for row in rows])
+            ax.plot(raw, place, "s", mfc="white", mec=INK, ms=5, label="raw", clip_on=False)
         if has_probabilities:
             ax.hlines(place + _OFFSET, weighted_low, weighted_high, color=INK, linewidth=1)
             ax.plot(weighted, place + _OFFSET, "s", mfc="white", mec=INK, ms=5, label="weighted")
@@ -210,7 +217,12 @@ def _scores(summary: StoredResult) -> Panel | None:
     histogram = summary["histogram"]
     rows = np.array(histogram["rows"])
     moved = np.array(histogram["moved"])
-    if not rows.sum() or not _wording.has_distances(summary) or _wording.has_probabilities(summary):
+    if (
+        not rows.sum()
+        or stored_adjustment(summary)
+        or not _wording.has_distances(summary)
+        or _wording.has_probabilities(summary)
+    ):
         return None
     present = np.flatnonzero(rows.sum(axis=1))
     shown = np.sort(present[np.argsort(-moved[present].sum(axis=1))[:_MOST_HISTOGRAMS]])

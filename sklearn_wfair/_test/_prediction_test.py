@@ -20,6 +20,7 @@ def wasserstein_fairness_test(
     selection_rate: float | None = None,
     y_pred: Any = None,
     control_features: Any = None,
+    covariates: Any = None,
     counts: Any = None,
     survey_weight: Any = None,
     clusters: Any = None,
@@ -63,6 +64,8 @@ def wasserstein_fairness_test(
         Booleans beside labels in words say who gets ``pos_label``.
     control_features : array-like of shape (n,) or (n, k), optional
         Compare groups only within each value.
+    covariates : data frame or array-like of shape (n, k), optional
+        Numbers and categories on which people are alike. The gap is then adjusted for them.
     counts : array-like of shape (n,), optional
         How many people each row stands for, as from a ``GROUP BY``.
     survey_weight : array-like of shape (n,), optional
@@ -124,6 +127,7 @@ def wasserstein_fairness_test(
     metadata = RowMetadata(
         sensitive_features=sensitive_features,
         control_features=control_features,
+        covariates=covariates,
         counts=counts,
         survey_weight=survey_weight,
         clusters=clusters,

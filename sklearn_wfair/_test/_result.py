@@ -71,6 +71,16 @@ class FairnessTestResult(Reportable):
         return self._audit.ratio
 
     @property
+    def unadjusted_gap(self) -> float:
+        """The widest gap before adjusting for ``covariates``; without them, :attr:`gap`."""
+        return self._audit.unadjusted_gap
+
+    @property
+    def share_comparable(self) -> float:
+        """With ``covariates``, the lowest share of a group that has counterparts; otherwise NaN."""
+        return self._audit.share_comparable
+
+    @property
     def exact(self) -> bool:
         """False if the distances or the statistic are upper bounds."""
         return self._audit.outputs.exact and self._audit.projected.exact
@@ -119,7 +129,8 @@ class FairnessTestResult(Reportable):
         criterion counts), ``rate``, ``ci_low``, ``ci_high``, ``fair_rate``, ``n_effective``,
         ``compared``, the group's ``verdict`` against all others and the group that it
         ``fails_against``, and ``control`` with control features. Rates are weighted, and counts
-        are not. For a criterion on scores, ``rate`` is the group's value.
+        are not. For a criterion on scores, ``rate`` is the group's value. With
+        ``covariates`` it is adjusted, and stands beside ``unadjusted_rate`` and ``share_comparable``.
         A moment criterion has no rows here; see :attr:`moments`.
         """
         return self._tables().by_group()

@@ -1,5 +1,6 @@
 """The tables that describe a test's groups, alone and against a reference."""
 
+import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -105,7 +106,7 @@ def by_group(
         "verdict": verdict,
         "fails_against": fails_against,
     }
-    return table | estimates.extra_columns(alpha)
+    return table | estimates.extra_columns(alpha) | copy.deepcopy(groups.columns)
 
 
 def pairwise(

@@ -16,6 +16,7 @@ from sklearn_wfair._rendering import (
     spec_for,
 )
 from sklearn_wfair._test import _wording
+from sklearn_wfair._test._adjustment import stored_adjustment
 from sklearn_wfair._test._format import GroupRow, StoredResult
 
 # More rows than this are out of anyone's reach.
@@ -74,6 +75,11 @@ def main_table(
         columns["its interval"] = [
             interval(row.get("weighted_ci_low"), row.get("weighted_ci_high")) for row in rows
         ]
+    elif stored_adjustment(result):
+        columns["rows"] = [f"{row['n']:,}" for row in rows]
+        columns["raw"] = [decimal(row.get("unadjusted_rate"), spec) for row in rows]
+        columns |= {"adjusted": values, level: intervals}
+        columns["with counterparts"] = [decimal(row.get("share_comparable"), ".0%") for row in rows]
     elif rate_criterion is None:
         columns["rows"] = [f"{row['n']:,}" for row in rows]
         columns |= {criterion.measures[0]: values, level: intervals}

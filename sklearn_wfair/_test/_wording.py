@@ -1,7 +1,8 @@
 """The sentences that describe one test's result, in every kind of report."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import compress
+from itertools import product
 from typing import Any, TypedDict
 
 import numpy as np
@@ -20,6 +21,12 @@ from sklearn_wfair._rendering import (
     rows_of,
     share_in_words,
     spec_for,
+)
+from sklearn_wfair._test._adjustment import (
+    FEWEST_IN_CELL,
+    adjusted_for,
+    over_all_strata,
+    stored_adjustment,
 )
 from sklearn_wfair._test._format import StoredResult, compared_rows
 from sklearn_wfair._test._score_bands import (
@@ -137,6 +144,8 @@ def null_hypothesis(result: StoredResult) -> str:
         assert isinstance(criterion, MomentCriterion | type)
         claim = criterion.claim.format(label=decision(result), bound=bound)
     controls = " and ".join(map(display_name, result["control_features"]))
+    if stored_adjustment(result):
+        return f"{claim}, among people who are alike in the covariates."
     return claim + (f", within each value of {controls}." if controls else ".")
 
 
@@ -176,7 +185,9 @@ def verdict(result: StoredResult) -> str:
     """The finding, and what the verdict does and does not mean."""
     if result["verdict"] == "undefined":
         return "The test could not be carried out, which says nothing about fairness."
-    return f"{_finding(result)}{shared_miscalibration(result)}{coverage(result)}"
+    return (
+        f"{_finding(result)}{shared_miscalibration(result)}{adjusted_for(result)}{coverage(result)}"
+    )
 
 
 def _finding(result: StoredResult) -> str:
@@ -259,7 +270,8 @@ def violation(result: StoredResult, groups: Sequence[JudgedGroup]) -> str:
     failing = [row for row in groups if row["fails_against"] is not None]
     if not failing:
         beyond = " beyond the tolerance" if options["tolerance"] or options["min_ratio"] else ""
-        return f"Taken together the groups differ{beyond}, though no one comparison shows it."
+        text = f"Taken together the groups differ{beyond}, though no one comparison shows it."
+        return f"{text} {over_all_strata(result)}".strip()
     values = {(row["stratum"], str(row["group"])): number(row["rate"]) for row in groups}
 
     def own_and_other(row: JudgedGroup) -> tuple[float, float]:
@@ -300,7 +312,7 @@ def violation(result: StoredResult, groups: Sequence[JudgedGroup]) -> str:
     by = ", by regression" if has_probabilities(result) else ""
     spec = spec_for([own, other]) if criterion.is_unbounded else ".3f"
     return (
-        f"{opening} {criterion.measure_in(worst['stratum'])} of {group} is {own:,{spec}}, against "
+        f"{opening} {'adjusted ' * bool(stored_adjustment(result))}{criterion.measure_in(worst['stratum'])} of {group} is {own:,{spec}}, against "
         f"{other:,{spec}} for {partner}{where}{by}: {_size_of_gap(result, own, other)}.{others}"
     )
 
@@ -337,6 +349,8 @@ def findings(result: StoredResult) -> list[tuple[str, str]]:
         facts += about_cutoffs
     elif result["gap"] is not None and result["pairwise"] is not None:
         facts.append(("Widest observed gap", _widest_gap(result)))
+    if (pooled := over_all_strata(result)) and pooled not in verdict(result):
+        facts.append(("Like with like", pooled))
     if has_probabilities(result):
         facts += about_probabilities(result)
     if result["statistic"] is not None and not is_on_scores(result):
@@ -345,33 +359,44 @@ def findings(result: StoredResult) -> list[tuple[str, str]]:
 
 
 def observed_gap(result: StoredResult) -> tuple[float, float]:
-    """Give the gap and the ratio to show.
+    """Give the gap and the ratio to show, where the stored ones would mislead.
 
-    If no group lies on the limited side of the reference, the stored ones are 0 and 1. These are
-    then those of the nearest group: a negative gap, and a ratio above 1.
+    With control features, cells that are too small to test are left out. If no group lies on the
+    limited side of the reference, they are those of the nearest: a negative gap, a ratio above 1.
     """
-    gap, ratio = number(result["gap"]), number(result["ratio"])
+    options = result["options"]
     criterion = group_criterion(result)
-    is_curve = isinstance(criterion, ScoreCriterion) and criterion.curve
-    if gap != 0 or result["options"]["side"] == "both" or is_curve:
-        return gap, ratio
-    rows = compared_rows(result)
-    is_base = [row["group"] == result["options"]["reference"] for row in rows]
-    bases = {row["stratum"]: number(row["rate"]) for row in compress(rows, is_base)}
-    pairs = [
-        (bases[row["stratum"]], number(row["rate"]))
-        for row, is_reference in zip(rows, is_base, strict=True)
-        if not is_reference
-    ]
-    if result["options"]["side"] == "above":
-        pairs = [(own, base) for base, own in pairs]
-    high, low = max(pairs, key=lambda pair: pair[0] - pair[1])
-    return high - low, low / high if high > 0 else np.nan
+    is_curve = isinstance(criterion, ScoreCriterion) and (criterion.curve or stored_bands(result))
+    is_beyond = result["gap"] == 0 and options["side"] != "both"
+    if criterion is None or is_curve or not (is_beyond or result["control_features"]):
+        return number(result["gap"]), number(result["ratio"])
+
+    strata: dict[str, dict[bool, list[float]]] = defaultdict(lambda: {False: [], True: []})
+    for row in compared_rows(result):
+        if (
+            not result["control_features"]
+            or row["n"] >= FEWEST_IN_CELL
+            or row["verdict"] == "violated"
+        ):
+            strata[row["stratum"]][row["group"] == options["reference"]].append(number(row["rate"]))
+    pairs = []
+    for own in strata.values():
+        others, bases = own[False], own[True]
+        if options["reference"] is None and len(others) > 1:
+            pairs.append((max(others), min(others)))
+        pairs += product(bases, others) if options["side"] != "above" else []
+        pairs += product(others, bases) if options["side"] != "below" else []
+    ratios = [low / high for high, low in pairs if high > 0 and low >= 0]
+    return max((high - low for high, low in pairs), default=np.nan), min(ratios, default=np.nan)
 
 
 def _widest_gap(result: StoredResult) -> str:
     details = result["details"]
     gap, ratio = map(decimal, observed_gap(result))
+    if result["control_features"] and observed_gap(result)[0] != result["gap"]:
+        if gap == "n/a":
+            return f"No stratum has {FEWEST_IN_CELL} people in two groups, so none is shown."
+        gap += f" among cells of {FEWEST_IN_CELL} people or more"
     if stored_bands(result):
         gap += ", overall or in one band of scores"
     criterion = group_criterion(result)
@@ -481,7 +506,9 @@ def method(result: StoredResult) -> str:
             "The p-value comes from that paper's large-sample limit, which needs many rows with "
             "distinct scores near the boundary."
         )
-    if is_on_scores(result) or has_probabilities(result) or options["reference"] is not None:
+    if stored_adjustment(result):
+        how = "it predicts groups and results from the covariates, and compares what is left"
+    elif is_on_scores(result) or has_probabilities(result) or options["reference"] is not None:
         how = "it compares the gaps between groups with their sampling errors"
     elif options["calibration"] == "studentized":
         how = "it compares each moment with its standard error"

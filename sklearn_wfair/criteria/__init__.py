@@ -16,6 +16,7 @@ from sklearn_wfair.criteria._registry import STORED_NAMES as STORED_NAMES
 from sklearn_wfair.criteria._registry import Criterion as Criterion
 from sklearn_wfair.criteria._registry import GroupCriterion as GroupCriterion
 from sklearn_wfair.criteria._registry import criterion_named as criterion_named
+from sklearn_wfair.criteria._registry import is_mean as is_mean
 from sklearn_wfair.criteria._registry import rate_criterion as rate_criterion
 from sklearn_wfair.criteria._registry import read_criterion as read_criterion
 from sklearn_wfair.criteria._requirement import Requirement

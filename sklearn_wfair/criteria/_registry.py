@@ -44,3 +44,8 @@ def rate_criterion(criterion: Criterion, user: str) -> RateCriterion:
 def criterion_named(name: str) -> Criterion | type[MomentCriterion]:
     """The criterion behind a stored name, for its wording. A custom one has only its class's."""
     return MomentCriterion if name == MomentCriterion.name else read_criterion(name)
+
+
+def is_mean(criterion: Criterion) -> bool:
+    """Whether each group's value is its mean of one number for each row: an event, or the score."""
+    return criterion.kind == "rate" or criterion.name == "mean_score_parity"

@@ -22,6 +22,7 @@ def gather_caveats(measured: Sequence[CandidateResult]) -> list[Caveat]:
         raise errors[0] if errors else ValueError("The search has no candidates.")
     # That a candidate is constant is in the table, and says nothing about the others.
     caveats = [caveat for each in measured if not each.constant for caveat in each.caveats]
+    caveats = [caveat for caveat in caveats if caveat.code != "adjusted"]
     if errors:
         text = (
             f"{len(errors)} of {len(measured)} candidates could not be trained or scored, and "
@@ -98,7 +99,9 @@ def reservations(
     chosen: CandidateResult, verdict: str, constant_score: float, volume: float | None
 ) -> list[Caveat]:
     """Ways in which the chosen candidate may be worse than it looks."""
-    caveats = []
+    caveats = [
+        each.about("For the chosen model") for each in chosen.caveats if each.code == "adjusted"
+    ]
     if verdict == "inconclusive" and chosen.plausible:
         gap, ratio = chosen.plausible
         text = (

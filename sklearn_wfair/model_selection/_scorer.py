@@ -83,8 +83,8 @@ def make_fairness_scorer(
     Returns
     -------
     callable
-        ``scorer(estimator, X, y, *, sensitive_features, control_features, counts, survey_weight,
-        clusters)``. It requests those five under metadata routing; its
+        ``scorer(estimator, X, y, *, sensitive_features, control_features, covariates, counts,
+        survey_weight, clusters)``. It requests those six under metadata routing; its
         ``set_score_request`` changes that.
 
     Examples
@@ -197,6 +197,7 @@ class FairnessScorer:
         *,
         sensitive_features: Any = None,
         control_features: Any = None,
+        covariates: Any = None,
         counts: Any = None,
         survey_weight: Any = None,
         clusters: Any = None,
@@ -210,6 +211,7 @@ class FairnessScorer:
         metadata = RowMetadata(
             sensitive_features=sensitive_features,
             control_features=control_features,
+            covariates=covariates,
             counts=counts,
             survey_weight=survey_weight,
             clusters=clusters,

@@ -226,6 +226,7 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
         sensitive_features: Any = None,
         control_features: Any = None,
         *,
+        covariates: Any = None,
         counts: Any = None,
         survey_weight: Any = None,
         clusters: Any = None,
@@ -244,6 +245,8 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
             separate attributes under ``requirements``.
         control_features : array-like of shape (n,) or (n, k), optional
             Compare groups only within each value.
+        covariates : data frame or array-like of shape (n, k), optional
+            Numbers and categories on which people are alike. The gap is then adjusted for them.
         counts : array-like of shape (n,), optional
             How many people each row stands for, as from a ``GROUP BY``.
         survey_weight : array-like of shape (n,), optional
@@ -262,6 +265,7 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
         metadata = RowMetadata(
             sensitive_features=sensitive_features,
             control_features=control_features,
+            covariates=covariates,
             counts=counts,
             survey_weight=survey_weight,
             clusters=clusters,

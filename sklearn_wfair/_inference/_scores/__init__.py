@@ -1,5 +1,6 @@
 """The estimates behind the criteria on scores. None of these methods is the paper's."""
 
+from sklearn_wfair._inference._scores._adjusted_means import AdjustedMeans as AdjustedMeans
 from sklearn_wfair._inference._scores._auc import auc_estimates as auc_estimates
 from sklearn_wfair._inference._scores._auc import auc_influence as auc_influence
 from sklearn_wfair._inference._scores._auc import pooled_auc as pooled_auc

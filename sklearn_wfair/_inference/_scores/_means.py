@@ -144,7 +144,9 @@ def mean_score_estimates(rows: ScoredRows, window: Window) -> GroupMeans:
     return means
 
 
-def mean_estimates(values: Floats, rows: ScoredRows, floor: float | None = None) -> GroupMeans:
+def mean_estimates(
+    values: Floats, rows: ScoredRows, floor: float | None = None, *, are_events: bool = False
+) -> GroupMeans:
     """Each subgroup's weighted mean of ``values``. The ``floor`` is 0 if none is negative."""
     mean = _mean(values, rows)
     error = sampling_error(mean, rows)
@@ -160,7 +162,8 @@ def mean_estimates(values: Floats, rows: ScoredRows, floor: float | None = None)
     )
     if floor is None:
         floor = 0.0 if values.min() >= 0 else -np.inf
-    return _group_means(mean.value, error, pooled, rows, floor=floor, guard=_FOR_AMOUNTS)
+    guard = _FOR_EVENTS if are_events else _FOR_AMOUNTS
+    return _group_means(mean.value, error, pooled, rows, floor=floor, guard=guard)
 
 
 def absolute_error_influence(rows: ScoredRows) -> tuple[Floats, Floats]:

@@ -5,5 +5,3 @@ from sklearn_wfair._repair._columns._binning import shortest_between as shortest
 from sklearn_wfair._repair._columns._choice import ColumnChoice as ColumnChoice
 from sklearn_wfair._repair._columns._choice import choose_columns as choose_columns
 from sklearn_wfair._repair._columns._choice import named_positions as named_positions
-from sklearn_wfair._repair._columns._reading import SourceColumn as SourceColumn
-from sklearn_wfair._repair._columns._reading import read_feature_columns as read_feature_columns

@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sklearn_wfair._inputs import MOST_CODES
-from sklearn_wfair._repair._columns._reading import FeatureColumn, SourceColumn
+from sklearn_wfair._inputs import MOST_CODES, FeatureColumn, SourceColumn
 from sklearn_wfair._repair._table import Categories, ColumnTerm, Ranges
 from sklearn_wfair._typing import Floats, Ints
 

@@ -1,6 +1,5 @@
 """Which columns the adjustment reads, and why it leaves out the others."""
 
-import re
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -8,9 +7,15 @@ from typing import Any
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat, listing
-from sklearn_wfair._inputs import Grouping, is_number, read_features
+from sklearn_wfair._inputs import (
+    NAME_OF_IDENTIFIER,
+    FeatureColumn,
+    Grouping,
+    SourceColumn,
+    is_number,
+    read_features,
+)
 from sklearn_wfair._repair._columns._binning import BinnedColumn, CountedColumn
-from sklearn_wfair._repair._columns._reading import FeatureColumn, SourceColumn
 from sklearn_wfair._repair._columns._revealing import (
     revealed_by,
     strongly_proxied_by,
@@ -23,7 +28,6 @@ from sklearn_wfair.exceptions import FairnessWarning
 _MOST_COLUMNS = 100
 # With fewer distinct values than this, a column in which none repeats may be a plain measure.
 _FEWEST_IDENTIFIERS = 50
-_NAME_OF_IDENTIFIER = re.compile(r"(^|.*[\W_])(?i:id|key|index)|.*[a-z]I[dD]")
 _UNUSABLE = {"date": "holds dates", "other": "holds lists or mixed types"}
 
 
@@ -156,7 +160,7 @@ def _is_identifier(counted: CountedColumn, clusters: Ints | None) -> bool:
         return bool(n_levels > n_known / 2)
     if (column.levels != np.floor(column.levels)).any():
         return False
-    if n_levels == n_known or _NAME_OF_IDENTIFIER.fullmatch(column.name):
+    if n_levels == n_known or NAME_OF_IDENTIFIER.fullmatch(column.name):
         return True
     if clusters is None or n_levels != len(np.unique(clusters)):
         return False

@@ -21,7 +21,7 @@ from sklearn_wfair._repair._score_format import (
     read_transform,
     store_score_repair,
 )
-from sklearn_wfair._repair._settings import RepairSettings
+from sklearn_wfair._repair._settings import RepairSettings, refuse_strata_and_covariates
 from sklearn_wfair._repair._table import ScoreTransform, feature_name
 from sklearn_wfair._typing import Floats, Table
 from sklearn_wfair.criteria import Requirement
@@ -87,6 +87,7 @@ class FairScoreRule(Rule):
         adjust_columns: Any = None,
         monotonic_cst: Any = None,
         proxy_rows: Any = None,
+        covariates: Any = None,
         counts: Any = None,
         survey_weight: Any = None,
         clusters: Any = None,
@@ -115,6 +116,8 @@ class FairScoreRule(Rule):
             The columns that may get points. Needed unless ``use_groups`` is True.
         use_groups, adjust_columns, monotonic_cst, proxy_rows, counts, survey_weight, clusters
             As in :meth:`FairRule.from_scores`.
+        covariates : None
+            Refused, since a repair certifies the raw gap.
         alpha, on_failure, min_group_size, bands, nan_policy, random_state, verbose
             As in :meth:`FairRule.from_scores`.
 
@@ -122,6 +125,7 @@ class FairScoreRule(Rule):
         -------
         FairScoreRule
         """
+        refuse_strata_and_covariates({"covariates": covariates})
         settings = RepairSettings.check(
             changes_scores=True,
             requirements=requirements,

@@ -2,8 +2,6 @@
 
 from sklearn_wfair._repair._table._bins import Categories as Categories
 from sklearn_wfair._repair._table._bins import Ranges as Ranges
-from sklearn_wfair._repair._table._bins import folded as folded
-from sklearn_wfair._repair._table._bins import plain_value as plain_value
 from sklearn_wfair._repair._table._json import read_scorecard as read_scorecard
 from sklearn_wfair._repair._table._json import write_scorecard as write_scorecard
 from sklearn_wfair._repair._table._reasons import feature_name as feature_name

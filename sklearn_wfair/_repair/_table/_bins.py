@@ -3,17 +3,15 @@
 ``position`` takes one value and ``positions`` a whole column. They agree on every value.
 """
 
-import math
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from sklearn_wfair._inputs import Column, is_missing, is_number
+from sklearn_wfair._inputs import Column, folded, is_missing, is_number, plain_value
 from sklearn_wfair._typing import Floats, Ints
 
 # SQL has no test for NaN, and some databases sort it above infinity. So numbers from here up,
@@ -22,13 +20,6 @@ LARGEST_NUMBER = 1e308
 
 
 _FLAG_SPELLINGS = (("yes", "y", "true", "t", "1", "1.0"), ("no", "n", "false", "f", "0", "0.0"))
-
-
-def folded(value: Any) -> str:
-    """A value as lower-case text without outer spaces. SQL can compute exactly the same."""
-    return "".join(map(str.lower, str(value).strip(" "))).replace(
-        "\N{GREEK SMALL LETTER FINAL SIGMA}", "\N{GREEK SMALL LETTER SIGMA}"
-    )
 
 
 def spellings_of(values: Sequence[Any]) -> list[list[str]]:
@@ -45,20 +36,6 @@ def spellings_of(values: Sequence[Any]) -> list[list[str]]:
         [text, f"{text}.0"] if text.isdecimal() and f"{text}.0" not in texts else [text]
         for text in texts
     ]
-
-
-def plain_value(value: Any) -> Any:
-    """A value as JSON and SQL can hold it: None, a flag, a finite number or text."""
-    if is_missing(value):
-        return None
-    if isinstance(value, np.number | np.bool_ | np.str_):
-        value = value.item()
-    if isinstance(value, bytes):
-        value = value.decode()
-    if isinstance(value, Decimal):
-        value = float(value)
-    is_finite_float = type(value) is float and math.isfinite(value)
-    return value if is_finite_float or type(value) in (bool, int, str) else str(value)
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from sklearn_wfair._inputs import is_number
-from sklearn_wfair._repair._table._bins import LARGEST_NUMBER, Ranges, folded, spellings_of
+from sklearn_wfair._inputs import folded, is_number
+from sklearn_wfair._repair._table._bins import LARGEST_NUMBER, Ranges, spellings_of
 from sklearn_wfair._repair._table._scorecard import SLOPE_DECIMALS, Scorecard, Term, Tiers
 from sklearn_wfair._repair._table._sql_values import as_double, sql_name, sql_number, sql_text
 from sklearn_wfair._repair._table._terms import ColumnTerm, GroupTerm

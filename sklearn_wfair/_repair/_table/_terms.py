@@ -6,8 +6,15 @@ from typing import Any
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat, listing, warn_about
-from sklearn_wfair._inputs import MAX_GROUPS, plain_name, position_of, read_grouping, spelling_key
-from sklearn_wfair._repair._table._bins import Bins, plain_value
+from sklearn_wfair._inputs import (
+    MAX_GROUPS,
+    plain_name,
+    plain_value,
+    position_of,
+    read_grouping,
+    spelling_key,
+)
+from sklearn_wfair._repair._table._bins import Bins
 from sklearn_wfair._repair._table._rows import NewRows
 from sklearn_wfair._typing import Floats, Ints
 from sklearn_wfair.exceptions import FairnessWarning

@@ -10,8 +10,9 @@ from typing import Any, Literal
 import narwhals as nw
 import numpy as np
 
-from sklearn_wfair._inputs import Column, is_number, read_columns, read_features
-from sklearn_wfair._repair._table import folded, plain_value
+from sklearn_wfair._inputs._columns import Column, read_columns
+from sklearn_wfair._inputs._containers import read_features
+from sklearn_wfair._inputs._levels import folded, is_number, plain_value
 from sklearn_wfair._typing import Array, Ints
 
 Kind = Literal["number", "category", "date", "other"]
@@ -23,6 +24,7 @@ _DATE_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, 
 _FIRST_YEAR = 1900
 _LAST_YEAR = 2100
 _MISSING_BITS = np.uint64(2**64 - 1)
+NAME_OF_IDENTIFIER = re.compile(r"(^|.*[\W_])(?i:id|key|index)|.*[a-z]I[dD]")
 _DATE_AS_TEXT = re.compile(r"\d{4}-\d\d-\d\d([ T].*)?|\d\d?/\d\d?/\d{4}( .*)?")
 
 
