@@ -37,14 +37,14 @@ class Pool:
     groups: pd.DataFrame
     gain: list[list[int]]
 
-    def scores(self):
+    def scores(self) -> np.ndarray:
         model = HistGradientBoostingClassifier(random_state=0)
         X = self.X.loc[:, ~self.X.columns.str.startswith("noise")]
         return model.fit(X[:N_TRAINED], self.y[:N_TRAINED]).predict_proba(X)[:, 1]
 
 
 @cache
-def load(name):
+def load(name: str) -> tuple[Pool, np.ndarray]:
     if name == "Taiwan":
         data = pd.read_csv(Path(os.environ["SKLEARN_WFAIR_DATA"]) / "taiwan_credit.csv.gz")
         data = data.sample(frac=1, random_state=0, ignore_index=True)
@@ -94,7 +94,7 @@ CASES = {
 }
 
 
-def is_broken(selected, groups):
+def is_broken(selected: np.ndarray, groups: pd.DataFrame) -> bool:
     for name, group in groups.items():
         rates = pd.Series(selected).groupby(group.to_numpy()).mean()
         if rates.min() < 0.8 * (rates["White"] if name == "race" else rates.max()):
@@ -102,7 +102,7 @@ def is_broken(selected, groups):
     return False
 
 
-def fit(case, rows, others):
+def fit(case: Case, rows: np.ndarray, others: np.ndarray) -> FairRule:
     pool, score = load(case.data)
     groups = pool.groups[list(case.attributes)]
     requirements = [
@@ -126,7 +126,7 @@ def fit(case, rows, others):
         )
 
 
-def once(case, rng):
+def once(case: Case, rng: np.random.Generator) -> tuple[bool, bool, float, float]:
     """Certified, broken, the gain, and in one fit in five the share changed without 1% of rows."""
     pool, score = load(case.data)
     rows = rng.integers(N_TRAINED, len(score), N_ROWS)

@@ -1,5 +1,6 @@
-"""A repair for three attributes on Adult: its certificate, cost and stability, and those of tiers."""
+"""The certificate, cost and stability of repairs on real data, with monotone columns and tiers."""
 
+from argparse import Namespace
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,7 @@ from tests.simulation.replication import replicate
 MOST_BROKEN = 0.06
 
 
-def row(name, args):
+def row(name: str, args: Namespace) -> tuple:
     case = CASES[name]
     found = replicate(name, partial(once, case), args.replications, args.jobs)
     certified, broken, gain, changed = np.nanmean(found, axis=0)
@@ -23,7 +24,7 @@ def row(name, args):
     return name, certified, broken, before, gain, np.nanstd(found[:, 2]), changed, met(holds)
 
 
-def main():
+def main() -> None:
     args = arguments(__doc__, 1000)
     header = ["Case", "Certified", "Broken", "Gain before", "After", "Its SD", "Changed", "Target"]
     print_table(header, (row(name, args) for name in CASES if args.only in name))

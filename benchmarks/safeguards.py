@@ -1,5 +1,6 @@
 """How often ordinary use gives a false pass: on training rows, in searches and at the gate."""
 
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
 
@@ -22,18 +23,18 @@ NO_WORSE = {
 }
 
 
-def main():
+def main() -> None:
     args = arguments(__doc__, 1000)
 
-    def mean(name, once, share=1.0):
+    def mean(name: str, once: Callable, share: float = 1.0) -> np.ndarray:
         return replicate(name, once, round(share * args.replications), args.jobs).mean(axis=0)
 
-    def own_rows():
+    def own_rows() -> Iterator[tuple]:
         for name, model in cases.MEMORISING.items():
             ours, unchecked = mean(name, partial(cases.on_own_rows, model, 4000), 0.1)
             yield name, ours, unchecked, met(ours <= 0.05)
 
-    def held_out():
+    def held_out() -> Iterator[tuple]:
         for name, model in cases.HONEST.items():
             flagged = [
                 mean(name, partial(cases.held_out_flags, model, data, size, 10), 0.004).mean()
@@ -41,22 +42,22 @@ def main():
             ]
             yield name, *flagged, met(np.mean(flagged) <= 0.01)
 
-    def searches():
+    def searches() -> Iterator[tuple]:
         for n_rows in (1000, 5000, 20_000):
             found = mean(f"rising {n_rows}", partial(cases.rising_search, n_rows), 0.5)
             yield n_rows, *found, met(found[0] <= 0.06) if n_rows > 1000 else ""
 
-    def refits():
+    def refits() -> Iterator[tuple]:
         for is_sorted, effect in ((False, 3), (True, 3), (True, 1), (False, 0)):
             found = mean("refit", partial(cases.refit_search, is_sorted, effect), 0.2)
             yield "sorted rows" if is_sorted else "tree", effect, *found, met(found[0] <= 0.06)
 
-    def gates():
+    def gates() -> Iterator[tuple]:
         for name, case in (NEW_BREACHES | NO_WORSE).items():
             fails = mean(name, partial(cases.gate_fails, *case))
             yield name, fails, met(fails >= 0.95 if name in NEW_BREACHES else fails <= 0.06)
 
-    def junk():
+    def junk() -> Iterator[tuple]:
         alone, among = (mean("junk", partial(cases.finds_alternative, n), 0.5) for n in (0, 20))
         yield alone, among, met(alone - among <= 0.1)
 

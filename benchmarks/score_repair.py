@@ -74,7 +74,7 @@ def motor_once(kind: str, rng: np.random.Generator) -> list[float]:
 
 @cache
 def adult() -> tuple[np.ndarray, pd.Series, np.ndarray]:
-    """The labels, sex and scores of the rows that did not train a booster without family columns."""
+    """The labels, sex and scores of held-out rows, from a booster without family columns."""
     data = fetch_adult()
     X = data.data.drop(columns=["sex", "race", "marital_status", "relationship"])
     model = HistGradientBoostingClassifier(random_state=0).fit(

@@ -84,7 +84,7 @@ class TestAControlThatIsNearlyUnique:
         [{"criterion": "demographic_parity", "tolerance": 0.99}, {"criterion": "zero_covariance"}],
     )
     def test_the_audit_says_how_few_rows_were_compared(self, options):
-        with pytest.warns(FairnessWarning, match="Only 6 of the 2,000 rows.*Bin"):
+        with pytest.warns(FairnessWarning, match="Only 6 of the 2,000 rows.*covariates"):
             result = wasserstein_fairness_test(
                 None, self.X[:, 1], threshold=2, **self.rows, **options
             )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from sklearn_wfair import FairScoreRule, Requirement, wasserstein_fairness_test
+from sklearn_wfair import FairnessTestResult, FairScoreRule, Requirement, wasserstein_fairness_test
 
 rng = np.random.default_rng(0)
 sex = rng.choice(["female", "male"], 80_000)
@@ -19,7 +19,7 @@ patients = pd.DataFrame(
 first, second = patients[:40_000], patients[40_000:]
 
 
-def audit(risk):
+def audit(risk: pd.Series | np.ndarray) -> FairnessTestResult:
     return wasserstein_fairness_test(
         second["admitted"],
         risk,

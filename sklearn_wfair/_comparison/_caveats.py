@@ -101,9 +101,10 @@ def rescaled_models(
     is_rescaled = (has_moved | has_shrunk).tolist()
     names = [str(model) for model, is_so in zip(models, is_rescaled, strict=True) if is_so]
     text = (
-        f"The scores of {listing(names)} have another mean{'' if metric in LOSSES else ' or less spread'} than the baseline's. A "
-        "gap in mean scores or in observed over expected outcomes changes with the scale alone, so "
-        "a narrower one does not make such a model an alternative."
+        f"The scores of {listing(names)} have another "
+        f"mean{'' if metric in LOSSES else ' or less spread'} than the baseline's. A gap in mean "
+        "scores or in observed over expected outcomes changes with the scale alone, so a narrower "
+        "one does not make such a model an alternative."
     )
     return is_rescaled, [Caveat(text, FairnessWarning)] if names else []
 

@@ -58,9 +58,9 @@ class FairnessComparison(Reportable):
         outside the limit: the ``group`` with the lower value, the ``other_group``, and their ratio
         or gap ``before`` and ``after``. Such a challenger is "less fair", whatever its widest gap.
     alternatives : list of names
-        Best first, the challengers that are no worse, fairer on some requirement, and not shown to be less
-        fair on any. One that could not be compared on every requirement, or that looks trained
-        on these rows, is left out.
+        Best first, the challengers that are no worse, fairer on some requirement, and not shown to
+        be less fair on any. One that could not be compared on every requirement, or that looks
+        trained on these rows, is left out.
     bands : dict of str to list of str
         The bands into which each numeric attribute was cut.
     notes : tuple of str
@@ -133,7 +133,8 @@ class FairnessComparison(Reportable):
         X : array-like, sparse matrix or data frame
             The rows, as every classifier takes them.
         y : array-like of shape (n,), or None
-            The true classes or amounts. Without them performance is unknown, and no model is an alternative.
+            The true classes or amounts. Without them performance is unknown, and no model is an
+            alternative.
         sensitive_features : data frame, dict of columns or array-like
             The attributes.
         requirements : Requirement or list of them
@@ -223,7 +224,8 @@ class FairnessComparison(Reportable):
         Parameters
         ----------
         y_true : array-like of shape (n,), or None
-            The true classes or amounts. Without them performance is unknown, and no model is an alternative.
+            The true classes or amounts. Without them performance is unknown, and no model is an
+            alternative.
         y_pred : dict of array-likes of shape (n,), or data frame, optional
             Each model's decisions, by name.
         sensitive_features, requirements

@@ -144,6 +144,13 @@ class CheckResult:
         pvalue = np.nan if self._has_narrowed(change) else min(wider.pvalue * self.n_tests, 1.0)
         if regressions and not pvalue <= alpha:
             pvalue = regressions[0].pvalue
+        if pvalue <= alpha and baseline.second and own.second:
+            second = baseline.second.paired_with(own.second, check.data.completed.design)
+            if not self._regressions(second):
+                regressions = []
+                contrasts = baseline.subgroups.contrasts
+                by_second = narrowing(second.swapped(), contrasts, alpha / self.n_tests).pvalue
+                pvalue = max(pvalue, min(by_second * self.n_tests, 1.0))
         return replace(
             untested,
             paired=paired,

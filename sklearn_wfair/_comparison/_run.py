@@ -109,7 +109,9 @@ def compare(models: list[ComparedModel], settings: ComparisonSettings) -> Outcom
         caveats.append(Caveat(text))
     n_challengers = len(models) - 1
     results = [
-        CheckResult.of(check, models, len(checks) * n_challengers, bool(selective))
+        CheckResult.of(
+            _sampled_under(check, models[0]), models, len(checks) * n_challengers, bool(selective)
+        )
         for check in checks
     ]
 
@@ -180,6 +182,18 @@ def _are_regressors(models: list[ComparedModel], classes: list[Any]) -> bool:
         return not classes
     scores = (cast(StoredPredictions, model.predictions).score for model in models)
     return not all(score is None or are_probabilities(score) for score in scores)
+
+
+def _sampled_under(check: Check, baseline: ComparedModel) -> Check:
+    """Whose group is known can depend on what the model in use did, and not on a challenger."""
+    if not check.data.has_probabilities:
+        return check
+    if baseline.predicted is None and (check.criterion.needs_scores or not baseline.has_decisions):
+        outputs = baseline.score(check.pos_label)
+    else:
+        own = baseline if baseline.predicted is None else replace(baseline, at_cutoff=None)
+        outputs = own.selection(check.pos_label).selected
+    return replace(check, data=check.data.sampled_under(outputs))
 
 
 def _with_own_caveats(model: ComparedModel) -> ComparedModel:

@@ -118,7 +118,7 @@ def group_table(results: list[CheckResult]) -> Table:
                         "criterion": result.check.criterion.name,
                         "stratum": strata[subgroup],
                         "group": subgroups.groups.names[subgroups.groups.codes[subgroup]],
-                        "n": subgroups.people.size[subgroup],
+                        "n": round(subgroups.people.size[subgroup]),
                         "baseline_rate": before.get(key, np.nan),
                         "rate": value,
                         "change": value - before.get(key, np.nan),

@@ -40,7 +40,7 @@ class ModelValues:
     With a lottery at the cut-off, ``measured`` is of its likelier outcome, and the other fields are
     what it gives on average. ``lacks_counted_labels`` says that a decision put some row without a
     label in a denominator. ``in_bands`` replaces the measurement's subgroups if the criterion
-    also holds within bands of the scores.
+    also holds within bands of the scores. ``second`` is another estimate, if findings need both.
     """
 
     measured: Measurement
@@ -49,6 +49,7 @@ class ModelValues:
     ratio: float = np.nan
     lacks_counted_labels: bool = False
     in_bands: Subgroups | None = None
+    second: ScoreValues | None = None
 
     @property
     def subgroups(self) -> Subgroups:
@@ -131,7 +132,11 @@ def _linear_values(measurements: list[Measurement], weights: list[float]) -> Mod
     values = ScoreValues(value, sparse.csr_array(influence), units, 0.0)
     gap, ratio = widest_gap_of(value, own.subgroups.contrasts)
     lacks_labels = any(_lacks_counted_labels(part) for _, part in parts)
-    return ModelValues(measured, values, gap, ratio, lacks_labels)
+    second = None
+    if others := [(w / total, each) for w, part in parts if (each := part.second_estimate())]:
+        value, influence = (np.sum([w * each[at] for w, each in others], axis=0) for at in (0, 1))
+        second = ScoreValues(value, sparse.csr_array(influence), units, 0.0)
+    return ModelValues(measured, values, gap, ratio, lacks_labels, second=second)
 
 
 def _rate_values(

@@ -13,7 +13,8 @@ The result covers both the sampling of the rows and the random pairing.
 
 *Control variates* are columns whose difference between the two sides is known from all rows. The
 credits are regressed on them beside the kinds, and the fit is evaluated at that difference. With
-the score among them, contributions add up to the gap. With the features, a linear model's are exact.
+the score among them, contributions add up to the gap. With the features, a linear model's are
+exact.
 
 References
 ----------
@@ -132,7 +133,7 @@ def _diagonal(left: Floats, right: Floats) -> Floats:
 
 
 def _sum_of_squared_residuals(credits: Any, regressors: Floats, coefficients: Floats) -> Floats:
-    """Each column's sum of squares of ``credits - regressors @ coefficients``, for sparse credits."""
+    """Sum the squares of each column of ``credits - regressors @ coefficients``, sparsely."""
     squares = credits.power(2).sum(axis=0)
     cross = _diagonal(coefficients, regressors.T @ credits)
     fitted = _diagonal(coefficients, regressors.T @ regressors @ coefficients)

@@ -132,8 +132,8 @@ def explain_gap(
     """Divide each group's gap among the features, by their Shapley values.
 
     A row of the group is paired with a row of the reference group. Its features are replaced by
-    the other's in a random order, and each change of decision or score is credited to the feature just
-    replaced. A feature carries the gap if it differs between the groups and the model uses it.
+    the other's in a random order, and each change of decision or score is credited to the feature
+    just replaced. A feature carries the gap if it differs between the groups and the model uses it.
 
     This describes the model, not causes, and it asks the model about mixed rows that may be
     unlike any real one.
@@ -150,8 +150,9 @@ def explain_gap(
         Each row's group. Several columns mean their intersections.
     criterion : str, default="auto"
         Any rate criterion, or ``"mean_score_parity"``. The default is demographic parity for
-        decisions, and the mean prediction for a regressor without a cut-off. Accuracy and the predictive values also differ with the groups' true
-        classes, whose part is listed as the feature ``"(true class)"``.
+        decisions, and the mean prediction for a regressor without a cut-off. Accuracy and the
+        predictive values also differ with the groups' true classes, whose part is listed as the
+        feature ``"(true class)"``.
     reference : {"highest", "lowest"} or a group, default="highest"
         The group with which the others are compared: the one with the highest or lowest rate in
         each stratum (the largest of ties), or a named one. A gap is the reference's rate minus the

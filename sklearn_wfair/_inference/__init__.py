@@ -16,11 +16,13 @@ from sklearn_wfair._inference._group_estimates import GroupEstimates as GroupEst
 from sklearn_wfair._inference._group_estimates import PValue as PValue
 from sklearn_wfair._inference._group_estimates import errors_to_detect as errors_to_detect
 from sklearn_wfair._inference._group_estimates import widest_gap_of as widest_gap_of
+from sklearn_wfair._inference._linear_rates import LinearRates as LinearRates
 from sklearn_wfair._inference._null_tables import boundary_rates as boundary_rates
 from sklearn_wfair._inference._null_tables import draw_with_fixed_totals as draw_with_fixed_totals
 from sklearn_wfair._inference._null_tables import smoothed_variance as smoothed_variance
+from sklearn_wfair._inference._proxy_rates import ProxyRates as ProxyRates
 from sklearn_wfair._inference._proxy_rates import explained_shares as explained_shares
-from sklearn_wfair._inference._proxy_rates import proxy_rates as proxy_rates
+from sklearn_wfair._inference._proxy_rates import proxy_loadings as proxy_loadings
 from sklearn_wfair._inference._rate_estimates import GroupRates as GroupRates
 from sklearn_wfair._inference._rate_test import rate_pvalue as rate_pvalue
 from sklearn_wfair._inference._score_test import UNCORRECTED as UNCORRECTED
@@ -37,8 +39,10 @@ from sklearn_wfair._inference._scores import are_probabilities as are_probabilit
 from sklearn_wfair._inference._scores import auc_estimates as auc_estimates
 from sklearn_wfair._inference._scores import auc_influence as auc_influence
 from sklearn_wfair._inference._scores import banded_ratio_estimates as banded_ratio_estimates
+from sklearn_wfair._inference._scores import check_scores as check_scores
 from sklearn_wfair._inference._scores import cutoff_estimates as cutoff_estimates
 from sklearn_wfair._inference._scores import event_rates as event_rates
+from sklearn_wfair._inference._scores import linear_means as linear_means
 from sklearn_wfair._inference._scores import mean_estimates as mean_estimates
 from sklearn_wfair._inference._scores import mean_score_estimates as mean_score_estimates
 from sklearn_wfair._inference._scores import mean_score_influence as mean_score_influence

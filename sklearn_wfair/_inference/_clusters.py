@@ -38,14 +38,16 @@ from sklearn_wfair._typing import ROUNDING, TINY, Bools, Floats, Ints
 MAX_CLUSTERED_SUBGROUPS = 2_000
 # The weight, in degrees of freedom, of what all subgroups together imply.
 _PRIOR_DF = 30
-# A variance under this share of one person's, over the squared size, is what rounding leaves of a zero.
+# A variance under this share of one person's, over the squared size, is what rounding leaves of a
+# zero.
 _NEGLIGIBLE_VARIANCE = 1e-18
 # Satterthwaite's number of clusters is too cautious by about this factor where sizes vary only
 # mildly. There, the effective number of clusters holds the level in simulations.
 _MILD_VARIATION = 1.2
 # The powers of the clusters' shares that are added up, from the zeroth.
 _N_POWERS = 5
-# A cluster that is nearly its whole subgroup leaves only rounding error, which must not be enlarged.
+# A cluster that is nearly its whole subgroup leaves only rounding error, which must not be
+# enlarged.
 _LEAST_REMAINDER = 0.1
 
 

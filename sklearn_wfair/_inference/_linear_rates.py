@@ -184,6 +184,8 @@ class LinearRates(GroupEstimates):
 
     def _step(self, which: Ints, rate: Floats) -> Floats:
         """What one row adds to a rate where rows are few enough for that to matter, and else 0."""
+        # At 0 or 1 the size below would be 0 / 0.
+        rate = np.clip(rate, ROUNDING, 1 - ROUNDING)
         variance = np.maximum(self._variance_at(which, rate), TINY)
         own_share = 1 - self._from_others[which] / variance
         # The size of a plain sample with this variance.

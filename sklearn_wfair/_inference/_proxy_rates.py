@@ -17,16 +17,14 @@ Elzayn and others (2023), "Estimating and implementing conventional fairness met
 probabilistic protected features", arXiv 2310.01679.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat, listing
-from sklearn_wfair._estimates import Contrasts, SampleDesign, Window
+from sklearn_wfair._estimates import Contrasts, Window
 from sklearn_wfair._inference._group_estimates import Claim, GroupEstimates
-from sklearn_wfair._inference._linear_rates import LinearRates
 from sklearn_wfair._typing import ROUNDING, TINY, Bools, Floats, Ints, Table
 from sklearn_wfair.exceptions import FairnessWarning
 
@@ -35,9 +33,10 @@ from sklearn_wfair.exceptions import FairnessWarning
 class ProxyRates(GroupEstimates):
     """Both estimates. ``information`` is the share of each group's membership that P explains."""
 
-    regression: LinearRates
-    weighted: LinearRates
+    regression: GroupEstimates
+    weighted: GroupEstimates
     information: Floats
+    are_rates: bool
 
     @property
     def value(self) -> Floats:
@@ -52,6 +51,7 @@ class ProxyRates(GroupEstimates):
             self.regression.take(subgroups),
             self.weighted.take(subgroups),
             self.information[subgroups],
+            self.are_rates,
         )
 
     def intervals(self, alpha: float) -> tuple[Floats, Floats]:
@@ -93,7 +93,7 @@ class ProxyRates(GroupEstimates):
 
     def caveats(self, contrasts: Contrasts, names: list[str]) -> list[Caveat]:
         outside = np.flatnonzero((self.value < -ROUNDING) | (self.value > 1 + ROUNDING))
-        if not len(outside):
+        if not len(outside) or not self.are_rates:
             return []
         described = listing([f"{names[at]} ({self.value[at]:.3f})" for at in outside])
         text = (
@@ -104,24 +104,15 @@ class ProxyRates(GroupEstimates):
         return [Caveat(text, FairnessWarning)]
 
 
-def proxy_rates(
-    probabilities: Floats, parts: Sequence[tuple[Bools, Bools]], design: SampleDesign
-) -> ProxyRates:
-    """A subgroup for each group within each part. A part marks counted rows and events."""
-    mass = design.mass
-    by_mass = probabilities if mass is None else probabilities * mass[:, None]
-    gram = by_mass.T @ probabilities
-    total = gram.sum(axis=1)  # Rows add up to 1, so these are the groups' expected masses.
-    inverse = np.linalg.inv(gram)
+def proxy_loadings(probabilities: Floats, mass: Floats) -> tuple[Floats, Floats, Floats]:
+    """Give what a unit of each row's x adds to each group's mean, by regression and by weighting.
 
-    # A row's loading is what a unit of its x adds to each group's mean.
-    on_regression = (inverse @ probabilities.T).T
-    on_weighted = probabilities / total
-    return ProxyRates(
-        regression=LinearRates.from_rows(on_regression, probabilities, parts, design),
-        weighted=LinearRates.from_rows(on_weighted, None, parts, design),
-        information=np.tile(explained_shares(gram), len(parts)),
-    )
+    Also gives each group's information.
+    """
+    gram = (probabilities * mass[:, None]).T @ probabilities
+    total = gram.sum(axis=1)  # Rows add up to 1, so these are the groups' expected masses.
+    on_regression = (np.linalg.inv(gram) @ probabilities.T).T
+    return on_regression, probabilities / total, explained_shares(gram)
 
 
 def explained_shares(gram: Floats) -> Floats:

@@ -66,5 +66,6 @@ from sklearn_wfair._inputs._levels import spelling_key as spelling_key
 from sklearn_wfair._inputs._margin import is_tie as is_tie
 from sklearn_wfair._inputs._margin import score_margin as score_margin
 from sklearn_wfair._inputs._probabilities import GroupProbabilities as GroupProbabilities
+from sklearn_wfair._inputs._probabilities import no_definite_group as no_definite_group
 from sklearn_wfair._inputs._protected import columns_holding as columns_holding
 from sklearn_wfair._inputs._protected import fingerprint as fingerprint

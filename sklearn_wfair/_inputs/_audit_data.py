@@ -13,7 +13,7 @@ from sklearn_wfair._inputs._covariates import Covariate, read_covariates
 from sklearn_wfair._inputs._design import read_design
 from sklearn_wfair._inputs._features import ColumnNames
 from sklearn_wfair._inputs._groups import Grouping, Memberships, read_grouping
-from sklearn_wfair._inputs._labels import MISSING_VALUES, Labels
+from sklearn_wfair._inputs._labels import Labels
 from sklearn_wfair._typing import TINY, Array, Bools, Floats, Ints
 from sklearn_wfair.exceptions import FairnessWarning
 
@@ -83,6 +83,12 @@ class AuditData:
     @property
     def has_probabilities(self) -> bool:
         return isinstance(self.sensitive, Memberships)
+
+    def sampled_under(self, outputs: Array) -> "AuditData":
+        """Record that these decisions or scores decided whose group is known."""
+        if not isinstance(self.sensitive, Memberships):
+            return self
+        return replace(self, sensitive=replace(self.sensitive, sampled_under=outputs))
 
     def group_means(self, values: Array) -> Floats:
         """Give each group's weighted mean of a value for each row."""
@@ -205,7 +211,7 @@ class RowInputs:
         else:
             sensitive = _side_by_side(columns)
             missing = [column.missing for column in columns]
-        sources = [str(column) for column in columns + self.controls]
+        sources = columns + self.controls
 
         controls = None
         if self.controls:
@@ -213,13 +219,13 @@ class RowInputs:
             missing = missing + lacking
         if self.labels and needs_labels:
             missing = [*missing, self.labels.missing]
-            sources = [*sources, self.labels.argument]
+            sources = [*sources, Column(self.labels.argument, None, self.labels.codes)]
 
         if exists is not None:
             missing = [rows & exists for rows in missing]
         for source, rows in zip(sources, missing, strict=True):
             if nan_policy == "raise" and rows.any():
-                raise ValueError(f"{source} has {rows.sum()} {MISSING_VALUES}.{OMIT_ADVICE}")
+                raise ValueError(source.describe_missing(int(rows.sum())) + OMIT_ADVICE)
         return AuditData(
             labels=self.labels,
             sensitive=sensitive,

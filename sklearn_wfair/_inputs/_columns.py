@@ -17,6 +17,7 @@ from sklearn_wfair._typing import Array, Bools, Ints
 
 # A column with more distinct values than this holds no names, and is refused by whatever reads it.
 _MOST_SPELLINGS = 50_000
+MISSING_VALUES = "missing value(s) (None, NaN, NA or blank)"
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,9 @@ class Column:
         """Whether each row has one value, and not a probability for each group."""
         return True
 
+    def describe_missing(self, n_missing: int) -> str:
+        return f"{self} has {n_missing} {MISSING_VALUES}."
+
     def __str__(self) -> str:
         return self.argument if self.name is None else f"{self.argument} column {self.name!r}"
 
@@ -110,6 +114,18 @@ class ProbabilityColumn(Column):
     """
 
     groups: list[Any] = field(default_factory=list)
+    known: Ints | None = None
+    n_with_other_sum: int = 0
+
+    def take(self, rows: Ints) -> "Column":
+        known = None if self.known is None else self.known[rows]
+        return replace(self, stored=self.stored[rows], known=known)
+
+    def describe_missing(self, n_missing: int) -> str:
+        causes = "missing values, or the same for every group"
+        if self.n_with_other_sum:
+            causes += f", or in {self.n_with_other_sum} of them a sum that is not 1"
+        return f"{self} has {n_missing} row(s) with no match: {causes}."
 
     @property
     def is_definite(self) -> bool:
@@ -191,7 +207,8 @@ def read_columns(data: Any, argument: str) -> list[Column]:
         parts = data.items()
         return [replace(one_column(part, argument, advice), name=name) for name, part in parts]
     if isinstance(data, GroupProbabilities):
-        return [ProbabilityColumn(argument, data.name, data.probabilities, groups=data.groups)]
+        column = ProbabilityColumn(argument, data.name, data.probabilities, groups=data.groups)
+        return [replace(column, known=data._known, n_with_other_sum=int(data._has_other_sum.sum()))]
     if hasattr(data, "categories") and hasattr(data, "factorize"):
         return [_pandas_codes(data, argument, getattr(data, "name", None))]
     native = as_narwhals(data)

@@ -22,7 +22,8 @@ _FILLS_RANGE = 0.9
 class Covariate:
     """``codes`` is each row's position among the sorted ``levels``, or -1 where it is missing.
 
-    ``bits`` depends on the value alone. Numbers that look like codes are both numbers and a category.
+    ``bits`` depends on the value alone. Numbers that look like codes are both numbers and a
+    category.
     """
 
     name: str

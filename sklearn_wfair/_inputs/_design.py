@@ -57,8 +57,8 @@ def _read_clusters(data: Any) -> Ints:
         missing |= is_blank if column.codes is None else is_blank[column.codes]
     if missing.any():
         raise ValueError(
-            f"clusters has {missing.sum()} missing id(s) (None, NaN, NA or blank). Give each row that "
-            "belongs to no cluster an id of its own."
+            f"clusters has {missing.sum()} missing id(s) (None, NaN, NA or blank). Give each row "
+            "that belongs to no cluster an id of its own."
         )
     if column.codes is not None:
         return column.codes

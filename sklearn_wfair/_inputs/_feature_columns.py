@@ -120,7 +120,7 @@ def _levels(column: Column) -> tuple[Kind, Array, Ints]:
 
 
 def _one_spelling_each(texts: Array, codes: Ints) -> tuple[Array, Ints]:
-    """Texts that differ only in case or outer spaces take the commonest spelling. Blank is missing."""
+    """Merge texts that differ only in case or outer spaces, and make blank text missing."""
     frequency = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
     keys = [folded(text) for text in texts]
     commonest = {keys[at]: at for at in np.argsort(frequency, kind="stable")} | {"": -1}

@@ -33,6 +33,10 @@ class Grouping:
         """The number of people in each group."""
         return np.bincount(self.codes + 1, people, len(self.names) + 1)[1:]
 
+    def as_matrix(self) -> Floats:
+        """Give a column of zeros and ones for each group."""
+        return np.asarray(np.equal.outer(self.codes, range(len(self.names))), dtype=np.float64)
+
     def name_array(self) -> Array:
         """The names as a column, with a plain dtype where they all share one."""
         if {type(name) for name in self.names} in ({int}, {float}, {bool}):
@@ -91,12 +95,16 @@ def _intersect(factors: list[tuple[Ints, list[Any]]], most: int) -> Grouping:
 class Memberships:
     """``probabilities``, of shape (rows, k), and any ``definite`` attribute to intersect with.
 
-    Group ``j * k + i`` is the j-th definite group's part of the i-th uncertain one.
+    Group ``j * k + i`` is the j-th definite group's part of the i-th uncertain one. ``known`` has
+    each row's recorded i, or -1. ``sampled_under`` holds the decisions or scores on which it may
+    depend who is known, if those are not the measured model's own.
     """
 
     probabilities: Floats
     definite: Grouping | None
     names: list[Any]
+    known: Ints | None = None
+    sampled_under: Array | None = None
 
     @classmethod
     def of(cls, columns: list[Column], definite: Grouping | None) -> "Memberships":
@@ -105,20 +113,30 @@ class Memberships:
         column = columns[position]
         assert isinstance(column, ProbabilityColumn)
         if definite is None:
-            return cls(column.stored, None, column.groups)
+            return cls(column.stored, None, column.groups, column.known)
         others = definite.names if len(columns) > 2 else [(name,) for name in definite.names]
         names = [
             (*other[:position], group, *other[position:])
             for other in others
             for group in column.groups
         ]
-        return cls(column.stored, definite, names)
+        return cls(column.stored, definite, names, column.known)
 
     def take(self, rows: Ints | Bools) -> "Memberships":
         definite = self.definite and self.definite.take(rows)
         # Each column stays contiguous, which makes the sums over rows several times quicker.
         probabilities = np.ascontiguousarray(self.probabilities.T[:, rows]).T
-        return replace(self, probabilities=probabilities, definite=definite)
+        known, under = (
+            None if each is None else each[rows] for each in (self.known, self.sampled_under)
+        )
+        return Memberships(probabilities, definite, self.names, known, under)
+
+    def as_matrix(self) -> Floats:
+        """Give each row's group probabilities or recorded group; zeros if it has none."""
+        own = np.nan_to_num(self.probabilities)
+        if self.known is not None:
+            own = np.where(self.known[:, None] >= 0, np.eye(own.shape[1])[self.known], own)
+        return np.hstack([own * rows[:, None] for rows in self.blocks])
 
     @property
     def blocks(self) -> list[Bools]:

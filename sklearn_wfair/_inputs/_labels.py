@@ -9,12 +9,11 @@ import narwhals as nw
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat, listing
-from sklearn_wfair._inputs._columns import one_column
+from sklearn_wfair._inputs._columns import MISSING_VALUES, one_column
 from sklearn_wfair._inputs._levels import TooManyLevelsError, as_floats, position_of, spelling_key
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
 
 MAX_CLASSES = 1000
-MISSING_VALUES = "missing value(s) (None, NaN, NA or blank)"
 # Two whole numbers up to this size are the codes of classes. Larger ones are amounts.
 _LARGEST_CLASS_CODE = 9
 # Pairs of classes, by their spelling keys, in which the second is plainly the positive one.

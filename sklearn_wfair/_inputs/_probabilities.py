@@ -11,8 +11,14 @@ import numpy as np
 
 from sklearn_wfair._caveats import listing
 from sklearn_wfair._inputs._indexes import pandas_index, refuse_reordered
-from sklearn_wfair._inputs._levels import is_missing
-from sklearn_wfair._typing import Array, Bools, Floats
+from sklearn_wfair._inputs._levels import (
+    factorize,
+    is_missing,
+    means_unknown,
+    position_of,
+    spelling_key,
+)
+from sklearn_wfair._typing import Array, Bools, Floats, Ints
 
 MAX_PROBABILITY_GROUPS = 60
 # Rounding to two decimals moves each probability by up to this, and a row's sum by their total.
@@ -20,6 +26,8 @@ _ROUNDING_PER_GROUP = 0.005
 _LEAST_ALLOWANCE = 0.02
 _SINGLE_PRECISION = 1e-6
 _PERCENT = 100
+# If more rows than this share have another sum, the table as a whole is wrong.
+_MOST_WITH_OTHER_SUM = 0.5
 # So many rows are enough to recognise a table of probabilities.
 _SAMPLE = 1000
 
@@ -28,16 +36,21 @@ _SAMPLE = 1000
 class GroupProbabilities:
     """Each row's probability of each group, in place of a group that was not recorded.
 
-    Pass it as ``sensitive_features`` to the test or the review, alone or as one entry of a dict
-    of attributes. Rates are then estimated in two ways, and a verdict needs both.
+    Pass it as ``sensitive_features``, alone or as one entry of a dict of attributes. With some
+    ``known`` rows, a verdict holds whatever is wrong with the probabilities. Without any, nothing
+    is ever "satisfied" or certified.
 
     Parameters
     ----------
     frame : data frame, dict of columns or array-like of shape (n, k)
         A column for each group, named after it. Rows add up to 1, give or take rounding. A row
-        with a missing value, or only zeros, has no match and follows ``nan_policy``.
+        follows ``nan_policy`` if it has no match: it has a missing value, another sum, or the same
+        value for each of three groups or more.
     name : str, default="race"
         The attribute's name in reports. In a dict of attributes, the key is used instead.
+    known : array-like of shape (n,), optional
+        Each row's recorded group, missing where there is none. The rows that have one must be a
+        random sample, or random given the probabilities and the decision.
 
     Attributes
     ----------
@@ -58,15 +71,24 @@ class GroupProbabilities:
     probabilities: Floats
     # A pandas index, which is checked against those of the other arguments.
     index: Any
+    _known: Ints | None
+    _has_other_sum: Bools
 
-    def __init__(self, frame: Any, name: str = "race") -> None:
+    def __init__(self, frame: Any, name: str = "race", known: Any = None) -> None:
         if not isinstance(name, str):
             raise ValueError(f"name must be text; got {name!r}.")
         groups, values = _read_table(frame)
-        object.__setattr__(self, "name", name)
-        object.__setattr__(self, "groups", groups)
-        object.__setattr__(self, "probabilities", _normalized(values, groups))
-        object.__setattr__(self, "index", _common_index(frame))
+        indexes = {"frame": _common_index(frame), "known": pandas_index(known)}
+        refuse_reordered(indexes)
+        probabilities, has_other_sum = _normalized(values, groups)
+        vars(self).update(
+            name=name,
+            groups=groups,
+            probabilities=probabilities,
+            index=indexes["known"] if indexes["frame"] is None else indexes["frame"],
+            _known=None if known is None else _read_known(known, groups, len(values)),
+            _has_other_sum=has_other_sum,
+        )
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -82,8 +104,9 @@ class GroupProbabilities:
         if np.ndim(rows) == 0 and not isinstance(rows, slice):
             raise no_definite_group(self.name)
         part = copy.copy(self)
-        object.__setattr__(part, "probabilities", self.probabilities[rows])
-        object.__setattr__(part, "index", None if self.index is None else self.index[rows])
+        for name in ("probabilities", "index", "_known", "_has_other_sum"):
+            if (values := vars(self)[name]) is not None:
+                vars(part)[name] = values[rows]
         return part
 
     def __array__(self, *args: Any, **kwargs: Any) -> Floats:
@@ -96,8 +119,8 @@ class GroupProbabilities:
 def no_definite_group(name: Any) -> ValueError:
     return ValueError(
         f"{name!r} is given as GroupProbabilities, but this needs a definite group for each row. "
-        "Probabilities work for the rate criteria, in wasserstein_fairness_test, "
-        "WassersteinFairnessTest and FairnessReview."
+        'Probabilities work for the rate criteria and "mean_score_parity", and for repairs that '
+        "read no group. In place of a monitor, run FairnessReview on each period."
     )
 
 
@@ -128,6 +151,28 @@ def _read_table(frame: Any) -> tuple[list[Any], Floats]:
     return list(columns), values.T
 
 
+def _read_known(known: Any, groups: list[Any], n_rows: int) -> Ints:
+    """Give each row's position among the groups, or -1."""
+    values = np.asarray(known, dtype=object)
+    if values.shape != (n_rows,):
+        raise ValueError(
+            f"known must have one value for each of {n_rows:,} rows; got shape {values.shape}."
+        )
+    codes, names = factorize(values, n_rows)
+    positions = [position_of(name, groups) for name in names]
+    is_blank = [spelling_key(name) == "" or means_unknown(name) for name in names]
+    if unlisted := [
+        repr(n)
+        for n, at, blank in zip(names, positions, is_blank, strict=True)
+        if at is None and not blank
+    ]:
+        raise ValueError(
+            f"known holds {listing(unlisted)}, but the probabilities' columns are {groups}. Give "
+            "those groups a column, or rename them to the one that they belong to."
+        )
+    return np.array([*(-1 if at is None else at for at in positions), -1])[codes]
+
+
 def _common_index(frame: Any) -> Any:
     """The pandas index of a frame, or of the series in a dict; None if there is none."""
     if not isinstance(frame, Mapping):
@@ -148,8 +193,8 @@ def _as_numbers(column: Array, group: Any) -> Array:
     )
 
 
-def _normalized(values: Floats, groups: list[Any]) -> Floats:
-    """The rows divided by their sums, in place, once they are known to be probabilities."""
+def _normalized(values: Floats, groups: list[Any]) -> tuple[Floats, Bools]:
+    """Divide the rows by their sums, in place, and mark those whose sum is too far from 1."""
     lowest = np.fmin.reduce(values, axis=0)
     if (lowest < 0).any():
         names = listing([repr(groups[at]) for at in np.flatnonzero(lowest < 0)])
@@ -165,10 +210,14 @@ def _normalized(values: Floats, groups: list[Any]) -> Floats:
         raise ValueError(f"No row of GroupProbabilities has all its probabilities.{cause}")
     allowance = _allowance(len(groups))
     is_off = np.abs(total - 1) > allowance
-    if is_off.any():
+    if is_off.mean() > _MOST_WITH_OTHER_SUM or np.nanmax(values) > 1 + allowance:
         raise ValueError(_why_not_probabilities(values, groups, total, is_off, allowance))
+    total[is_off] = np.nan
+    # Some tools write equal shares where they find no match. With two groups that may be meant.
+    if len(groups) > 2 and not (is_even := np.ptp(values, axis=1) < _SINGLE_PRECISION).all():
+        total[is_even] = np.nan
     values /= total[:, None]
-    return values
+    return values, is_off
 
 
 def _allowance(n_groups: int) -> float:

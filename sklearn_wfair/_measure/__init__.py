@@ -21,7 +21,7 @@ from sklearn_wfair._measure._plan import measure as measure
 from sklearn_wfair._measure._plan import pos_label_of as pos_label_of
 from sklearn_wfair._measure._predictions import Predictions as Predictions
 from sklearn_wfair._measure._predictions import volumes_differ as volumes_differ
-from sklearn_wfair._measure._rate_projection import RateRows as RateRows
+from sklearn_wfair._measure._probabilities import UNVERIFIED as UNVERIFIED
 from sklearn_wfair._measure._rates import RateMeasurement as RateMeasurement
 from sklearn_wfair._measure._references import check_reference_columns as check_reference_columns
 from sklearn_wfair._measure._references import find_group as find_group

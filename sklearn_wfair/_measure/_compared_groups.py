@@ -36,8 +36,8 @@ class ComparedGroups:
 
     Everything else is about the compared subgroups alone, and positions are among those.
     ``higher_is_worse`` says which group of a failing pair is the disadvantaged one. Without
-    ``has_direction`` that is unknown, and both answer for the pair. A measurement may add ``columns``
-    to the table of groups, and ``own_details`` for its reports.
+    ``has_direction`` that is unknown, and both answer for the pair. A measurement may add
+    ``columns`` to the table of groups, and ``own_details`` for its reports.
     """
 
     subgroups: Subgroups

@@ -190,6 +190,14 @@ class Measurement:
         """
         return None
 
+    def loadings(self) -> Any:
+        """Give what a unit of each complete row's weight and event adds to each compared rate."""
+        raise NotImplementedError
+
+    def second_estimate(self) -> tuple[Floats, Floats] | None:
+        """Give the values and influence of another estimate, if a finding must hold under both."""
+        return None
+
     def members(self, subgroup: int) -> Members:
         assert self.groups is not None
         subgroups = self.groups.subgroups

@@ -192,7 +192,8 @@ class Options:
                 )
             if calibration == "asymptotic" and criterion.conditions_on_decision:
                 raise ValueError(
-                    f'The paper\'s calibration="asymptotic" does not cover {criterion.title}, which '
+                    f'The paper\'s calibration="asymptotic" does not cover {criterion.title}, '
+                    "which "
                     "is not linear in the decisions. Use the default."
                 )
             if calibration == "asymptotic" and requirement.reference is not None:

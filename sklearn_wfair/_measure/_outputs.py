@@ -39,7 +39,7 @@ Wanted: TypeAlias = tuple[Any, CutoffOption | None]
 
 @dataclass(frozen=True)
 class AppliedCutoff:
-    """A row is selected if its ``score`` stands in this ``relation``, such as ">", to the threshold.
+    """A row is selected if its ``score`` has this ``relation``, such as ">", to the threshold.
 
     ``share`` of the people are selected. ``other_class`` is the second class, if the score is a
     probability of one of two.

@@ -73,7 +73,6 @@ class Plan:
         classes: list[Any],
         *,
         is_exhaustive: bool = False,
-        takes_probabilities: bool = False,
         scores_are_stored: bool = False,
     ) -> Self:
         """Make one check for each requirement, class, grouping and cut-off, without repeats.
@@ -94,13 +93,15 @@ class Plan:
 
         # Requirements that need the same rows share them.
         @cache
-        def prepare(by: tuple[int, ...], kind: str, needs_labels: bool) -> AuditData:
+        def prepare(
+            by: tuple[int, ...], kind: str, needs_labels: bool, of_means: bool
+        ) -> AuditData:
             return (given if kind == "moment" else rows).prepare(
                 as_groups=kind != "moment",
                 needs_labels=needs_labels,
                 nan_policy=options.nan_policy,
                 by=by,
-                takes_probabilities=takes_probabilities and kind == "rate",
+                takes_probabilities=of_means,
             )
 
         checks = {}
@@ -119,7 +120,7 @@ class Plan:
             every_column = tuple(range(len(names)))
             groupings = [every_column] if options.intersects else given.groupings(requirement.by)
             for pos_label, by in product(labels, groupings):
-                data = prepare(by, criterion.kind, criterion.needs_labels)
+                data = prepare(by, criterion.kind, criterion.needs_labels, is_mean(criterion))
                 reference = _reference_of(requirement, data)
                 check = Check(
                     criterion=criterion,
@@ -148,6 +149,10 @@ class Plan:
     @property
     def band_names(self) -> dict[str, list[str]]:
         return {name: list(bands.names) for name, bands in self.bands.items()}
+
+    @property
+    def has_probabilities(self) -> bool:
+        return any(check.data.has_probabilities for check in self.checks)
 
     def refuse_more_than(self, most: int, what: str) -> None:
         if len(self.checks) > most:

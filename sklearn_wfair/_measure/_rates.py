@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from sklearn_wfair._estimates import rate_influence
 from sklearn_wfair._inference import (
@@ -64,6 +65,13 @@ class RateMeasurement(Measurement):
     def influence(self) -> Any:
         mass = self.subgroups.mass.take(self.subgroups.compared)
         return rate_influence(self.counted.compared_cell, mass)
+
+    def loadings(self) -> Any:
+        size = self.subgroups.mass.size[self.subgroups.compared]
+        position = self.counted.compared_cell.astype(np.intp) // 2
+        is_used = position < len(size)
+        layout = 1 / size[position[is_used]], position[is_used], np.append(0, np.cumsum(is_used))
+        return sparse.csr_array(layout, (len(position), len(size)))
 
     def pvalue(self, projected: ProjectedSample) -> PValue:
         if self.check.calibration == "asymptotic":

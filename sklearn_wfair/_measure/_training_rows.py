@@ -60,7 +60,7 @@ def training_row_caveats(
         trained, template = _trained_part(estimator, seed)
         if labels.amounts is None:
             labels = labels.among(np.asarray(trained.classes_).tolist())
-        own_half, other_half = halves
+        own_half, _ = halves
         refitted = template.fit(take_rows(X, own_half), labels.take(own_half).values)
         is_memorised = _looks_memorised(trained, refitted, X, labels, halves, seed)
     except Exception:  # Any model may refuse to be cloned, or to be fitted on these rows alone.
@@ -198,7 +198,7 @@ def _without_clone(model: Any, X: Any, labels: Labels, design: SampleDesign) -> 
 def nearly_perfect_caveats(
     score: Array, labels: Labels, design: SampleDesign, rules_out: RulesOut
 ) -> list[Caveat]:
-    """A warning if some cut-off on the score, in either direction, all but separates two classes."""
+    """Warn if a cut-off on the score, in either direction, all but separates two classes."""
     mass = np.where(labels.missing, 0, 1 if design.mass is None else design.mass)
     positive = labels.codes == 1
     rarer = min(mass @ positive, mass @ ~positive) / mass.sum()

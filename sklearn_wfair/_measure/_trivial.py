@@ -25,7 +25,7 @@ def is_constant(values: Array) -> bool:
 
 
 def is_nearly_constant(share_selected: float, usual_share: float) -> bool:
-    """Whether a model all but stops giving one decision, beside one that selects ``usual_share``."""
+    """Whether a model all but stops giving one decision, where ``usual_share`` are selected."""
     rarer = min(share_selected, 1 - share_selected)
     return rarer <= max(_NEARLY_CONSTANT * min(usual_share, 1 - usual_share), ROUNDING)
 

@@ -123,7 +123,8 @@ def _stopped(ledger: Ledger, stream: Stream) -> list[str]:
     names = listing([plain_name(name) for name in compress(groups, seen.any(axis=0))])
     advice = "Check the groups and any labels, min_group_size, and that a period holds many people."
     if stream.test.reference is not None and (reference is None or not seen[:, reference].any()):
-        advice = f"The reference {plain_name(stream.test.reference)} is not among them. Check its spelling."
+        reference = plain_name(stream.test.reference)
+        advice = f"The reference {reference} is not among them. Check its spelling."
     return [
         f"{_since(ledger, first)}, no two groups could be compared. The rows hold "
         f"{names or 'no group'}. {advice}"

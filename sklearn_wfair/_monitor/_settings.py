@@ -83,7 +83,8 @@ class MonitorSettings:
     ) -> Self:
         listed = read_requirements(requirements)
         for requirement in listed:
-            rate_criterion(read_criterion(requirement.criterion), "FairnessMonitor")
+            advice = "For scores or prices, run a FairnessReview on each period."
+            rate_criterion(read_criterion(requirement.criterion), "FairnessMonitor", advice)
         options = Options.check(
             listed, alpha=alpha, min_group_size=min_group_size, nan_policy=nan_policy
         )

@@ -19,7 +19,7 @@ from typing import Self
 import numpy as np
 
 from sklearn_wfair._inference import holm
-from sklearn_wfair._measure import Subgroups
+from sklearn_wfair._measure import ComparedGroups
 
 _FIRST_LOOK = 0.5
 # The least and the most that is held back from a search, as shares of alpha. Near the limits the
@@ -44,9 +44,9 @@ class AlphaParts:
     broken_pvalue: float
 
     @classmethod
-    def divide(cls, alpha: float, counted: list[Subgroups], *, knows_groups: bool) -> Self:
+    def divide(cls, alpha: float, counted: list[ComparedGroups], *, knows_groups: bool) -> Self:
         pvalue = broken_pvalue(counted)
-        if knows_groups and sum(len(each.compared) for each in counted) == 2:
+        if knows_groups and sum(len(each.subgroups.compared) for each in counted) == 2:
             return cls(alpha, alpha, pvalue)
         first_look = _FIRST_LOOK * alpha
         least, most = _CHARGE_WITH_GROUPS if knows_groups else _CHARGE_WITH_PROXIES
@@ -54,8 +54,8 @@ class AlphaParts:
         return cls(first_look, alpha - charge, pvalue)
 
 
-def broken_pvalue(counted: list[Subgroups]) -> float:
+def broken_pvalue(counted: list[ComparedGroups]) -> float:
     """The p-value of the null that all requirements hold, by the bound that needs no resampling."""
     rng = np.random.default_rng(0)
-    pvalues = [each.rates.pvalue(each.contrasts, 1, rng).value for each in counted]
+    pvalues = [each.estimates.pvalue(each.contrasts, 1, rng).value for each in counted]
     return float(holm(np.array(pvalues)).min())

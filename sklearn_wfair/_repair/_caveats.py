@@ -7,15 +7,16 @@ import numpy as np
 
 from sklearn_wfair._caveats import Caveat, listing
 from sklearn_wfair._estimates import Window
-from sklearn_wfair._measure import Check, Outputs, Subgroups, missing_label_caveats
+from sklearn_wfair._measure import Check, Measurement, Outputs, missing_label_caveats
 from sklearn_wfair._repair._columns import ColumnChoice
 from sklearn_wfair._repair._effects import before_and_after
 from sklearn_wfair._repair._failure import share_of_lead
 from sklearn_wfair._repair._objective import Objective
 from sklearn_wfair._repair._repair import Attempt
-from sklearn_wfair._repair._required_rates import criterion_of, measure_decisions
+from sklearn_wfair._repair._required_rates import criterion_of, groups_of, measure_decisions
 from sklearn_wfair._repair._settings import RepairSettings
 from sklearn_wfair._repair._table import ColumnLayout
+from sklearn_wfair._typing import ROUNDING
 from sklearn_wfair.criteria import RATE_CRITERIA, RateCriterion
 from sklearn_wfair.exceptions import FairnessWarning
 
@@ -84,7 +85,7 @@ def _levelling_down(
         share = rates.share[:, np.flatnonzero(rates.check == number)]
         before = (was_selected == (check.pos_label == rates.label)) @ share
         after = (attempt.selected == (check.pos_label == rates.label)) @ share
-        if (after <= before).all() and (after < (1 - _NOTICEABLE) * before).any():
+        if (after <= before + ROUNDING).all() and (after < (1 - _NOTICEABLE) * before).any():
             levelled.append(" and ".join(check.data.sensitive_names))
     if not levelled:
         return []
@@ -183,9 +184,7 @@ def _side_effects(attempt: Attempt) -> list[Caveat]:
             was = measure_decisions(watch, rates.before, rates.label).gap
             after = measure_decisions(watch, attempt.selected, rates.label)
             now = after.gap
-            if now - was > _CLEARLY_WIDER and now - was > _CLEAR_Z * _error_of_widest_gap(
-                after.subgroups
-            ):
+            if now - was > _CLEARLY_WIDER and now - was > _CLEAR_Z * _error_of_widest_gap(after):
                 names = " and ".join(watch.data.sensitive_names)
                 grew = f"grew from {was:.3f} to {now:.3f}"
                 worse.append(f"the gap in {criterion.measures[0]} by {names} {grew}")
@@ -217,8 +216,8 @@ def _is_required(criterion: RateCriterion, pos_label: Any, checks: list[Check]) 
     return False
 
 
-def _error_of_widest_gap(subgroups: Subgroups) -> float:
-    rates = subgroups.rates
+def _error_of_widest_gap(measured: Measurement) -> float:
+    rates = groups_of(measured).estimates
     highest = np.array([rates.value.argmax()])
     lowest = np.array([rates.value.argmin()])
     return float(rates.excess_error(Window(), highest, lowest)[0])

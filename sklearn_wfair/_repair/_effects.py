@@ -11,7 +11,7 @@ from sklearn_wfair._repair._expected_effects import group_columns
 from sklearn_wfair._repair._group_model import GroupModel
 from sklearn_wfair._repair._objective import Objective
 from sklearn_wfair._repair._repair import Attempt
-from sklearn_wfair._repair._required_rates import criterion_of, measure_decisions
+from sklearn_wfair._repair._required_rates import criterion_of, groups_of, measure_decisions
 from sklearn_wfair._repair._sample import Sample
 from sklearn_wfair._repair._table import ColumnTerm, GroupTerm, Scorecard
 from sklearn_wfair._typing import TINY, Bools, Floats
@@ -107,7 +107,7 @@ def _driver(attempt: Attempt, numbers: list[int]) -> dict[str, Any] | None:
 
 
 def describe_effects(attempt: Attempt, objective: Objective, checks: list[Check]) -> dict[str, Any]:
-    """One tier's figures. ``checks`` are in the user's order, with their groups in the user's order."""
+    """Give one tier's figures. ``checks`` and their groups are in the user's order."""
     rates = attempt.rates
     mass = rates.sample.mass
     # Each check's position in the canonical order.
@@ -145,26 +145,21 @@ def _requirement(attempt: Attempt, number: int, names: list[Any]) -> dict[str, A
     check = rates.checks[number]
     was = measure_decisions(check, rates.before, rates.label)
     now = measure_decisions(check, attempt.selected, rates.label)
-    before = was.subgroups
-    grouping = check.data.groups
+    before = groups_of(was).subgroups
 
     def share_of_group(rows: Bools) -> Floats:
-        mass = rates.sample.mass
-        n_codes = len(grouping.names) + 1
-        own = before.groups.codes + 1
-        part = np.bincount(grouping.codes + 1, np.where(rows, mass, 0), n_codes)[own]
-        return np.asarray(part / np.bincount(grouping.codes + 1, mass, n_codes)[own])
+        return check.data.group_means(rows)[before.groups.codes]
 
     had = rates.before if check.pos_label == rates.label else ~rates.before
     is_changed = rates.before != attempt.selected
-    group_names = np.fromiter(grouping.names, object, len(grouping.names))[before.groups.codes]
+    group_names = np.fromiter(before.groups.names, object)[before.groups.codes]
     table = {
         "rate": np.array(criterion_of(check).measures, dtype=object)[before.condition],
         "group": group_names,
-        "n": before.people.size,
+        "n": np.rint(before.people.size).astype(np.int64),
         "compared": before.is_large_enough[before.groups.codes],
-        "before": before.mass.rate,
-        "after": now.subgroups.mass.rate,
+        "before": groups_of(was).all_estimates.value,
+        "after": groups_of(now).all_estimates.value,
         "gain": share_of_group(is_changed & ~had),
         "lose": share_of_group(is_changed & had),
     }

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklearn_wfair._inputs import Grouping, take_rows
+from sklearn_wfair._inputs import Grouping, Memberships, take_rows
 from sklearn_wfair._repair._columns import BinnedColumn
 from sklearn_wfair._repair._group_model import GroupModel
 from sklearn_wfair._repair._monotone import Steps
@@ -262,7 +262,9 @@ class Evidence:
         return adjusted_score(score, self.design @ card.amounts, card.decimals)
 
 
-def group_term(by: tuple[int, ...], grouping: Grouping, names: tuple[str, ...]) -> GroupTerm:
+def group_term(
+    by: tuple[int, ...], grouping: Grouping | Memberships, names: tuple[str, ...]
+) -> GroupTerm:
     term = GroupTerm(tuple(names[position] for position in by), ())
     term = replace(term, groups=tuple(map(term.key, grouping.names)))
     if len(set(term.groups)) < len(term.groups):

@@ -43,7 +43,8 @@ def selected_position(plan: Plan, classes: list[Any], settings: RepairSettings) 
 class Scored:
     """Every row's score of ``classes[position]``, and the cut-off in use.
 
-    ``directions`` are the monotone columns, toward that class. ``reads`` says which of some columns of X, by position, change the score; None if unknown.
+    ``directions`` are the monotone columns, toward that class. ``reads`` says which of some columns
+    of X, by position, change the score; None if unknown.
     """
 
     classes: list[Any]
@@ -107,7 +108,10 @@ def fit_rule(
     if ruled_out(doubts):
         failure = missing_evidence(doubts)
         doubts = []
-    about_failure = settings.failure_caveats(failure)
+    about_failure = settings.failure_caveats(
+        failure,
+        attempts[tier].rates.count(attempts[tier].selected) if plan.has_probabilities else [],
+    )
 
     in_order = [attempts[tier] for tier in range(len(objectives))]
     by_tier = list(map(partial(describe_effects, checks=plan.checks), in_order, objectives))
@@ -138,7 +142,7 @@ def fit_rule(
         "tier_ranks": tiers.ranks,
         "score": scored.source,
         "is_probability": scored.is_probability,
-        **settings.certificate_figures(failure, columns, caveats),
+        **settings.certificate_figures(about_failure, columns, caveats),
     }
 
     thresholds = None

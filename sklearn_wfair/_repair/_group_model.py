@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import clone
@@ -38,7 +38,7 @@ class GroupModel:
     @classmethod
     def train(cls, template: Any, X: Any, sample: Sample, by: Any, seed: int) -> Self:
         """Predict a grouping from the sample's rows of X. A fitted ``template`` is only copied."""
-        grouping = sample.groupings[by]
+        grouping = cast(Grouping, sample.groupings[by])
         if is_prefit(template, "auto"):
             return cls._of_fitted(template, grouping)
         rows = _training_rows(sample, np.flatnonzero(grouping.codes >= 0), seed)

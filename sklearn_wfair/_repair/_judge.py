@@ -8,18 +8,20 @@ import numpy as np
 from scipy.special import ndtri
 
 from sklearn_wfair._inference import equivalence_pvalue
-from sklearn_wfair._measure import Subgroups, is_nearly_constant
+from sklearn_wfair._measure import Measurement, is_nearly_constant
 from sklearn_wfair._repair._certificate import Certifier, SampledRates
 from sklearn_wfair._repair._evidence import Evidence
 from sklearn_wfair._repair._objective import ScoreScale, cutoff_for_volume, volume_slack
-from sklearn_wfair._repair._required_rates import RequiredRates
+from sklearn_wfair._repair._required_rates import RequiredRates, groups_of
 from sklearn_wfair._repair._table import SLOPE_DECIMALS, Scorecard
 from sklearn_wfair._typing import Bools, Floats
 
 
-def audit_pvalue(counted: list[Subgroups]) -> float:
+def audit_pvalue(counted: list[Measurement]) -> float:
     """The audit's own p-value for the claim that every requirement is met."""
-    return max(equivalence_pvalue(each.rates, each.contrasts) for each in counted)
+    return max(
+        equivalence_pvalue(each.estimates, each.contrasts) for each in map(groups_of, counted)
+    )
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,8 @@ class RepairRows:
     def evidence(self, planned_points: Callable[[Evidence], Floats]) -> Evidence:
         """Estimate each calibration row's groups from its columns.
 
-        ``planned_points`` gives the points of a first rule, and is called only for monotone columns.
+        ``planned_points`` gives the points of a first rule, and is called only for monotone
+        columns.
         """
         sample = self.held_out
         rows = ProxyRows.of_sample(self.training, self.columns.design)

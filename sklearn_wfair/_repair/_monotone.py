@@ -1,6 +1,7 @@
 """Points that never fall as a column improves.
 
-The constraint on the entries' points w is ``steps @ w >= 0``, with a row for each two adjacent bins.
+The constraint on the entries' points w is ``steps @ w >= 0``, with a row for each two adjacent
+bins.
 """
 
 import re

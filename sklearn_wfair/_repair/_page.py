@@ -162,8 +162,9 @@ def _costs(repair: StoredTier) -> list[str]:
             )
     if driver := repair["driver"]:
         text = (
-            f"The cost is driven mostly by {short_name(repair['requirements'][driver['requirement']])}, "
-            f"for the group {display_name(driver['group'])} ({driver['n']:,} rows)."
+            "The cost is driven mostly by "
+            f"{short_name(repair['requirements'][driver['requirement']])}, for the group "
+            f"{display_name(driver['group'])} ({driver['n']:,} rows)."
         )
         if driver["n"] < _FEW_ROWS:
             text += (

@@ -106,13 +106,17 @@ def _protected_groupings(inputs: RowInputs, everyone: Sample) -> dict[str, Group
     """Every sensitive column, whether or not a requirement is about it, and the intersections."""
     groupings = {}
     for name, column in zip(column_names(inputs.sensitive), inputs.sensitive, strict=True):
+        if not column.is_definite:
+            continue
         try:
             grouping = Grouping(*column.factorize(MAX_GROUPS))
         except TooManyLevelsError:  # A continuous attribute has no groups to reveal.
             continue
         groupings[name] = grouping.take(everyone.rows_in_X)
     for check in everyone.checks:
-        groupings[" and ".join(check.data.sensitive_names)] = check.data.groups
+        groupings[" and ".join(check.data.sensitive_names)] = Grouping(
+            check.data.likeliest_groups, check.data.group_names
+        )
     return groupings
 
 

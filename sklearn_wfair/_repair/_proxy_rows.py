@@ -1,20 +1,22 @@
 """The rows from which a repair learns how columns relate to groups."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
 from sklearn_wfair._caveats import listing
+from sklearn_wfair._estimates import SampleDesign
 from sklearn_wfair._inputs import (
-    MAX_GROUPS,
     Column,
+    Grouping,
+    Memberships,
+    RowInputs,
     SourceColumn,
     column_names,
     plain_name,
     position_of,
     read_feature_columns,
-    read_grouping,
     row_hashes,
 )
 from sklearn_wfair._measure import Plan
@@ -105,15 +107,24 @@ class OtherRows:
             entries = [each.entries(self.columns[each.source.position]) for each in columns]
         except TypeError as error:
             raise ValueError(f"A column of proxy_rows should hold {error}.") from None
+        inputs = RowInputs(None, self.attributes, [], SampleDesign())
         members = []
         for by, fitted in sample.groupings.items():
-            own = read_grouping([self.attributes[at] for at in by], MAX_GROUPS, "")[0]
+            data = inputs.prepare(
+                as_groups=True,
+                needs_labels=False,
+                nan_policy="omit",
+                by=by,
+                takes_probabilities=True,
+            )
+            own = cast(Grouping | Memberships, data.sensitive)
             found = [position_of(name, fitted.names) for name in own.names]
             if absent := set(range(len(fitted.names))) - set(found):
                 names = listing([plain_name(fitted.names[at]) for at in sorted(absent)])
                 raise ValueError(f"proxy_rows has nobody in the group(s) {names}.")
-            codes = np.array([*(-1 if at is None else at for at in found), -1])[own.codes]
-            members.append(np.equal.outer(codes, range(len(fitted.names))).astype(np.float64))
+            members.append(
+                own.as_matrix() @ np.equal.outer(np.array(found), range(len(fitted.names)))
+            )
         design = OneHot(entries, [each.term.size for each in columns], n_rows)
         return ProxyRows(design, members, np.full(n_rows, 1 / n_rows), np.ones(n_rows))
 

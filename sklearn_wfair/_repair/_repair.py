@@ -24,7 +24,7 @@ from sklearn_wfair._repair._judge import Candidate, Decisions, Judge, audit_pval
 from sklearn_wfair._repair._learning import RepairRows
 from sklearn_wfair._repair._objective import Objective, largest_tie, volume_slack
 from sklearn_wfair._repair._programs import DualProgram, Program, SmoothedProgram, ThresholdProgram
-from sklearn_wfair._repair._required_rates import RequiredRates
+from sklearn_wfair._repair._required_rates import RequiredRates, groups_of
 from sklearn_wfair._repair._rule_search import first_proposal, keeping_to_light_rows, search
 from sklearn_wfair._repair._sample import Sample
 from sklearn_wfair._repair._settings import RepairSettings
@@ -106,7 +106,7 @@ class RepairProblem:
 
     @cached_property
     def _group_models(self) -> tuple[Sample, list[GroupModel]] | None:
-        """The rows that are left to certify, and a model of each grouping; None for too few rows."""
+        """The rows left to certify, and a model of each grouping; None for too few rows."""
         template = self.settings.group_estimator
         seed = self.settings.options.seed
         everyone = self.rows.everyone
@@ -149,9 +149,11 @@ class RepairProblem:
             return replace(attempt, failure=self._why_constant())
 
         is_as_before = np.array_equal(selected, rates.before)
-        counted = rates.subgroups if is_as_before else rates.count(selected)
+        counted = rates.measured_before if is_as_before else rates.count(selected)
         settings = self.settings
-        parts = AlphaParts.divide(self.alpha, counted, knows_groups=settings.use_groups)
+        parts = AlphaParts.divide(
+            self.alpha, list(map(groups_of, counted)), knows_groups=settings.use_groups
+        )
         attempt = replace(attempt, alpha=parts.first_look, parts=parts)
         is_on_budget = budget is None or abs(volume - budget) <= volume_slack(sample, budget)
         passes = is_on_budget and audit_pvalue(counted) <= parts.first_look

@@ -1,33 +1,38 @@
 """The rates that the requirements constrain, on some rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtr
 
 from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._estimates import Estimates, correlation_of, df_discount
-from sklearn_wfair._inference import cluster_dependence
+from sklearn_wfair._inference import GroupRates, cluster_dependence
 from sklearn_wfair._inputs import plain_name
 from sklearn_wfair._measure import (
     TRIVIAL_CODES,
+    UNVERIFIED,
     Check,
+    ComparedGroups,
+    Measurement,
     Outputs,
-    RateMeasurement,
-    RateRows,
     Subgroups,
     measure,
 )
 from sklearn_wfair._repair._certificate import JointContrasts, SampledRates
 from sklearn_wfair._repair._sample import Sample
-from sklearn_wfair._typing import ROUNDING, Bools, Floats, Ints
+from sklearn_wfair._typing import ROUNDING, TINY, Bools, Floats, Ints
 from sklearn_wfair.criteria import RateCriterion, rate_criterion
 
 MAX_RATES = 200
 # Two rates of the same people or clusters are never taken to move exactly together.
 _LARGEST_CORRELATION = 0.999
+# The chance of lying more than one standard error to one side.
+_ONE_ERROR = float(ndtr(-1))
 
 
 def criterion_of(check: Check) -> RateCriterion:
@@ -40,8 +45,14 @@ def outputs_for(check: Check, selected: Bools, label: Any) -> Outputs:
     return Outputs.of_decisions(gets_pos_label, check.pos_label)
 
 
-def measure_decisions(check: Check, selected: Bools, label: Any) -> RateMeasurement:
-    return RateMeasurement(check, outputs_for(check, selected, label))
+def measure_decisions(check: Check, selected: Bools, label: Any) -> Measurement:
+    return measure(check, outputs_for(check, selected, label))
+
+
+def groups_of(measured: Measurement) -> ComparedGroups:
+    if measured.groups is None:
+        raise ValueError(" ".join(each.text for each in measured.obstacles))
+    return measured.groups
 
 
 @dataclass(frozen=True)
@@ -64,18 +75,18 @@ class RequiredRates:
                 "min_group_size."
             )
 
-    @property
+    @cached_property
     def checks(self) -> list[Check]:
-        return self.sample.checks
+        return self.sample.checks_under(self.before)
 
     @cached_property
-    def _counted(self) -> list[RateRows]:
-        return [measure_decisions(check, self.before, self.label).counted for check in self.checks]
+    def measured_before(self) -> list[Measurement]:
+        return self.count(self.before)
 
     @cached_property
     def subgroups(self) -> list[Subgroups]:
         """Each check's subgroups before the repair."""
-        return [rows.subgroups for rows in self._counted]
+        return [groups_of(each).subgroups for each in self.measured_before]
 
     @cached_property
     def contrasts(self) -> JointContrasts:
@@ -93,7 +104,8 @@ class RequiredRates:
 
     @cached_property
     def n_people(self) -> Ints:
-        return np.concatenate([each.people.size[each.compared] for each in self.subgroups])
+        sizes = [each.people.size[each.compared] for each in self.subgroups]
+        return np.rint(np.concatenate(sizes)).astype(np.int64)
 
     @cached_property
     def sign(self) -> Floats:
@@ -133,41 +145,40 @@ class RequiredRates:
         return not self.counts_label.all()
 
     @cached_property
-    def _members(self) -> tuple[Ints, Ints]:
-        """Every row and rate such that the row is in the rate's denominator."""
-        rows = []
-        rates = []
-        for number, (check, counted) in enumerate(zip(self.checks, self._counted, strict=True)):
-            position = counted.compared_cell.astype(np.intp) // 2
-            is_compared = position < len(counted.subgroups.compared)
-            rows.append(np.flatnonzero(check.data.complete)[is_compared])
-            rates.append(position[is_compared] + np.count_nonzero(self.check < number))
-        return np.concatenate(rows), np.concatenate(rates)
-
-    @cached_property
     def total(self) -> Floats:
         """Each rate's denominator, as a share of all the weight."""
-        row, rate = self._members
-        return np.asarray(np.bincount(rate, self.sample.mass[row], len(self.check)), np.float64)
+        shares = []
+        for measured, subgroups in zip(self.measured_before, self.subgroups, strict=True):
+            mass = measured.data.design.mass
+            of_complete = len(measured.data.complete) if mass is None else mass.sum()
+            share_complete = self.sample.mass @ measured.check.data.complete
+            shares.append(subgroups.mass.size[subgroups.compared] * share_complete / of_complete)
+        return np.concatenate(shares)
 
     @cached_property
     def share(self) -> Any:
-        """Sparse, of shape (rows, K)."""
-        row, rate = self._members
-        shape = len(self.before), len(self.check)
-        return sparse.csr_array((self.sample.mass[row] / self.total[rate], (row, rate)), shape)
+        """Sparse, of shape (rows, K). Where groups are estimated, a share may be negative."""
+        blocks = []
+        for measured in self.measured_before:
+            complete = np.flatnonzero(measured.check.data.complete)
+            mass = measured.data.design.mass
+            entries = np.ones(len(complete)) if mass is None else mass
+            where = complete, np.arange(len(complete))
+            weighting = sparse.csr_array((entries, where), (len(self.before), len(complete)))
+            blocks.append(weighting @ sparse.csr_array(measured.loadings()))
+        return sparse.hstack(blocks, format="csr")
 
-    def count(self, selected: Bools) -> list[Subgroups]:
-        return [measure_decisions(check, selected, self.label).subgroups for check in self.checks]
+    def count(self, selected: Bools) -> list[Measurement]:
+        return [measure_decisions(check, selected, self.label) for check in self.checks]
 
     def caveats(self, selected: Bools) -> list[Caveat]:
         """What the audit would say of these decisions."""
-        measured = (measure(c, outputs_for(c, selected, self.label)) for c in self.checks)
+        measured = self.measured_before if selected is self.before else self.count(selected)
         return list(dict.fromkeys(caveat for each in measured for caveat in each.caveats))
 
     def obstacles(self, selected: Bools) -> list[Caveat]:
-        """What rules out a certificate for these decisions."""
-        return [caveat for caveat in self.caveats(selected) if caveat.rules_out]
+        """What rules out a rule with these decisions."""
+        return blocking(self.caveats(selected))
 
     @cached_property
     def obstacles_to_any_rule(self) -> list[Caveat]:
@@ -182,34 +193,53 @@ class RequiredRates:
         by = " and ".join(data.sensitive_names)
         return f"{name} ({by}), with {self.n_people[rate]:,} calibration rows{counted}"
 
-    def estimate(self, selected: Bools, counted: list[Subgroups], alpha: float) -> SampledRates:
+    def estimate(self, selected: Bools, counted: list[Measurement], alpha: float) -> SampledRates:
         """The rates under these decisions. With few clusters, their sizes are discounted."""
-        effective = [each.rates.counts for each in counted]
-        sizes = []
-        for counts in effective:
-            clusters = cluster_dependence(counts)
-            df = None if clusters is None else clusters.df
-            sizes.append(counts.sampled.size * df_discount(df, 2 * alpha))
-        rate = np.concatenate([counts.rate for counts in effective]).clip(0, 1)
-        return SampledRates(
-            rate=rate,
-            size=np.concatenate(sizes),
-            odds_factor=np.concatenate([counts.odds_factor for counts in effective]),
-            correlation=self._correlation(selected, rate),
-        )
+        by_check = [_binomial_counts(groups_of(each), alpha) for each in counted]
+        rate, size, odds_factor = map(np.concatenate, zip(*by_check, strict=True))
+        return SampledRates(rate, size, odds_factor, self._correlation(selected, rate))
 
     def _correlation(self, selected: Bools, rate: Floats) -> Floats | None:
         """Rates are correlated only through the people or clusters that they share."""
         design = self.sample.design
-        if len(self.checks) == 1 and design.clusters is None:
+        if (
+            len(self.checks) == 1
+            and design.clusters is None
+            and not self.checks[0].data.has_probabilities
+        ):
             return None
         share = self.share
         column = share.indices
         is_selected = np.repeat(selected, np.diff(share.indptr))
-        # A correlation does not depend on the scale, so the influence is left undivided.
         residual = self.start[column] + self.sign[column] * is_selected - rate[column]
-        influence = sparse.csr_array((residual, column, share.indptr), share.shape)
+        loading = share.data / np.repeat(np.maximum(self.sample.mass, TINY), np.diff(share.indptr))
+        # A correlation does not depend on the scale, so a rate's denominator is multiplied back.
+        influence = sparse.csr_array(
+            (residual * loading * self.total[column], column, share.indptr), share.shape
+        )
         covariance = Estimates.from_influence(rate, influence, design).covariance
         correlation = _LARGEST_CORRELATION * correlation_of(covariance, ROUNDING)
         np.fill_diagonal(correlation, 1)
         return correlation
+
+
+def blocking(caveats: Iterable[Caveat]) -> list[Caveat]:
+    """Unchecked group probabilities rule out a certificate, but a rule is still sought."""
+    return [each for each in caveats if each.rules_out and each.code != UNVERIFIED]
+
+
+def _binomial_counts(groups: ComparedGroups, alpha: float) -> tuple[Floats, Floats, Floats]:
+    """Give the rates, the sizes of binomial counts that are as precise, and their odds factors."""
+    estimates = groups.estimates
+    if isinstance(estimates, GroupRates):
+        counts = estimates.counts
+        clusters = cluster_dependence(counts)
+        discount = df_discount(None if clusters is None else clusters.df, 2 * alpha)
+        return counts.rate.clip(0, 1), counts.sampled.size * discount, counts.odds_factor
+    # Where groups are estimated, take the size whose Wilson interval is as wide.
+    rate = estimates.value.clip(0, 1)
+    low, high = estimates.intervals(2 * _ONE_ERROR)
+    error = np.maximum(high - low, ROUNDING) / 2
+    spread = rate * (1 - rate)
+    size = (spread + np.hypot(spread, error)) / (2 * error**2)
+    return rate, size, np.ones(len(rate))

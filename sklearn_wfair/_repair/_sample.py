@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy import sparse
@@ -18,10 +18,12 @@ from sklearn_wfair._estimates import SampleDesign
 from sklearn_wfair._inputs import (
     Grouping,
     Labels,
+    Memberships,
     SourceColumn,
     combined,
     hash_totals,
     rounded_bits,
+    row_hashes,
     scrambled,
     with_rounded_weights,
 )
@@ -103,14 +105,15 @@ class CanonicalOrder:
             hashes = combined(hashes, _rank_among_alike(score, hashes, people > 0))
 
         # The groups, largest first, and the groupings in the order of their own hashes.
-        groupings = {check.by: check.data.groups for check in checks}
-        groupings = {by: _by_content(each, hashes, people) for by, each in groupings.items()}
+        groupings = {
+            by: _by_content(each, hashes, people) for by, each in _groupings(checks).items()
+        }
+        bits_of_group = {by: _bits(each) for by, each in groupings.items()}
         digest_of = {
-            by: int((combined(hashes, each.codes + 1) * times).sum())
-            for by, each in groupings.items()
+            by: int((combined(hashes, own) * times).sum()) for by, own in bits_of_group.items()
         }
         for by in sorted(groupings, key=digest_of.__getitem__):
-            hashes = combined(hashes, groupings[by].codes + 1)
+            hashes = combined(hashes, bits_of_group[by])
         checks = [
             replace(check, data=replace(check.data, sensitive=groupings[check.by]))
             for check in sorted(checks, key=lambda check: digest_of[check.by])
@@ -171,7 +174,23 @@ class CanonicalOrder:
         return np.sort(self.rows[n_earlier_alike < wanted[self.merged_row]])
 
 
-def _by_content(grouping: Grouping, hashes: Array, people: Ints) -> Grouping:
+def _groupings(checks: list[Check]) -> dict[Any, Grouping | Memberships]:
+    return {check.by: cast(Grouping | Memberships, check.data.sensitive) for check in checks}
+
+
+def _bits(grouping: Grouping | Memberships) -> Array:
+    if isinstance(grouping, Grouping):
+        return grouping.codes + 1
+    columns = [rounded_bits(np.nan_to_num(each)) for each in grouping.probabilities.T]
+    codes = grouping.known, None if grouping.definite is None else grouping.definite.codes
+    return row_hashes([*columns, *(each + 1 for each in codes if each is not None)])
+
+
+def _by_content(
+    grouping: Grouping | Memberships, hashes: Array, people: Ints
+) -> Grouping | Memberships:
+    if isinstance(grouping, Memberships):
+        return grouping
     n_codes = len(grouping.names) + 1
     sizes = np.bincount(grouping.codes + 1, people, n_codes)[1:]
     totals = hash_totals(grouping.codes + 1, hashes * people.astype(np.uint64), n_codes)[1:]
@@ -198,9 +217,16 @@ class Sample:
         return self.checks[0].data.labels
 
     @property
-    def groupings(self) -> dict[Any, Grouping]:
+    def groupings(self) -> dict[Any, Grouping | Memberships]:
         """By the positions of their sensitive columns."""
-        return {check.by: check.data.groups for check in self.checks}
+        return _groupings(self.checks)
+
+    def checks_under(self, outputs: Array) -> list[Check]:
+        """Give the checks, with the model in use as the one on which known groups may depend."""
+        return [
+            replace(c, data=c.data.sampled_under(outputs)) if c.data.has_probabilities else c
+            for c in self.checks
+        ]
 
     def first_column(self, by: tuple[int, ...]) -> int:
         """Give the position of a grouping's first group among the groups of all groupings."""
@@ -209,11 +235,8 @@ class Sample:
 
     @property
     def members(self) -> list[Floats]:
-        """For each grouping, a column of zeros and ones for each group."""
-        return [
-            np.equal.outer(each.codes, range(len(each.names))).astype(np.float64)
-            for each in self.groupings.values()
-        ]
+        """For each grouping, a column for each group: zeros and ones, or probabilities."""
+        return [each.as_matrix() for each in self.groupings.values()]
 
     @cached_property
     def people(self) -> Floats:

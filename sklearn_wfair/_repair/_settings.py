@@ -1,6 +1,6 @@
 """A repair's options, checked once for the classifier and for a vendor's scores alike."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
@@ -9,7 +9,7 @@ import numpy as np
 
 from sklearn_wfair._caveats import Caveat, notes_of
 from sklearn_wfair._inputs import RowInputs, is_number
-from sklearn_wfair._measure import CutoffOption, Options, Plan
+from sklearn_wfair._measure import UNVERIFIED, CutoffOption, Measurement, Options, Plan
 from sklearn_wfair._options import check_choice, check_flag, check_number, check_selection_rate
 from sklearn_wfair.criteria import (
     RATE_CRITERIA,
@@ -105,18 +105,24 @@ class RepairSettings:
             verbose=int(verbose),
         )
 
-    def failure_caveats(self, failure: str) -> list[Caveat]:
-        """Raise or warn, as ``on_failure`` says, unless the reason for a failure is empty."""
+    def failure_caveats(self, failure: str, measured: Sequence[Measurement]) -> list[Caveat]:
+        """Say why the rule has no certificate; nothing if it has. A ``failure`` may be raised."""
         if failure and self.on_failure == "raise":
             raise NoFairModelError(f"No repair could be certified. {failure}")
         text = f"No repair could be certified, so the nearest was taken. {failure}"
-        return [Caveat(text, FairnessWarning)] if failure else []
+        if failure:
+            return [Caveat(text, FairnessWarning)]
+        unverified = [c for each in measured for c in each.caveats if c.code == UNVERIFIED][:1]
+        return [
+            Caveat(f"The rule is not certified. {c.text}", FairnessWarning, c.code)
+            for c in unverified
+        ]
 
     def certificate_figures(
-        self, failure: str, columns: dict[str, Any], caveats: list[Caveat]
+        self, about_failure: list[Caveat], columns: dict[str, Any], caveats: list[Caveat]
     ) -> dict[str, Any]:
         return {
-            "certified": not failure,
+            "certified": not about_failure,
             **self.options.as_stored("alpha"),
             "columns": columns,
             "notes": notes_of(caveats),
@@ -124,6 +130,12 @@ class RepairSettings:
         }
 
     def plan(self, rows: RowInputs, classes: list[Any], *, scores_are_stored: bool = False) -> Plan:
+        uncertain = [column for column in rows.sensitive if not column.is_definite]
+        if uncertain and (self.use_groups or self.group_estimator is not None):
+            raise ValueError(
+                f"{uncertain[0].name!r} is given as GroupProbabilities, so the repair must be a "
+                "table of points for the columns of X. Leave use_groups and group_estimator out."
+            )
         threshold, volume = self.tiers[0]
         cutoff = CutoffOption(threshold, volume if isinstance(volume, float) else None)
         options = replace(self.options, cutoffs=(cutoff,))

@@ -48,6 +48,7 @@ from sklearn_wfair._test import (
     effective_size,
     group_criterion,
     has_probabilities,
+    known_sections,
     main_table,
     method,
     null_hypothesis,
@@ -69,6 +70,7 @@ def review_document(stored: Summary) -> Document:
         _grid(views),
         *_plots("Each group against its reference", list(review_panels(views).values())),
         *_probability_sections(views),
+        *(each for view in views for each in known_sections(view.result, view.name)),
         *(each for view in views for each in adjustment_sections(view.result, view.name)),
     ]
     on_page = [

@@ -314,8 +314,10 @@ class FairnessReview(Reportable):
         if explain and isinstance(predictions, ModelPredictions):
             explanation, about_gap = explain_largest_gap(predictions, tests, groups)
 
-        # The findings say how many rows each group needs, so a second figure would only confuse.
-        about_tests = [caveat for caveat in about_tests if caveat.code != "rows_if_alike"]
+        # The findings say these two things already, and a second figure would only confuse.
+        about_tests = [
+            caveat for caveat in about_tests if caveat.code not in ("rows_if_alike", "adjusted")
+        ]
         caveats = [*band_notes(plan.bands), *about_tests, *about_groups, *about_hiring]
         caveats += [*about_subgroups, *about_performance, *about_gap]
         options = plan.options.as_stored("alpha", "n_resamples", "nan_policy", "min_group_size")
@@ -392,7 +394,7 @@ class FairnessReview(Reportable):
 
 def _plan_tests(predictions: Predictions) -> Plan:
     """The tests of rates come first, then those of moments, and last those of scores."""
-    plan = Plan.for_model(predictions, is_exhaustive=True, takes_probabilities=True)
+    plan = Plan.for_model(predictions, is_exhaustive=True)
     plan.refuse_more_than(MAX_TESTS, "review")
     # Sorting gives the same statistic as the LP, sooner.
     options = replace(plan.options, solver="sort")

@@ -11,6 +11,7 @@ from sklearn_wfair._test._format import GroupVerdict as GroupVerdict
 from sklearn_wfair._test._format import PairLimits as PairLimits
 from sklearn_wfair._test._format import StoredResult as StoredResult
 from sklearn_wfair._test._format import open_result as open_result
+from sklearn_wfair._test._known_rows import known_sections as known_sections
 from sklearn_wfair._test._page import PAPER as PAPER
 from sklearn_wfair._test._page import ROWS_TO_SETTLE as ROWS_TO_SETTLE
 from sklearn_wfair._test._page import assumptions as assumptions

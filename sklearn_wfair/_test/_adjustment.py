@@ -78,7 +78,8 @@ def adjustment_sections(result: StoredResult, name: str = "") -> list[Section]:
     for gap in gaps[:_MOST_GAPS]:
         own, other = groups[gap["group"]], groups[gap["other"]]
         where = "" if own["stratum"] == "all" else f" ({own['stratum']})"
-        heading = f"From the raw to the adjusted gap: {display_name(own['group'])} less {display_name(other['group'])}{where}"
+        pair = f"{display_name(own['group'])} less {display_name(other['group'])}"
+        heading = f"From the raw to the adjusted gap: {pair}{where}"
         parts = sorted(
             zip(adjustment["covariates"], gap["accounts"], strict=True),
             key=lambda part: -abs(part[1]),
@@ -101,14 +102,21 @@ def adjustment_sections(result: StoredResult, name: str = "") -> list[Section]:
             f"{number(row.get('share_comparable')):.0%} of {display_name(row['group'])}"
             for row in (own, other)
         ]
-        text = f"{name}{'. ' if name else ''}{capitalized(in_words(shares))} have counterparts. The others carry little or no weight."
+        text = f"{capitalized(in_words(shares))} have counterparts; any others carry little weight."
         level = f"{100 * (1 - result['options']['alpha']):.6g}% interval"
         aside = (
             "Choosing covariates is a legal and causal judgement: adjusting for something that is "
             "itself unfair hides that unfairness."
         )
         table = TextTable(["", "difference", level], rows, n_names=1)
-        sections.append(Section(heading, [text], [table], aside="" if sections else aside))
+        sections.append(
+            Section(
+                heading,
+                [f"{name}. {text}" if name else text],
+                [table],
+                aside="" if sections else aside,
+            )
+        )
     return sections
 
 

@@ -262,7 +262,7 @@ class WassersteinFairnessTest(DelegatingClassifier):
         labels = inputs and inputs.rows.labels
         if inputs and labels and not is_prefit(self.estimator, self.prefit):
             # Refuse what cannot be tested before anything is trained.
-            Plan.make(options, inputs.rows, labels.classes, takes_probabilities=True)
+            Plan.make(options, inputs.rows, labels.classes)
         trained = use_or_train(self, X, y, inputs, metadata, given(**fit_params), options.seed)
 
         estimator = trained.estimator
@@ -307,7 +307,7 @@ class WassersteinFairnessTest(DelegatingClassifier):
             was_trained_here=partition is not None,
         )
         # Planning on all rows keeps the name of a group that has none held out.
-        plan = Plan.make(options, inputs.rows, predictions.classes, takes_probabilities=True)
+        plan = Plan.make(options, inputs.rows, predictions.classes)
         if partition:
             checks = [
                 replace(each, data=partition.held_out_data(each.data)) for each in plan.checks

@@ -50,6 +50,11 @@ class GroupRow(_GroupRowV2):
     weighted_ci_low: NotRequired[Number]
     weighted_ci_high: NotRequired[Number]
     information: NotRequired[Number]
+    # Only with some known groups beside the probabilities.
+    n_known: NotRequired[int]
+    known_share: NotRequired[Number]
+    mean_probability: NotRequired[Number]
+    worth_known: NotRequired[Number]
     # Only with covariates.
     unadjusted_rate: NotRequired[Number]
     unadjusted_ci_low: NotRequired[Number]

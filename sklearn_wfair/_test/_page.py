@@ -4,6 +4,7 @@ from sklearn_wfair._rendering import Document, Section, Summary
 from sklearn_wfair._test import _wording
 from sklearn_wfair._test._adjustment import adjustment_sections, stored_adjustment
 from sklearn_wfair._test._format import StoredResult, open_result
+from sklearn_wfair._test._known_rows import has_known, known_sections
 from sklearn_wfair._test._plot import panels
 from sklearn_wfair._test._score_bands import band_tables
 from sklearn_wfair._test._text_tables import main_table, pairwise_table
@@ -25,6 +26,7 @@ def result_document(summary: Summary) -> Document:
         Section("", tables=[main_table(result, _TEXT_ROWS)], text_only=True),
         _main_section(result),
         *adjustment_sections(result),
+        *known_sections(result),
         Section("Low, middle and high scores", tables=band_tables(result)),
         _pairwise_section(result),
         Section("Plots", panels=list(panels(result).values()), page_only=True),
@@ -86,6 +88,7 @@ def _method_section(result: StoredResult) -> Section:
         _wording.is_on_scores(result)
         or _wording.has_probabilities(result)
         or stored_adjustment(result)
+        or has_known(result)
     ):
         source = f"This test extends, but is not part of, the method of {PAPER}."
     paragraph = f"{source} {_wording.method(result)} {assumptions(result)}"

@@ -26,6 +26,7 @@ from sklearn_wfair._rendering import (
 from sklearn_wfair._test import _wording
 from sklearn_wfair._test._adjustment import stored_adjustment
 from sklearn_wfair._test._format import StoredResult, open_result
+from sklearn_wfair._test._known_rows import has_known
 from sklearn_wfair._test._selection_curves import detail_panels
 from sklearn_wfair._test._text_tables import group_rows
 from sklearn_wfair.criteria import SCORE_CRITERIA
@@ -112,7 +113,7 @@ def _rates(summary: StoredResult) -> Panel | None:
     def draw(ax: Any) -> None:
         place = np.arange(len(rows))
         ax.hlines(place, low, high, color=ACCENT, label=f"{_wording.confidence(summary)} interval")
-        name = "value" if criterion.needs_scores else "regression" if has_probabilities else "rate"
+        name = "regression" if has_probabilities else "value" if criterion.needs_scores else "rate"
         ax.plot(
             rate, place, "o", color=ACCENT, label="adjusted" if is_adjusted else name, clip_on=False
         )
@@ -220,6 +221,7 @@ def _scores(summary: StoredResult) -> Panel | None:
     if (
         not rows.sum()
         or stored_adjustment(summary)
+        or has_known(summary)
         or not _wording.has_distances(summary)
         or _wording.has_probabilities(summary)
     ):

@@ -133,7 +133,7 @@ def wasserstein_fairness_test(
         clusters=clusters,
     )
     predictions = read_stored(y_true, y_pred, y_score, options, metadata)
-    (measured,) = Plan.for_model(predictions, takes_probabilities=True).measure(predictions)
+    (measured,) = Plan.for_model(predictions).measure(predictions)
     finished = audit(measured)
     warn_about(finished.caveats)
     return FairnessTestResult(finished)

@@ -130,8 +130,8 @@ class FairnessTestResult(Reportable):
         ``compared``, the group's ``verdict`` against all others and the group that it
         ``fails_against``, and ``control`` with control features. Rates are weighted, and counts
         are not. For a criterion on scores, ``rate`` is the group's value. With
-        ``covariates`` it is adjusted, and stands beside ``unadjusted_rate`` and ``share_comparable``.
-        A moment criterion has no rows here; see :attr:`moments`.
+        ``covariates`` it is adjusted, and stands beside ``unadjusted_rate`` and
+        ``share_comparable``. A moment criterion has no rows here; see :attr:`moments`.
         """
         return self._tables().by_group()
 

@@ -1,4 +1,4 @@
-"""What a result of calibration parity adds to a report: its bands, and any shared miscalibration."""
+"""What calibration parity adds to a report: its bands, and any shared miscalibration."""
 
 from typing import Literal, TypedDict
 

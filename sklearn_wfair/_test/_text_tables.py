@@ -18,6 +18,7 @@ from sklearn_wfair._rendering import (
 from sklearn_wfair._test import _wording
 from sklearn_wfair._test._adjustment import stored_adjustment
 from sklearn_wfair._test._format import GroupRow, StoredResult
+from sklearn_wfair._test._known_rows import has_known
 
 # More rows than this are out of anyone's reach.
 _VERY_MANY = 1e7
@@ -75,6 +76,12 @@ def main_table(
         columns["its interval"] = [
             interval(row.get("weighted_ci_low"), row.get("weighted_ci_high")) for row in rows
         ]
+    elif has_known(result):
+        columns["expected rows"] = [f"{row['n']:,}" for row in rows]
+        columns |= {
+            criterion.measures[0] if criterion.needs_scores else "rate": values,
+            level: intervals,
+        }
     elif stored_adjustment(result):
         columns["rows"] = [f"{row['n']:,}" for row in rows]
         columns["raw"] = [decimal(row.get("unadjusted_rate"), spec) for row in rows]
@@ -89,7 +96,7 @@ def main_table(
         is_weighted = result["design"]["kish_size"] is not None
         columns |= {"weighted rate" if is_weighted else "rate": values, level: intervals}
         columns["after repair"] = [decimal(row["fair_rate"]) for row in rows]
-    if _wording.sample_design(result) and not _wording.has_probabilities(result):
+    if _wording.sample_design(result) and "information" not in result["by_group"]:
         columns["effective rows"] = [decimal(row["n_effective"], ",.0f") for row in rows]
     columns["verdict"] = [row["verdict"] for row in rows]
     if on_page:  # A phone shows only the first columns without scrolling.

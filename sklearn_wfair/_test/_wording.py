@@ -29,6 +29,7 @@ from sklearn_wfair._test._adjustment import (
     stored_adjustment,
 )
 from sklearn_wfair._test._format import StoredResult, compared_rows
+from sklearn_wfair._test._known_rows import has_known
 from sklearn_wfair._test._score_bands import (
     band_in_words,
     clearest_band,
@@ -53,6 +54,10 @@ _FOUR_FIFTHS = 0.8
 # An effective size within this share of the number of rows is not worth a remark.
 _NOTABLE_LOSS = 0.05
 _MOST_NAMED = 4
+_ASSUMED = (
+    " That assumes that the group probabilities are right for these people, and that the truth "
+    "lies between the two estimates."
+)
 
 
 class JudgedGroup(TypedDict):
@@ -200,7 +205,8 @@ def _finding(result: StoredResult) -> str:
     if result["equivalence_pvalue"] is None:
         return f"{unproven}. That does not show that the model is fair."
     if result["obstacles"]:
-        return f"{unproven}, but the requirement is not shown to be met. {result['obstacles'][0]}"
+        obstacle = f"{result['obstacles'][0]}{estimates_disagree(result)}"
+        return f"{unproven}, but the requirement is not shown to be met. {obstacle}"
     within = beside_limit(result["equivalence_pvalue"], alpha)
     if result["verdict"] == "satisfied":
         return (
@@ -299,6 +305,8 @@ def violation(result: StoredResult, groups: Sequence[JudgedGroup]) -> str:
         display_name(r["group"]) for r in failing if r["group"] not in in_sentence
     )
     others = f" Also failing: {in_words(list(named), _MOST_NAMED)}." if named else ""
+    if has_probabilities(result):
+        others += _ASSUMED
     if means_unknown([worst["group"], worst["fails_against"]]):
         others += " That comparison rests on people whose category was not given."
     if criterion.needs_scores and SCORE_CRITERIA[criterion.name].curve:
@@ -312,8 +320,10 @@ def violation(result: StoredResult, groups: Sequence[JudgedGroup]) -> str:
     by = ", by regression" if has_probabilities(result) else ""
     spec = spec_for([own, other]) if criterion.is_unbounded else ".3f"
     return (
-        f"{opening} {'adjusted ' * bool(stored_adjustment(result))}{criterion.measure_in(worst['stratum'])} of {group} is {own:,{spec}}, against "
-        f"{other:,{spec}} for {partner}{where}{by}: {_size_of_gap(result, own, other)}.{others}"
+        f"{opening} "
+        f"{'adjusted ' * bool(stored_adjustment(result))}{criterion.measure_in(worst['stratum'])} "
+        f"of {group} is {own:,{spec}}, against {other:,{spec}} for {partner}{where}{by}: "
+        f"{_size_of_gap(result, own, other)}.{others}"
     )
 
 
@@ -427,7 +437,7 @@ def about_probabilities(result: StoredResult) -> list[tuple[str, str]]:
             "probabilities. The weighted rate is right if, among people with the same "
             "probabilities, decisions have nothing to do with the group; otherwise it tends to "
             "understate a gap. Both need probabilities that are right for these people, which "
-            'the data cannot check. A verdict is "violated" or "satisfied" only if both give it.',
+            'the data cannot check. A verdict is "violated" only if both give it.',
         ),
         (
             "Information",
@@ -453,6 +463,8 @@ def _n_counted(result: StoredResult) -> int:
     counted = int(sum(result["by_group"]["n"])) or result["n_samples"]
     # Expected numbers of people are rounded one by one, so their sum can be a few off.
     slack = len(result["by_group"]["n"]) if has_probabilities(result) else 0
+    if has_known(result) and not criterion_named(result["options"]["criterion"]).needs_labels:
+        return result["n_samples"]
     for exact in (result["n_samples"], result["n_compared"]):
         if abs(counted - exact) <= slack:
             return exact
@@ -474,7 +486,10 @@ def effective_size(result: StoredResult) -> str:
     sizes = [number(size) for size in result["by_group"]["n_effective"]]
     effective = sum(sizes) or number(result["design"]["kish_size"])
     counted = _n_counted(result)
-    if has_probabilities(result) or not abs(effective - counted) > _NOTABLE_LOSS * counted:
+    if (
+        "information" in result["by_group"]
+        or not abs(effective - counted) > _NOTABLE_LOSS * counted
+    ):
         return ""
     return f" The {counted:,} rows counted are worth about {effective:,.0f} independent ones."
 
@@ -508,7 +523,11 @@ def method(result: StoredResult) -> str:
         )
     if stored_adjustment(result):
         how = "it predicts groups and results from the covariates, and compares what is left"
-    elif is_on_scores(result) or has_probabilities(result) or options["reference"] is not None:
+    elif (
+        is_on_scores(result)
+        or "information" in result["by_group"]
+        or options["reference"] is not None
+    ):
         how = "it compares the gaps between groups with their sampling errors"
     elif options["calibration"] == "studentized":
         how = "it compares each moment with its standard error"

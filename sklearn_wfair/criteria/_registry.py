@@ -31,12 +31,12 @@ def read_criterion(criterion: Any) -> Criterion:
     return _NAMED[criterion]
 
 
-def rate_criterion(criterion: Criterion, user: str) -> RateCriterion:
+def rate_criterion(criterion: Criterion, user: str, advice: str = "") -> RateCriterion:
     """The criterion, if it compares rates. Otherwise an error says that ``user`` needs one."""
     if not isinstance(criterion, RateCriterion):
         raise ValueError(
             f"{user} is for the rate criteria only, which are {list(RATE_CRITERIA)}; got "
-            f"{criterion.name!r}."
+            f"{criterion.name!r}. {advice}".rstrip()
         )
     return criterion
 

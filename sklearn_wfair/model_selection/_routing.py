@@ -13,7 +13,7 @@ from sklearn.utils.metadata_routing import (
     process_routing,
 )
 
-from sklearn_wfair._inputs import is_mapping, read_columns
+from sklearn_wfair._inputs import GroupProbabilities, is_mapping, read_columns
 from sklearn_wfair._model import metadata_wanted_by
 from sklearn_wfair._sklearn import given
 from sklearn_wfair.model_selection._candidates import search_scorer
@@ -66,7 +66,7 @@ def route(owner: Any, metadata: Mapping[str, Any], params: dict[str, Any]) -> Ro
 
 def _splittable(value: Any, argument: str) -> Any:
     """A dict of columns as a structured array, since cross-validation does not split a dict."""
-    if not is_mapping(value):
+    if not is_mapping(value) or any(isinstance(v, GroupProbabilities) for v in value.values()):
         return value
     columns = read_columns(value, argument)
     fields = np.empty(len(columns[0].values), [(str(column.name), object) for column in columns])

@@ -20,7 +20,6 @@ from sklearn_wfair import (
     FairnessReview,
     FairnessWarning,
     FairThresholdClassifier,
-    GroupProbabilities,
     Requirement,
 )
 from sklearn_wfair.criteria._rates import RATE_CRITERIA
@@ -366,7 +365,7 @@ class IgnoresItsScores(LogisticRegression):
 
 def test_models_whose_scores_cannot_serve():
     odd = IgnoresItsScores().fit(X[:500], BIASED_Y[:500])
-    with pytest.raises(ValueError, match="(?s)no cut-off on its scores.*'odd'"):
+    with pytest.raises(ValueError, match=r"(?s)no cut-off on its scores.*'odd'"):
         compare_estimators({"current": LOGISTIC, "odd": odd}, selection_rate=0.5)
     machine = LinearSVC().fit(X[:500], BIASED_Y[:500])
     with pytest.raises(ValueError, match="'svm' are not probabilities"):
@@ -405,14 +404,6 @@ def test_scores_that_are_merely_shrunk_are_warned_of():
         ({"requirements": Requirement("zero_covariance")}, "cannot compare models on 'zero_cov"),
         ({"requirements": Requirement("equal_opportunity"), "y": None}, "requires y"),
         ({"sensitive_features": (np.arange(N) % 200).astype(str)}, "19,900 pairs"),
-        (
-            {
-                "sensitive_features": GroupProbabilities(
-                    {"a": SCORES["new"], "b": 1 - SCORES["new"]}
-                )
-            },
-            "GroupProbabilities",
-        ),
     ],
 )
 def test_bad_input_is_named(arguments, message):

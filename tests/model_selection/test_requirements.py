@@ -16,11 +16,8 @@ from sklearn.pipeline import Pipeline
 from sklearn_wfair import (
     FairnessReview,
     FairSearchCV,
-    GroupProbabilities,
     NoFairModelError,
     Requirement,
-    explain_gap,
-    find_subgroups,
     make_fairness_scorer,
     wasserstein_fairness_test,
 )
@@ -138,18 +135,6 @@ def test_the_search_pools_the_folds_scores(criterion):
     assert search.results_["constant"].tolist() == [True, False]
     assert search.results_["passed"].tolist() == [False, True]
     assert direct.verdict in search.summary()
-
-
-def test_probabilities_are_refused():
-    groups = GroupProbabilities(pd.DataFrame({"a": 0.2 + 0.6 * Y, "b": 0.8 - 0.6 * Y}), name="race")
-    for call in (
-        lambda: make_fairness_scorer()(MODEL, X, Y, sensitive_features=groups),
-        lambda: FairSearchCV(GridSearchCV(MODEL, {})).fit(X, Y, groups),
-        lambda: explain_gap(MODEL, X, sensitive_features={"race": groups}),
-        lambda: find_subgroups(None, Y, features=groups),
-    ):
-        with pytest.raises(ValueError, match="GroupProbabilities"):
-            call()
 
 
 @pytest.mark.parametrize("correlation", [0.0, 0.8, 1.0])

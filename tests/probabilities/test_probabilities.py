@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.model_selection import cross_validate
 
 import sklearn_wfair as wfair
 from sklearn_wfair import FairnessReview, FairnessWarning, GroupProbabilities, Requirement
@@ -80,7 +80,7 @@ def test_a_verdict_needs_both_estimates():
     by_regression, by_weighting = np.ptp(table["rate"]), np.ptp(table["weighted_rate"])
     assert by_weighting + 0.1 < by_regression == pytest.approx(0.23, abs=0.04)
     assert audit(tolerance=0.03).verdict == "violated"
-    assert audit(tolerance=0.35).verdict == "satisfied"
+    assert audit(tolerance=0.35).verdict == "inconclusive"  # No known row checks the assumptions.
     between = audit(tolerance=0.15)
     assert between.verdict == "inconclusive"
     assert "opposite sides of the limit" in words(between.summary())
@@ -113,7 +113,7 @@ def test_the_output_of_other_tools_is_taken_as_they_write_it():
 def test_rows_with_no_match_follow_nan_policy(no_match):
     frame = FRAME.copy()
     frame.iloc[:100] = no_match
-    with pytest.raises(ValueError, match="'race' has 100 missing"):
+    with pytest.raises(ValueError, match=r"'race' has 100 row.*no match"):
         audit(frame)
     result = audit(frame, nan_policy="omit")
     assert result.n_omitted == 100
@@ -210,14 +210,8 @@ def test_the_estimator_takes_them_in_cross_validation():
         run["estimator"][0].project(X)
 
 
-MODEL = LogisticRegression().fit(X, APPROVED)
-RULE = Requirement.four_fifths(1)
 ELSEWHERE = {
-    "repair": lambda race: wfair.FairThresholdClassifier(MODEL, RULE).fit(X, Y, race),
-    "explanation": lambda race: wfair.explain_gap(MODEL, X, sensitive_features=race),
     "subgroups": lambda race: wfair.find_subgroups(Y, APPROVED, features={"race": race}),
-    "scorer": lambda race: wfair.make_fairness_scorer()(MODEL, X, Y, sensitive_features=race),
-    "search": lambda race: wfair.FairSearchCV(GridSearchCV(MODEL, {})).fit(X, Y, race),
     "moment": lambda race: audit(race, criterion="zero_covariance"),
     "scores": lambda race: audit(race, y_score=X[:, 0], criterion="score_parity"),
     "control": lambda race: audit({"sex": SEX}, control_features=race),

@@ -37,7 +37,7 @@ def repair(name):
 
 @cache
 def awkward_rows(name, dtype="float64"):
-    """New rows with unseen and respelled values, values on every edge, and scores on the boundary."""
+    """New rows with unseen and respelled values, and values and scores on every edge."""
     rule = repair(name).rule_
     new, _, sex = with_more_columns(300, 1)
     new = new.assign(

@@ -1,4 +1,4 @@
-"""A rule's SQL decides as Python does, in real databases, and gives nothing where Python refuses."""
+"""A rule's SQL decides and refuses as Python does, in real databases."""
 
 import json
 from contextlib import suppress

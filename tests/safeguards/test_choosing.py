@@ -209,7 +209,7 @@ def test_a_new_breach_is_a_regression_though_the_widest_gap_shrinks():
     found = comparison.regressions
     assert (found["group"].tolist(), found["other_group"].tolist()) == ([1], [0])
     assert [*found["before"], *found["after"]] == pytest.approx([0.96, 0.68], abs=0.04)
-    with pytest.raises(AssertionError, match="1 against 0: ratio 0.9"):
+    with pytest.raises(AssertionError, match=r"1 against 0: ratio 0\.9"):
         comparison.assert_no_regression()
 
 

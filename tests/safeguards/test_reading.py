@@ -109,7 +109,7 @@ def test_a_repaired_model_keeps_its_cutoff():
         decisions = fair.fit(X, Y, GROUP).predict(X)
     found = FairnessReview.from_estimator(fair, X, Y, threshold=0.2, explain=False, **shared)
     assert found.groups["rate"] == pytest.approx([decisions[g == GROUP].mean() for g in (0, 1)])
-    with pytest.raises(ValueError, match="repaired at threshold=0.2"):
+    with pytest.raises(ValueError, match=r"repaired at threshold=0\.2"):
         FairnessReview.from_estimator(fair, X, Y, threshold=0.3, **shared)
 
     models = {"before": MODEL, "after": fair}

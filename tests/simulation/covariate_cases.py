@@ -112,7 +112,7 @@ def regression_pvalue(arguments):
 
 
 def shortlists(n_requisitions, bias, rng, n_applicants=40):
-    """The top quarter of each requisition. Women apply more to some, and lose ``bias`` of a score."""
+    """The top quarter of each requisition. Women apply more to some, and lose ``bias``."""
     requisition = np.repeat(np.arange(n_requisitions), n_applicants)
     share_of_women = expit(logit(0.45) + 0.7 * rng.normal(size=n_requisitions))
     is_woman = rng.random(len(requisition)) < share_of_women[requisition]

@@ -32,7 +32,7 @@ def run_without_repair(sample: Sample, rng: np.random.Generator) -> FairnessTest
         options,
         {name: sample.get(name) for name in ROW_METADATA},
     )
-    (measured,) = Plan.for_model(predictions, takes_probabilities=True).measure(predictions)
+    (measured,) = Plan.for_model(predictions).measure(predictions)
     return FairnessTestResult(audit(measured, find_projection=False))
 
 

@@ -9,9 +9,11 @@ from sklearn_wfair._inference._scores._bands import RowsInBands as RowsInBands
 from sklearn_wfair._inference._scores._bands import banded_ratio_estimates as banded_ratio_estimates
 from sklearn_wfair._inference._scores._base import are_decisions as are_decisions
 from sklearn_wfair._inference._scores._base import are_probabilities as are_probabilities
+from sklearn_wfair._inference._scores._base import check_scores as check_scores
 from sklearn_wfair._inference._scores._curves import stratum_curves as stratum_curves
 from sklearn_wfair._inference._scores._cutoffs import cutoff_estimates as cutoff_estimates
 from sklearn_wfair._inference._scores._decile_rates import event_rates as event_rates
+from sklearn_wfair._inference._scores._linear_means import linear_means as linear_means
 from sklearn_wfair._inference._scores._means import (
     absolute_error_estimates as absolute_error_estimates,
 )

@@ -3,8 +3,8 @@
 A score that is too flat for one group can have the right total, so the overall ratio misses it.
 
 1. Cut a pair of groups' scores into 50 quantile cells.
-2. Weigh each cell by the groups' *overlap* there, ``Ea Eb / (Ea + Eb)``, where E is a group's sum of
-   scores. That is the precision with which the cell can compare them.
+2. Weigh each cell by the groups' *overlap* there, ``Ea Eb / (Ea + Eb)``, where E is a group's sum
+   of scores. That is the precision with which the cell can compare them.
 3. Join the cells into three bands of equal overlap. Both groups share the bands: with each group's
    own quantiles, one miscalibrated curve that they share would look like a difference.
 4. A contrast is shown broken overall, at half the level, or in some band, at the other half. It is

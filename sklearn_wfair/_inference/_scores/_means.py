@@ -12,7 +12,7 @@ All three fade as the groups grow, which leaves Welch's test.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -49,8 +49,8 @@ class _Guard(NamedTuple):
 
 # Amounts that are missing by chance hide their skewness too; events do not. These are the mildest
 # settings that held the level in simulations, for log-normal amounts with a sigma of up to 1.5.
-_FOR_AMOUNTS = _Guard(hidden_skewness=2.5, onset=2.0)
-_FOR_EVENTS = _Guard(hidden_skewness=1.0, onset=0.75)
+FOR_AMOUNTS = _Guard(hidden_skewness=2.5, onset=2.0)
+FOR_EVENTS = _Guard(hidden_skewness=1.0, onset=0.75)
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,7 @@ class GroupMeans(SmoothEstimates):
     slope_down: Floats
     floor: Floats
     onset: Floats
+    hidden_skewness: Floats
 
     @property
     def standard_error(self) -> Floats:
@@ -103,7 +104,7 @@ class GroupMeans(SmoothEstimates):
             # In shared clusters the two totals cancel, and what is left has a skewness of its own.
             third = self.clusters.third_cumulant(high, low, ratio)
             slope = np.divide(third, observed, out=np.zeros_like(third), where=observed > 0)
-            growth = np.maximum(growth, -_FOR_AMOUNTS.hidden_skewness * slope * excess)
+            growth = np.maximum(growth, -self.hidden_skewness[high] * slope * excess)
         if n_sides == 2:
             # Skewness takes from one tail what it adds to the other, so only its square counts.
             growth = growth**2 / (growth + self.onset[high] * observed + TINY)
@@ -154,7 +155,7 @@ def mean_estimates(
     step = 1 / people
     squares, cubes, fourths = _pooled_powers(error, step, rows)
     slope = step * cubes / np.maximum(squares, TINY)
-    pooled = _Pooled(
+    pooled = PooledResiduals(
         variance=step * squares / _pool(people, rows),
         slope_up=slope,
         slope_down=slope,
@@ -162,8 +163,8 @@ def mean_estimates(
     )
     if floor is None:
         floor = 0.0 if values.min() >= 0 else -np.inf
-    guard = _FOR_EVENTS if are_events else _FOR_AMOUNTS
-    return _group_means(mean.value, error, pooled, rows, floor=floor, guard=guard)
+    guard = FOR_EVENTS if are_events else FOR_AMOUNTS
+    return guarded_means(mean.value, error, pooled, rows, floor=floor, guard=guard)
 
 
 def absolute_error_influence(rows: ScoredRows) -> tuple[Floats, Floats]:
@@ -219,14 +220,14 @@ def ratio_estimates(rows: ScoredRows) -> GroupMeans:
     else:
         dispersion = squares / _pool(observed, rows)
         skew_down = skew
-    pooled = _Pooled(
+    pooled = PooledResiduals(
         variance=step**2 * dispersion * observed,
         slope_up=step * np.maximum(skew, dispersion),
         slope_down=step * skew_down,
         n_units=n_units,
     )
-    guard = _FOR_EVENTS if rows.is_binary else _FOR_AMOUNTS
-    return _group_means(ratio.value, error, pooled, rows, floor=0.0, guard=guard)
+    guard = FOR_EVENTS if rows.is_binary else FOR_AMOUNTS
+    return guarded_means(ratio.value, error, pooled, rows, floor=0.0, guard=guard)
 
 
 def _mean(values: Floats, rows: ScoredRows) -> Influence:
@@ -290,7 +291,7 @@ def _check_ratio(rows: ScoredRows) -> None:
 
 
 @dataclass(frozen=True)
-class _Pooled:
+class PooledResiduals:
     """What the stratum's residuals suggest for each subgroup.
 
     ``n_units`` is the number of its units that can be expected to carry its variance.
@@ -315,27 +316,37 @@ def _pooled_powers(error: SamplingError, step: Floats, rows: ScoredRows) -> list
     return [_pool(total / step**power, rows) for power, total in sums.items()]
 
 
-def _carrying_units(squares: Floats, fourths: Floats) -> Floats:
+def carrying_units(squares: Floats, fourths: Floats) -> Floats:
     """How many units of equal total would give these sums: the number of events, if rare."""
     return squares**2 / np.maximum(fourths, TINY)
 
 
 def _expected_units(squares: Floats, fourths: Floats, rows: ScoredRows) -> Floats:
     people = rows.subgroup_people
-    return _carrying_units(squares, fourths) * people / _pool(people, rows)
+    return carrying_units(squares, fourths) * people / _pool(people, rows)
 
 
-def _group_means(
+class SubgroupLayout(Protocol):
+    @property
+    def strata(self) -> Strata: ...
+    @property
+    def subgroup_people(self) -> Floats: ...
+    @property
+    def group(self) -> Ints | None: ...
+
+
+def guarded_means(
     value: Floats,
     error: SamplingError,
-    pooled: _Pooled,
-    rows: ScoredRows,
+    pooled: PooledResiduals,
+    rows: SubgroupLayout,
     *,
     floor: float,
     guard: _Guard,
+    shared_skewness: float = FOR_AMOUNTS.hidden_skewness,
 ) -> GroupMeans:
     # Trust a subgroup's own residuals as far as it has units to show them, and should have.
-    n_units = np.minimum(_carrying_units(error.variance, error.fourth), pooled.n_units)
+    n_units = np.minimum(carrying_units(error.variance, error.fourth), pooled.n_units)
     doubt = (_FEW_UNITS / (n_units + _FEW_UNITS)) ** 2
 
     def moderated(own: Floats, common: Floats) -> Floats:
@@ -362,6 +373,7 @@ def _group_means(
         slope_down=np.min([*own_slopes, moderated(slope, pooled.slope_down)], axis=0),
         floor=np.full(len(value), floor),
         onset=np.full(len(value), guard.onset),
+        hidden_skewness=np.full(len(value), shared_skewness),
     )
 
 

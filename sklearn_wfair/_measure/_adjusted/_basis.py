@@ -20,7 +20,7 @@ _MOST_INDICATORS = 250
 _FEW_LEVELS = 5
 _MOST_IN_PRODUCTS = 20
 # Products are scaled down, so that the ridge shrinks them more than the main effects.
-_PRODUCT_SCALE = 0.2
+_PRODUCT_SCALE = 0.5
 _LINEAR_SCALE = 3.0
 
 
@@ -84,6 +84,7 @@ def _number_columns(covariate: Covariate, mass: Floats) -> tuple[Array, list[Arr
     splines[is_missing] = 0
     columns = [
         splines,
+        _PRODUCT_SCALE * values[:, None] ** 2,
         _LINEAR_SCALE * values[:, None],
         *([is_missing[:, None]] * bool(is_missing.any())),
     ]

@@ -1,6 +1,11 @@
-"""Out-of-fold predictions from the covariates: a ridge on splines, blended with a small booster.
+"""What the covariates leave unexplained of the groups and of the outcome.
 
-The ridge follows smooth trends, and the booster finds jumps such as a cut-off.
+1. Blend a ridge on splines and a small booster, both out of fold. The booster finds jumps, such as
+   a cut-off. Broken lines in the predictions supply the bend that a chance has near 0 and 1.
+2. Regress what is left on the splines again, on all rows and with next to no penalty.
+
+The residuals of step 1 alone would leave some confounding: a learner that predicts well shrinks
+its fit, and the two shrunken parts are correlated. Step 2 shrinks nothing that the splines can fit.
 """
 
 from dataclasses import dataclass
@@ -16,7 +21,7 @@ from sklearn_wfair._measure._trivial import is_constant
 from sklearn_wfair._typing import Array, Floats, Ints
 
 # The penalties that are tried, each as a number of people.
-_PENALTIES = np.geomspace(0.03, 30_000, 13)
+_PENALTIES = np.geomspace(0.1, 100_000, 13)
 _BOOSTER = {
     "max_iter": 25,
     "max_leaf_nodes": 6,
@@ -24,6 +29,13 @@ _BOOSTER = {
     "early_stopping": False,
     "random_state": 0,
 }
+_UNITS_PER_COEFFICIENT = 10
+# The quantiles at which a prediction may bend, if there are this many units for each bend.
+_BENDS = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
+_UNITS_PER_BEND = 30
+# The most that the booster takes, less one for the shift.
+_N_BINS = 254
+_COLLINEAR = 1e-5
 # Rows are multiplied out in blocks of this many, which bounds the memory and the rounding error.
 _BLOCK = 8192
 
@@ -63,18 +75,48 @@ class CrossFit:
         grams = [
             self._gram(rows, share) for rows, share in zip(self._folds, self._shares, strict=True)
         ]
-        self._gram_of_all = np.sum(grams, axis=0)
-        self._eigen = [np.linalg.eigh(self._gram_of_all - gram) for gram in grams]
+        self._eigen = [np.linalg.eigh(np.sum(grams, axis=0) - gram) for gram in grams]
 
-    def residual(self, target: Floats) -> Floats:
-        target = self._strata.within(target)
-        predictions = np.column_stack([self.ridge(target), self._boosted(target)])
-        predictions = np.apply_along_axis(self._strata.within, 0, predictions)
+        # On all rows, take the least penalty that leaves enough units for each coefficient.
+        self._n_units = rows.n_units
+        variances, axes = np.linalg.eigh(np.sum(grams, axis=0))
+        variances = variances.clip(0)
+        n_coefficients = (variances / (variances + _PENALTIES[:, None])).sum(axis=1)
+        at = np.sum(n_coefficients[:-1] > self._n_units / _UNITS_PER_COEFFICIENT)
+        self._inverse = (axes / (variances + _PENALTIES[at])) @ axes.T
+        self.n_coefficients = float(n_coefficients[at]) + len(_BENDS)
+
+    def beyond_splines(self, columns: Floats) -> Floats:
+        """Give the residuals of columns that have no stratum means, from a fit on all rows."""
+        return np.asarray(columns - self._matrix @ self._coefficients(columns).astype(np.float32))
+
+    def residual(self, target: Floats, *, is_outcome: bool) -> Floats:
+        """Carry out both steps."""
+        within = self._strata.within
+        target = within(target)
         root_mass = np.sqrt(self._mass)
-        blend = nnls(predictions * root_mass[:, None], target * root_mass)[0]
-        return np.asarray(target - predictions @ blend)
+        both = np.column_stack(
+            [within(self._ridge(target)), within(self._boosted(target, is_outcome))]
+        )
+        blend = both @ nnls(both * root_mass[:, None], target * root_mass)[0]
+        if self._n_units >= _UNITS_PER_BEND * len(_BENDS):
+            knots = np.quantile(blend, _BENDS, weights=self._mass, method="inverted_cdf")
+            lines = np.column_stack([blend, *(within(np.maximum(blend - at, 0)) for at in knots)])
+            blend = (
+                lines
+                @ np.linalg.lstsq(lines * root_mass[:, None], target * root_mass, _COLLINEAR)[0]
+            )
+        return self.beyond_splines((target - blend)[:, None])[:, 0]
 
-    def ridge(self, target: Floats) -> Floats:
+    def _coefficients(self, columns: Floats) -> Floats:
+        weighted = (columns * self._mass[:, None]).astype(np.float32)
+        blocks = [slice(at, at + _BLOCK) for at in range(0, len(weighted), _BLOCK)]
+        moments = np.sum(
+            [self._matrix[at].T @ weighted[at] for at in blocks], axis=0, dtype=np.float64
+        )
+        return np.asarray(self._inverse @ moments)
+
+    def _ridge(self, target: Floats) -> Floats:
         """Predict with the penalty that does best out of fold."""
         target = self._strata.within(target)
         scale = target.std() or 1.0
@@ -89,12 +131,14 @@ class CrossFit:
                 self._matrix @ coefficients.astype(np.float32)
             )
         errors = self._mass @ (predictions - (target / scale)[:, None]) ** 2
-        return np.asarray(predictions[:, errors.argmin()] * np.float64(scale), dtype=np.float64)
+        return np.asarray(
+            predictions[:, errors.argmin()] * np.float64(scale),
+            dtype=np.float64,
+        )
 
     def parts(self, target: Floats) -> Floats:
-        """Fit the target on all rows, and give each covariate's part, of shape (rows, covariates)."""
-        moments = (self._mass * self._strata.within(target)).astype(np.float32) @ self._matrix
-        coefficients = np.linalg.solve(self._gram_of_all + np.eye(len(moments)), moments)
+        """Fit the target on all rows, and give each covariate's part: (rows, covariates)."""
+        coefficients = self._coefficients(self._strata.within(target)[:, None])[:, 0]
         return np.asarray(
             self._basis.matrix @ (self._basis.owner * coefficients).T.astype(np.float32), np.float64
         )
@@ -109,8 +153,11 @@ class CrossFit:
             gram += weighted.T @ weighted
         return gram
 
-    def _boosted(self, target: Floats) -> Floats:
-        ranks = self._basis.ranks
+    def _boosted(self, target: Floats, is_outcome: bool) -> Floats:
+        # A jump falls inside a bin, whose rows are then partly on the wrong side. The outcome's
+        # bins are shifted by half, so that the two boosters never misplace the same rows.
+        binned = np.floor(self._basis.ranks * _N_BINS + is_outcome / 2)
+        ranks = np.where(self._basis.is_category, self._basis.ranks, binned)
         prediction = np.zeros(len(target))
         scale = target.std() or 1.0
         for rows, share in zip(self._folds, self._shares, strict=True):

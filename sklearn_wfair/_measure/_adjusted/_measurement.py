@@ -37,7 +37,7 @@ _N_BINS = 20
 
 @dataclass(frozen=True)
 class _Condition:
-    """The fit to the ``rows`` of these ``subgroups``, which share one of the criterion's conditions."""
+    """The fit to the ``rows`` of these ``subgroups``, for one of the criterion's rates."""
 
     subgroups: Ints
     rows: Ints
@@ -194,13 +194,14 @@ class AdjustedMeasurement(Measurement):
 
         if len(lacking := np.flatnonzero(self._comparable < _LEAST_COMPARABLE)):
             described = [
-                f"{self._comparable[at]:.0%} of {plain_name(subgroups.groups.names[subgroups.groups.codes[at]])}"
+                f"{self._comparable[at]:.0%} of "
+                f"{plain_name(subgroups.groups.names[subgroups.groups.codes[at]])}"
                 for at in lacking
             ]
             text = (
                 f"Only {listing(described)} have counterparts in the other groups, mostly because "
-                f"of {self._most_separating(lacking[self._comparable[lacking].argmin()])!r}. Harm to "
-                f"the others would not show, so {NO_APPROVAL}."
+                f"of {self._most_separating(lacking[self._comparable[lacking].argmin()])!r}. Harm "
+                f"to the others would not show, so {NO_APPROVAL}."
             )
             is_given_away = not subgroups.has_value[lacking].all()
             rules_out = RulesOut.GATES if is_given_away else RulesOut.GROUP_APPROVAL

@@ -1,10 +1,10 @@
 """Each group's adjusted mean, from the partially linear model ``y = theta[group] + f(x) + noise``.
 
-1. Predict the groups' indicators from the covariates. The residuals are V.
-2. Predict the outcome, less a first estimate of theta. The residuals are r.
-3. Correct theta by the regression of r on V. Errors of the two predictions then matter only through
-   their product. People count by how unpredictable their group is, so most where groups overlap.
-4. Add the level: the mean of f under those same weights.
+1. Take off the groups' indicators, and off the outcome, what the covariates predict of them. The
+   residuals are V and r.
+2. Theta is the regression of r on V. Errors of the two predictions then matter only through their
+   product. People count by how unpredictable their group is, so most where groups overlap.
+3. Add the level: the mean of f under those same weights.
 
 A category with many values is taken out exactly, by comparing people only within each value. If
 the covariates form few combinations, that is all, and nothing is fitted.
@@ -33,6 +33,11 @@ _PEOPLE_PER_COMBINATION = 5
 _MANY_LEVELS = 30
 # Covariates give a group away if they leave under this share of its indicator's variance.
 _LEAST_UNEXPLAINED = 0.01
+_COLLINEAR = 1e-5
+# In simulations the learners left a bias of up to a fifth of a standard error. The variance grows
+# by this share to cover it, once they have moved the gap by this many standard errors.
+_MOST_ADDED_VARIANCE = 0.3
+_CLEAR_SHIFT = 0.5
 # A person has counterparts where the groups' densities are within this factor of each other.
 _DENSITY_FACTOR = 10
 # A unit that is nearly its whole stratum leaves only rounding error, which must not be enlarged.
@@ -44,9 +49,9 @@ class AdjustedFit:
     """The fit to some rows, whose K groups are numbered from 0.
 
     ``influence`` has shape (rows, K). ``weight`` is how much each row counts in its own group's
-    mean, and ``noise`` is its residual. ``chances`` estimates its chance of each group. ``accounts``
-    has each covariate's part of each group's raw mean, by name. ``unexplained`` is the share of the
-    outcome's variance that the covariates leave.
+    mean, and ``noise`` is its residual. ``chances`` estimates its chance of each group.
+    ``accounts`` has each covariate's part of each group's raw mean, by name. ``unexplained`` is the
+    share of the outcome's variance that the covariates leave.
     """
 
     value: Floats
@@ -70,11 +75,8 @@ def fit_adjusted(
     absorbed, others = _divide(rows.covariates, float((rows.people @ member).min()))
     strata = FixedEffects(_combinations(absorbed, len(y)), mass)
     learners = CrossFit(Basis.of(others, rows.mass), rows, strata) if others else None
-    residual = strata.within if learners is None else learners.residual
+    v, r, by_splines = _residuals(member, y, learners, rows, strata)
 
-    # 1. With two groups, one's residual is the other's negated.
-    v = np.column_stack([residual(column) for column in member.T[: 1 if n_groups == 2 else None]])
-    v = np.column_stack([v, -v]) if n_groups == 2 else v - v.mean(axis=1, keepdims=True)
     share = mass @ member
     information = (v.T * mass) @ v
     inverse = np.linalg.pinv(information, ROUNDING, hermitian=True)
@@ -85,14 +87,10 @@ def fit_adjusted(
     ):
         is_given_away[:] = True  # Some sets of groups never meet.
 
-    # 2 and 3.
-    theta = inverse @ (v.T @ (mass * (strata.within(y) - (learners.ridge(y) if learners else 0))))
-    r = residual(y - member @ theta)
-    correction = inverse @ (v.T @ (mass * r))
-    theta += correction
-    noise = r - v @ correction
+    theta = inverse @ (v.T @ (mass * r))
+    noise = r - v @ theta
 
-    # 4. The weight of f is v'v and that of the noise is a row's own residual, so that an error in
+    # The weight of f is v'v and that of the noise is a row's own residual, so that an error in
     # the chances has no first-order effect on the level either.
     own_v = (v * member).sum(axis=1)
     overlap = (v**2).sum(axis=1)
@@ -101,16 +99,20 @@ def fit_adjusted(
     level = mass @ (overlap * f + own_v * noise) / total
 
     # Residuals within a small stratum are too small, as a sample's are by one degree of freedom.
-    leverage = np.minimum(mass / rows.people / strata.total, _LARGEST_LEVERAGE)
-    scaled_noise = noise / np.sqrt(1 - leverage)
+    n_coefficients = learners.n_coefficients if learners else 0
+    leverage = mass / rows.people / strata.total + n_coefficients / rows.n_units
+    scaled_noise = noise / np.sqrt(1 - np.minimum(leverage, _LARGEST_LEVERAGE))
     on_theta = (v @ inverse) * scaled_noise[:, None]
+    if learners is not None:
+        variance = (mass**2 / rows.people) @ on_theta**2
+        on_theta *= _allowance(theta - by_splines, variance)
     level_per_theta = (mass * overlap) @ (member - v) / total + (mass * own_v) @ v / total
     on_level = (overlap * (f - level) + own_v * scaled_noise) / total - on_theta @ level_per_theta
     influence = (on_theta + on_level[:, None]) / rows.mass.sum()
 
     by_group = (member * mass[:, None] / share).T
     parts = _parts(y - member @ theta, absorbed, others, learners, rows, strata)
-    left = mass @ (noise + v @ theta) ** 2 / np.maximum(mass @ (y - mass @ y) ** 2, TINY)
+    left = mass @ r**2 / np.maximum(mass @ (y - mass @ y) ** 2, TINY)
     return AdjustedFit(
         value=np.where(is_given_away, np.nan, theta + level),
         influence=influence[rows.merged],
@@ -120,6 +122,35 @@ def fit_adjusted(
         accounts={name: by_group @ part for name, part in parts.items()},
         unexplained=float(left),
     )
+
+
+def _residuals(
+    member: Floats, y: Floats, learners: CrossFit | None, rows: MergedRows, strata: FixedEffects
+) -> tuple[Floats, Floats, Floats]:
+    """Give V and r, and a first theta from the splines alone."""
+    residuals = np.column_stack([strata.within(column) for column in (*member.T, y)])
+    if learners is None:
+        return residuals[:, :-1], residuals[:, -1], np.zeros(member.shape[1])
+    # With two groups, one's chance says all about the other's.
+    # It is taken to be that of the first row, so that the groups' names do not matter.
+    modelled = np.flatnonzero(member[0]) if member.shape[1] == 2 else np.arange(member.shape[1])
+    predicted = member[:, modelled]
+    first = learners.beyond_splines(residuals)
+    v = first[:, modelled]
+    weighted = v.T * strata.mass
+    first_theta = np.zeros(member.shape[1])
+    first_theta[modelled] = np.linalg.lstsq(weighted @ v, weighted @ first[:, -1], _COLLINEAR)[0]
+    r = learners.residual(y - member @ first_theta, is_outcome=True)
+    v = np.zeros(member.shape)
+    v[:, modelled] = np.column_stack([learners.residual(d, is_outcome=False) for d in predicted.T])
+    v = (v - v.mean(axis=1, keepdims=True)) * member.shape[1] / len(modelled)
+    return v, r + v @ first_theta, first_theta - first_theta.mean()
+
+
+def _allowance(shift: Floats, variance: Floats) -> float:
+    """Widen the error where the learners moved the gap, since they never find quite all of it."""
+    in_errors = np.mean(shift**2 / np.maximum(variance, TINY))
+    return float(np.sqrt(1 + _MOST_ADDED_VARIANCE * min(in_errors / _CLEAR_SHIFT**2, 1)))
 
 
 def _divide(
@@ -158,7 +189,7 @@ def _parts(
     rows: MergedRows,
     strata: FixedEffects,
 ) -> dict[str, Floats]:
-    """Divide the target's fit among the covariates (Gelbach, 2016, Journal of Labor Economics 34)."""
+    """Divide the target's fit among the covariates (Gelbach, 2016, J. Labor Economics 34)."""
     if len(absorbed) > 1:
         everyone = FixedEffects(np.zeros(len(target), dtype=np.intp), strata.mass)
         return _parts(

@@ -84,6 +84,13 @@ class MergedRows:
             clusters=None if clusters is None else clusters[source],
         )
 
+    @property
+    def n_units(self) -> float:
+        """Count the clusters or, without any, Kish's effective number of people."""
+        if self.clusters is None:
+            return float(self.mass.sum() ** 2 / (self.mass**2 / self.people).sum())
+        return float(self.clusters.max() + 1)
+
     @cached_property
     def fold_shares(self) -> Floats:
         """Give the share of each row's people in each fold, with shape (folds, rows).

@@ -121,8 +121,8 @@ def choose_columns(
     caveats = _caveats(names, left_out, revealing, named or set())
     if clipped_names:
         text = (
-            f"The most extreme values of {listing(clipped_names)} would reveal a group, so they get "
-            "the same points as the values next to them."
+            f"The most extreme values of {listing(clipped_names)} would reveal a group, so they "
+            "get the same points as the values next to them."
         )
         caveats.append(Caveat(text, code="revealing_tail"))
     return ColumnChoice(

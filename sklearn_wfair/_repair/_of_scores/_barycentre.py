@@ -92,7 +92,7 @@ class BarycentreProgram:
 
 
 def _quantiles(score: Floats, mass: Floats | None) -> Floats:
-    """Invert the distribution function. Levels are lowered a little, for the rounding of weights."""
+    """Invert the distribution function. Levels are lowered a little, for rounding."""
     levels = _LEVELS - ROUNDING
     if mass is None:
         return np.asarray(np.sort(score)[(levels * len(score)).astype(np.intp)])

@@ -13,6 +13,7 @@ from sklearn_wfair._measure import Check, Measurement, is_constant
 from sklearn_wfair._repair._effects import interval_of_mean
 from sklearn_wfair._repair._of_scores._failure import share_kept
 from sklearn_wfair._repair._of_scores._search import ScoreCandidate, measure_scores
+from sklearn_wfair._repair._required_rates import groups_of
 from sklearn_wfair._repair._sample import Sample
 from sklearn_wfair._repair._settings import CALIBRATION_CRITERIA
 from sklearn_wfair._typing import TINY, Floats, Ints
@@ -100,14 +101,24 @@ def _requirement(
 
 
 def _means(check: Check, sample: Sample, after: Floats) -> list[dict[str, Any]]:
-    data = check.data
     means = zip(
-        data.group_names, data.group_means(sample.score), data.group_means(after), strict=True
+        check.data.group_names,
+        *(_mean_scores(check, s) for s in (sample.score, after)),
+        strict=True,
     )
     return [
         {"by": check.grouping, "group": name, "before": was, "after": now}
         for name, was, now in means
     ]
+
+
+def _mean_scores(check: Check, score: Floats) -> Floats:
+    if not check.data.has_probabilities:
+        return check.data.group_means(score)
+    groups = groups_of(measure_scores([check], score)[0])
+    means = np.full(len(check.data.group_names), np.nan)
+    means[groups.subgroups.groups.codes] = groups.all_estimates.value
+    return means
 
 
 def _watched(
@@ -119,7 +130,7 @@ def _watched(
         for each in requirements
         if each["by"] == check.data.sensitive_names and each["reference"] is None
     }
-    means = (check.data.group_means(score)[check.is_large_enough] for score in (before, after))
+    means = (_mean_scores(check, score)[check.is_large_enough] for score in (before, after))
     gaps: dict[str, tuple[Any, ...]] = known | {"mean_score_parity": tuple(map(np.ptp, means))}
     unlimited = replace(check.take(some), window=Window(), reference=None, side="both")
     for name in set(_WATCHED) - gaps.keys():
@@ -203,8 +214,9 @@ def _caveats(figures: dict[str, Any], chosen: ScoreCandidate, sample: Sample) ->
             and row["after"] - row["before"] > _CLEARLY_WIDER
         ):
             text = (
-                f"The scores now follow the outcomes less evenly by {row['by']}: the gap in observed "
-                f"over expected outcomes grew from {row['before']:.2f} to {row['after']:.2f}."
+                f"The scores now follow the outcomes less evenly by {row['by']}: the gap in "
+                f"observed over expected outcomes grew from {row['before']:.2f} to "
+                f"{row['after']:.2f}."
             )
             caveats.append(Caveat(text, code="less_calibrated"))
     return caveats

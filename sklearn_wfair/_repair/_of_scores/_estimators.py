@@ -151,8 +151,8 @@ class FairScoreRegressor(_ScoreRepair, RegressorMixin, BaseEstimator):
         A fitted one is copied and never changed. It must not have been trained on the rows given to
         ``fit``. An unfitted one is cloned and trained on some of them.
     requirements : Requirement or list of them
-        Each needs a ``tolerance`` or ``min_ratio``. ``"mean_score_parity"`` is repaired with a table
-        of factors that keeps the total. ``"score_parity"`` moves each group's scores toward a
+        Each needs a ``tolerance`` or ``min_ratio``. ``"mean_score_parity"`` is repaired with a
+        table of factors that keeps the total. ``"score_parity"`` moves each group's scores toward a
         common distribution. ``"calibration_parity"`` and ``"mean_calibration_parity"`` give each
         group a shift and a slope.
     use_groups : bool, default=False

@@ -73,7 +73,7 @@ def _conflict(sample: Sample) -> str:
         assert sample.labels is not None
         outcome = sample.labels.as_numbers(check.pos_label)
         mass = np.where(np.isnan(outcome), 0, sample.mass)
-        groups = check.data.groups
+        groups = sample.groupings[check.by]
         means = groups.sizes(mass * np.nan_to_num(outcome)) / np.maximum(groups.sizes(mass), TINY)
         means = means[check.is_large_enough]
         if (
@@ -83,7 +83,7 @@ def _conflict(sample: Sample) -> str:
             return (
                 f"Calibration and {check.criterion.title} by {check.grouping} cannot be met "
                 f"together here. The groups' mean outcomes run from {means.min():.3g} to "
-                f"{means.max():.3g}, and scores that follow the outcomes differ as they do. Require "
-                "one of the two, or widen the limits."
+                f"{means.max():.3g}, and scores that follow the outcomes differ as they do. "
+                "Require one of the two, or widen the limits."
             )
     return ""

@@ -28,6 +28,7 @@ from sklearn_wfair._repair._of_scores._search import ScoreCandidate, weakest_cer
 from sklearn_wfair._repair._of_scores._tilt import TiltProgram
 from sklearn_wfair._repair._prepared_rows import PreparedRows
 from sklearn_wfair._repair._proxy_rows import OtherRows
+from sklearn_wfair._repair._required_rates import blocking
 from sklearn_wfair._repair._sample import Sample
 from sklearn_wfair._repair._settings import CALIBRATION_CRITERIA, RepairSettings
 from sklearn_wfair._repair._table import SLOPE_DECIMALS, Cutoff, Link, Scorecard, ScoreTransform
@@ -76,7 +77,7 @@ def fit_score_rule(
     else:
         prepared = PreparedRows.of(X, plan, given.score, settings, given.directions)
     rows = RepairRows.of(prepared, trained, other_rows)
-    sample = rows.held_out
+    sample = _under_own_scores(rows.held_out)
     alpha = settings.options.alpha
 
     decimals = _LINK_DECIMALS
@@ -102,7 +103,7 @@ def fit_score_rule(
     doubts = [] if failure else given.predictions.training_caveats
     if ruled_out(doubts):
         failure, doubts = missing_evidence(doubts), []
-    about_failure = settings.failure_caveats(failure)
+    about_failure = settings.failure_caveats(failure, chosen.measurements)
 
     transform = chosen.transform
     if not transform.maps:
@@ -118,8 +119,12 @@ def fit_score_rule(
         *given.caveats,
         *column_caveats(columns, prepared.choice, prepared.layout, settings),
     ]
-    figures |= settings.certificate_figures(failure, columns, caveats)
+    figures |= settings.certificate_figures(about_failure, columns, caveats)
     return transform, figures | {"is_probability": given.link == "logit"}, caveats
+
+
+def _under_own_scores(sample: Sample) -> Sample:
+    return replace(sample, checks=sample.checks_under(sample.score))
 
 
 def _refuse_unfit(X: Any, plan: Plan, given: ScoresToRepair, settings: RepairSettings) -> None:
@@ -144,7 +149,7 @@ def _caveats(candidate: ScoreCandidate) -> list[Caveat]:
 
 
 def _obstacles(candidate: ScoreCandidate) -> str:
-    obstacles = [each for each in _caveats(candidate) if each.rules_out]
+    obstacles = blocking(_caveats(candidate))
     return missing_evidence(obstacles) if obstacles else ""
 
 
@@ -156,7 +161,7 @@ def _repaired(
     settings: RepairSettings,
 ) -> tuple[ScoreCandidate, str]:
     """Give the best candidate, and why it is not certified if it is not."""
-    sample = rows.held_out
+    sample = _under_own_scores(rows.held_out)
     checks = sample.checks
     names = prepared.group_layout.names
     if _required(checks, CALIBRATION_CRITERIA):

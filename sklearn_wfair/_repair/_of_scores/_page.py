@@ -36,7 +36,10 @@ from sklearn_wfair.criteria import criterion_named
 _FORMULAS = {
     "identity": "its score, plus {offset}, plus its points from each feature",
     "log": "its score{power}, times {offset}, times its factor from each feature",
-    "logit": "the probability whose odds are its own odds{power}, times {offset}, times its factor from each feature",
+    "logit": (
+        "the probability whose odds are its own odds{power}, times {offset}, times its factor "
+        "from each feature"
+    ),
 }
 # A page shows every so many of a map's knots. The stored rule has them all.
 _KNOT_STEP = 10
@@ -66,11 +69,12 @@ def _costs(repair: StoredScoreRepair) -> list[str]:
     mean = repair["mean"]
     sentences = [
         f"The mean score goes from {amount(mean['before'], ',.4g')} to "
-        f"{amount(mean['after'], ',.4g')}. A score moves by {amount(repair['mean_change'], ',.3g')} "
-        "on average."
+        f"{amount(mean['after'], ',.4g')}. A score moves by "
+        f"{amount(repair['mean_change'], ',.3g')} on average."
     ]
     for row in repair["performance"]:
-        text = f"{row['name']} goes from {decimal(row['before'], '.4f')} to {decimal(row['after'], '.4f')}"
+        before = decimal(row["before"], ".4f")
+        text = f"{row['name']} goes from {before} to {decimal(row['after'], '.4f')}"
         if row["change_low"] is not None:
             change = interval(row["change_low"], row["change_high"], ".4f")
             text += f" (on new people, a change of {change}, with 95% confidence)"
@@ -136,7 +140,8 @@ def _rule(repair: StoredScoreRepair, panels: list[Panel]) -> list[Section]:
             f"{np.exp(repair['offset']):.6g}" if "factor" in table else in_full(repair["offset"])
         )
         power = " to the power of one plus its slopes" if has_slopes else ""
-        text = f"A row's repaired score is {_FORMULAS[repair['link']].format(offset=offset, power=power)}."
+        formula = _FORMULAS[repair["link"]].format(offset=offset, power=power)
+        text = f"A row's repaired score is {formula}."
         sections.append(
             Section("The rule", [text], [TextTable.of_columns(shown, 2)], panels=panels)
         )

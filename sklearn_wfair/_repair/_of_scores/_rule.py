@@ -229,4 +229,5 @@ class FairScoreRule(Rule):
         return score_repair_document(self._report())
 
     def __repr__(self) -> str:
-        return f"FairScoreRule(link={self.link!r}, n_terms={len(self._card.terms)}, certified={self.certified})"
+        n_terms = len(self._card.terms)
+        return f"FairScoreRule(link={self.link!r}, n_terms={n_terms}, certified={self.certified})"

@@ -4,8 +4,8 @@ With q a row's estimated chance of each group, its points are ``q @ tilt`` on th
 all changes that move the groups' expected means alike, this one is the nearest in Kullback-Leibler
 divergence or, without a link, in squared error.
 
-Each step solves ``min tilt' H tilt`` under the linearised contrasts, where H is the covariance of q,
-weighted by how fast each score grows with its points. That is a least-distance program.
+Each step solves ``min tilt' H tilt`` under the linearised contrasts, where H is the covariance of
+q, weighted by how fast each score grows with its points. That is a least-distance program.
 
 References
 ----------

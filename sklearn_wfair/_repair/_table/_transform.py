@@ -60,7 +60,8 @@ class PiecewiseLinear:
 
     def as_sql(self, score: str) -> str:
         segments = [
-            f"{sql_number(float(after))} + ({score} - {sql_number(float(before))}) * {sql_number(float(slope))}"
+            f"{sql_number(float(after))} + "
+            f"({score} - {sql_number(float(before))}) * {sql_number(float(slope))}"
             for before, after, slope in zip(self.before, self.after, self.slopes, strict=False)
         ]
         branches = [

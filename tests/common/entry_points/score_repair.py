@@ -52,7 +52,7 @@ def regressor(case):
     fair = FairScoreRegressor(AsRegressor(case.model), prefit=True, **options_for(_CUTOFFS, case))
     return fair.fit(
         case.X,
-        case.y if case.requirement.pos_label == 1 else None,
+        case.y if case.requirement.pos_label in (None, 1) else None,
         case.groups,
         **case.design,
     )
