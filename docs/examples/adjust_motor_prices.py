@@ -1,4 +1,8 @@
-"""Do women pay more than men who have the same record, car and cover?"""
+"""Do women pay more than men who have the same claims record, engine power and cover?
+
+The data is ``beMTPL97`` from Dutang and Charpentier's CASdatasets. ``price_on_belgian_motor.py``
+says where to get it.
+"""
 
 import os
 from pathlib import Path

@@ -31,7 +31,7 @@ four_fifths = Requirement.four_fifths(1)
 review = FairnessReview.from_estimator(
     model, X[first], repaid[first], sensitive_features=race[first], requirements=four_fifths
 )
-print(review.summary())
+print(f"Review: {review.verdict}, with a ratio of {review.table['ratio'][0]:.2f}")
 
 # Repair to a stricter limit, so that other rows can confirm the real one.
 stricter = Requirement("demographic_parity", min_ratio=0.85)
@@ -49,4 +49,4 @@ comparison = FairnessComparison.from_estimators(
 )
 print("Certified:", fair.certified_)
 print("Alternatives:", comparison.alternatives)
-print("Confirm:", FairnessReview.from_estimator(fair, **new).verdict)
+print("On new rows:", FairnessReview.from_estimator(fair, **new).verdict)

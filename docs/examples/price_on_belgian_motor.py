@@ -51,4 +51,6 @@ comparison = FairnessComparison.from_estimators(
     metric="poisson_deviance",
     max_loss=2,
 )
-print("Alternatives:", comparison.alternatives, comparison.table["ratio"].round(3))
+print("\nCertified:", fair.certified_)
+print(f"Ratio on new policies: {comparison.table['ratio'][0]:.3f}")
+print("Fairer, and no worse:", comparison.alternatives)

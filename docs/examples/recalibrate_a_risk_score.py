@@ -29,7 +29,8 @@ def audit(risk: pd.Series | np.ndarray) -> FairnessTestResult:
     )
 
 
-print(audit(second["risk"]).summary())
+before = audit(second["risk"])
+print(f"Before: {before.verdict}, with a ratio of {before.ratio:.2f}")
 
 rule = FairScoreRule.from_scores(
     first["admitted"],
@@ -38,5 +39,7 @@ rule = FairScoreRule.from_scores(
     requirements=Requirement("calibration_parity", min_ratio=0.8),
     use_groups=True,
 )
-repaired = rule.transform(second["risk"], sensitive_features=second["sex"])
-print("Certified:", rule.certified, "On new patients:", audit(repaired).verdict)
+print("Certified:", rule.certified)
+
+after = audit(rule.transform(second["risk"], sensitive_features=second["sex"]))
+print(f"After: {after.verdict}, with a ratio of {after.ratio:.2f}")
