@@ -33,7 +33,7 @@ for model in models.values():
 
 requirement = Requirement("demographic_parity", tolerance=0.03, pos_label=0)  # 0 is no default.
 models["repaired"] = FairThresholdClassifier(booster, requirement, selection_rate="keep")
-models["repaired"].fit(X[repair], y[repair], age[repair])
+models["repaired"].fit(X[repair], y[repair], age[repair], proxy_rows=(X[train], age[train]))
 
 comparison = FairnessComparison.from_estimators(
     models,

@@ -15,7 +15,9 @@ X_train, X_audit, y_train, y_audit, _, sex = train_test_split(
 model = HistGradientBoostingClassifier(random_state=0).fit(X_train, y_train)
 
 explanation = explain_gap(model, X_audit, sensitive_features=sex)
-print(explanation.summary())
+contributions = pd.Series(explanation.table["contribution"], explanation.table["feature"])
+print(f"Gap: {explanation.gaps['gap'][0]:.2f}")
+print(contributions.nlargest(2).sort_index().round(2).to_string())
 explanation.plot().figure_.savefig("gap_features.png")
 
 test = WassersteinFairnessTest(model, criterion="demographic_parity")

@@ -15,10 +15,13 @@ y = data["default payment"]
 people = data[["SEX"]].assign(under_25=data["AGE"] < 25)
 X = data.drop(columns=["default payment", "SEX", "AGE", "MARRIAGE"])
 train, first, second = slice(8000), slice(8000, 19_000), slice(19_000, None)
-model = HistGradientBoostingClassifier(random_state=0).fit(X[train], y[train])
 
-# Class 0 repays, so decision 0 approves. The lender approves above 0.85, and has a better price
-# above 0.9.
+# Paying later must never lower the predicted risk. The repair takes this constraint from the model.
+months_late = dict.fromkeys(X.filter(regex=r"^PAY_\d"), 1)
+model = HistGradientBoostingClassifier(monotonic_cst=months_late, random_state=0)
+model.fit(X[train], y[train])
+
+# 1. Review. Class 0 repays. The lender approves above 0.85, and gives a better price above 0.9.
 four_fifths = Requirement.four_fifths(0)
 cutoffs = [0.85, 0.9]
 before = FairnessReview.from_estimator(
@@ -31,22 +34,26 @@ before = FairnessReview.from_estimator(
 )
 print("Review:", before.verdict, before.table["ratio"].round(2))
 
-# Paying later must never earn points.
-months_late = dict.fromkeys(X.filter(regex=r"^PAY_\d"), -1)
-fair = FairThresholdClassifier(model, four_fifths, threshold=cutoffs, monotonic_cst=months_late)
+# 2. Repair to 0.85, which leaves room for a later review to confirm 0.8.
+with_room = Requirement("demographic_parity", min_ratio=0.85, pos_label=0)
+fair = FairThresholdClassifier(model, with_room, threshold=cutoffs, selection_rate="keep")
 fair.fit(X[first], y[first], people[first], proxy_rows=(X[train], people[train]))
 fair.to_html("repair.html")
-
-after = FairnessReview.from_estimator(
-    fair, X[second], y[second], sensitive_features=people[second], requirements=four_fifths
-)
-print("Confirm:", after.verdict, after.table["ratio"].round(2))
-
 rule = fair.rule_
-applicants = X[second].assign(score=model.predict_proba(X[second])[:, 0])
-print(pd.DataFrame(rule.reasons(applicants["score"], applicants, n=2)).head(4).round(3))
 
+# 3. Run the rule on new applicants in a database, and check the database's answers.
+applicants = X[second].assign(score=model.predict_proba(X[second])[:, 0])
 sql = rule.to_sql(dialect="duckdb", tier="all")
-deployed = duckdb.sql(f"SELECT {sql} AS tier FROM applicants").df()["tier"]
-rule.check(deployed, applicants["score"], applicants, tier="all")
-print("Applicants who pass no tier, one and both:", deployed.value_counts().sort_index().tolist())
+tiers = duckdb.sql(f"SELECT {sql} AS tier FROM applicants").df()["tier"]
+rule.check(tiers, applicants["score"], applicants, tier="all")
+print("Declined, standard price, better price:", tiers.value_counts().sort_index().tolist())
+
+# 4. Confirm both tiers on those applicants.
+for name, passed in {"approval": tiers >= 1, "better price": tiers == 2}.items():
+    after = FairnessReview.from_predictions(
+        None, passed, sensitive_features=people[second], requirements=Requirement.four_fifths(True)
+    )
+    print(f"Confirm {name}:", after.verdict, after.table["ratio"].round(2))
+
+# 5. Give the reasons for each decline.
+print(pd.DataFrame(rule.reasons(applicants["score"], applicants, n=2)).head(4).round(3))
