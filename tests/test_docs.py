@@ -5,10 +5,12 @@ import runpy
 from pathlib import Path
 
 import pytest
+from matplotlib.image import imread
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SCRIPTS = sorted((ROOT / "docs" / "examples").glob("*.py"))
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PICTURE_SCRIPT = ROOT / "docs/examples/draw_review.py"
+SCRIPTS = sorted(set((ROOT / "docs/examples").glob("*.py")) - {PICTURE_SCRIPT})
 NEEDS_DATA = re.compile("fetch_|SKLEARN_WFAIR_DATA")
 
 CODE_AND_OUTPUT = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.M | re.S)
@@ -40,6 +42,7 @@ def test_a_wrong_figure_would_be_noticed():
     assert says_the_same("gap 0.198, 1,146 rows", "gap  0.199, 1,146 rows")
     assert not says_the_same("gap 0.198, 1,146 rows", "gap 0.15, 1,146 rows")
     assert not says_the_same("2 groups", "3 groups")
+    assert not says_the_same("violated", "")
 
 
 @pytest.fixture(autouse=True)
@@ -47,14 +50,21 @@ def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_the_readmes_code_is_the_script_that_is_run_below():
-    (code,) = blocks(PAGES[0], "python")
-    script = (ROOT / "docs/examples/whole_job_on_adult.py").read_text(encoding="utf-8")
-    assert script.endswith(code)
+def test_the_readme_opens_with_the_script_that_its_first_command_runs():
+    script = (ROOT / "docs/examples/first_audit.py").read_text(encoding="utf-8")
+    assert script.endswith(blocks(PAGES[0], "python")[0])
+
+
+def test_the_readmes_picture_is_what_its_script_draws():
+    runpy.run_path(str(PICTURE_SCRIPT))
+    drawn, shown = imread("review.png"), imread(ROOT / "docs/images/review.png")
+    # Pixels depend on the fonts and on matplotlib's version, so only the size is compared.
+    assert drawn.shape == shown.shape
+    assert drawn.min() < drawn.max()
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES[1:] if blocks(p, "python")], ids=lambda p: p.name
+    "page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.relative_to(ROOT).as_posix()
 )
 def test_a_pages_code_runs_and_prints_what_follows_it(page, request, capsys):
     if NEEDS_DATA.search("".join(blocks(page, "python"))):
@@ -63,10 +73,12 @@ def test_a_pages_code_runs_and_prints_what_follows_it(page, request, capsys):
     for code, shown in CODE_AND_OUTPUT.findall(page.read_text(encoding="utf-8")):
         exec(compile(code, str(page), "exec"), namespace)
         printed = capsys.readouterr().out
-        assert not shown or says_the_same(printed, shown), printed
+        # A block with no text block after it must print nothing.
+        assert says_the_same(printed, shown), printed
 
 
-@pytest.mark.filterwarnings("ignore:The repair made criteria")
+# The pages that show these scripts explain both warnings.
+@pytest.mark.filterwarnings("ignore:The repair made criteria", "ignore:No candidate is shown")
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)
 def test_a_script_prints_what_the_docs_show(script, request, capsys):
     if NEEDS_DATA.search(script.read_text(encoding="utf-8")):

@@ -17,8 +17,12 @@ before = FairnessReview.from_estimator(
     model, X[first], y[first], sensitive_features=people[first], requirements=rule
 )
 gap = explain_gap(model, X[first], sensitive_features=people[first])
-fair = FairThresholdClassifier(model, rule, selection_rate="keep")
+
+# Repair to a stricter limit than the rule's, so that a second sample has room to confirm the rule.
+stricter = Requirement("demographic_parity", min_ratio=0.85, pos_label=1)
+fair = FairThresholdClassifier(model, stricter, selection_rate="keep")
 fair.fit(X[first], y[first], people[first])
+
 after = FairnessReview.from_estimator(
     fair, X[second], y[second], sensitive_features=people[second], requirements=rule
 )
