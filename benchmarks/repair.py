@@ -173,7 +173,7 @@ def once(name: str, rng: np.random.Generator) -> tuple[float, ...]:
     with (
         mock.patch("sklearn_wfair._repair._effects._trade_off", return_value=[]),
         mock.patch("sklearn_wfair._repair._fitting.repair_caveats", return_value=[]),
-        mock.patch("sklearn_wfair._repair._classifier._columns_read", return_value=[]),
+        mock.patch("sklearn_wfair._repair._classifier.columns_read", return_value=[]),
     ):
         options = {"use_groups": case.use_groups} | case.options
         return case.population().repair(case.requirement, case.n_rows, rng, **options)

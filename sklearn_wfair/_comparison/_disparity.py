@@ -18,7 +18,12 @@ from sklearn_wfair._comparison._group_caveats import (
     small_group_note,
 )
 from sklearn_wfair._comparison._models import ComparedModel
-from sklearn_wfair._comparison._narrowing import Narrowing, narrowing, widening_pvalues
+from sklearn_wfair._comparison._narrowing import (
+    Narrowing,
+    breach_pvalues,
+    narrowing,
+    widening_pvalues,
+)
 from sklearn_wfair._comparison._paired import PairedEstimates
 from sklearn_wfair._comparison._values import ModelValues, values_of
 from sklearn_wfair._measure import Check
@@ -169,9 +174,16 @@ class CheckResult:
             return []
         contrasts = self.baseline.subgroups.contrasts
         high, low = contrasts.listed()
-        pvalues = widening_pvalues(paired, contrasts) * len(high) * self.n_tests / _SHARE_FOR_PAIRS
-        is_outside = contrasts.window.excess(paired.value[1, high], paired.value[1, low]) > ROUNDING
-        found = np.flatnonzero(is_outside & (pvalues <= self.check.options.alpha))
+        before, after = paired.value
+        excess = contrasts.window.excess(after[high], after[low])
+        pvalues = widening_pvalues(paired, contrasts)
+        if contrasts.is_two_sided:
+            # Closing a gap always moves one group up against the other. If the two only change
+            # places, and are closer than they were, the new gap must be shown to break the limit.
+            is_closer = excess < contrasts.window.excess(before[low], before[high])
+            pvalues = np.maximum(pvalues, is_closer * breach_pvalues(paired, contrasts))
+        pvalues = pvalues * len(high) * self.n_tests / _SHARE_FOR_PAIRS
+        found = np.flatnonzero((excess > ROUNDING) & (pvalues <= self.check.options.alpha))
         found = found[np.argsort(pvalues[found], kind="stable")]
         return [Regression(high[at], low[at], float(pvalues[at])) for at in found]
 

@@ -103,6 +103,14 @@ def widening_pvalues(paired: PairedEstimates, contrasts: Contrasts) -> Floats:
     return _excess(paired, second, first, on_ratio).pvalue()
 
 
+def breach_pvalues(paired: PairedEstimates, contrasts: Contrasts) -> Floats:
+    """For each contrast by itself, the p-value that the second model is within the limit."""
+    high, low = contrasts.listed()
+    excess = contrasts.window.excess(paired.value[1, high], paired.value[1, low])
+    terms = [Term(1, high, contrasts.window.min_ratio), Term(1, low, -1.0)]
+    return paired.difference(excess, terms).pvalue()
+
+
 def _disparities(
     paired: PairedEstimates, model: int, high: Ints, low: Ints, on_ratio: bool
 ) -> _Disparities:

@@ -10,6 +10,7 @@ from sklearn_wfair._explain._format import ReviewExplanation as ReviewExplanatio
 from sklearn_wfair._explain._format import explained_criterion as explained_criterion
 from sklearn_wfair._explain._gaps import plan_gaps as plan_gaps
 from sklearn_wfair._explain._page import explanation_document as explanation_document
+from sklearn_wfair._explain._pair_count import predictions_per_pair as predictions_per_pair
 from sklearn_wfair._explain._plot import N_FEATURES as N_FEATURES
 from sklearn_wfair._explain._plot import GapExplanationDisplay as GapExplanationDisplay
 from sklearn_wfair._explain._plot import gap_panel as gap_panel

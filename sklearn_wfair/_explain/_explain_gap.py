@@ -11,6 +11,7 @@ from sklearn_wfair._explain._explainer import GapExplainer, control_variates
 from sklearn_wfair._explain._format import store_explanation
 from sklearn_wfair._explain._gaps import GapRows, plan_gaps
 from sklearn_wfair._explain._page import explanation_document
+from sklearn_wfair._explain._pair_count import PairCount
 from sklearn_wfair._explain._plot import GapExplanationDisplay
 from sklearn_wfair._inputs import Features, RowMetadata, read_features
 from sklearn_wfair._measure import (
@@ -113,7 +114,7 @@ def explain_gap(
     pos_label: Any = None,
     threshold: float | None = None,
     selection_rate: float | None = None,
-    n_pairs: int = 10_000,
+    n_pairs: int | str = "auto",
     control_features: Any = None,
     sensitive_columns: Any = None,
     covariates: Any = None,
@@ -163,9 +164,11 @@ def explain_gap(
         Decide by this cut-off on the score of ``pos_label``, in place of ``predict``.
     selection_rate : float, optional
         In place of a threshold: the cut-off that selects this share of the people.
-    n_pairs : int, default=10_000
+    n_pairs : int or "auto", default="auto"
         About how many pairs to draw for each gap. Each costs one prediction for each column in
-        which its rows differ.
+        which its rows differ. With "auto" the gaps first share 10,000 pairs. A gap then gets more,
+        up to 10,000, until the error from pairing is at most half of the ``sampling_error`` or a
+        tenth of the gap.
     control_features : array-like of shape (n_samples,) or (n_samples, k), optional
         Compare groups only within each value.
     covariates : None
@@ -239,7 +242,8 @@ def explain_gap(
             f"{criterion!r}."
         )
     options.refuse_unused_cutoff()
-    check_integer("n_pairs", n_pairs, 1, _MOST_PAIRS)
+    if not (isinstance(n_pairs, str) and n_pairs == "auto"):
+        check_integer("n_pairs", n_pairs, 1, _MOST_PAIRS)
     metadata = RowMetadata(
         sensitive_features=sensitive_features,
         control_features=control_features,
@@ -280,7 +284,7 @@ def explain_gaps(
     measured: Measurement,
     gaps: Table,
     gap_rows: list[GapRows],
-    n_pairs: int,
+    n_pairs: int | str,
     n_jobs: int | None = None,
     verbose: int = 0,
 ) -> tuple[Table, list[Caveat]]:
@@ -292,10 +296,11 @@ def explain_gaps(
     criterion = measured.check.criterion
     position = np.flatnonzero(measured.check.data.complete)
     score = measured.complete_outputs.score if criterion.needs_scores else None
+    count = PairCount.of(n_pairs, len(gap_rows))
     # Pairs of recorded groups that are drawn by their decisions need no further adjustment.
     variates = np.empty((len(position), 0))
     if criterion.needs_scores or measured.data.has_probabilities:
-        variates = control_variates(features, position, score, n_pairs)
+        variates = control_variates(features, position, score, count.first)
     explainer = GapExplainer(
         decide=Decider.of(predictions.estimator, measured.outputs),
         X=X,
@@ -308,7 +313,7 @@ def explain_gaps(
         design=measured.data.design,
     )
     explained, is_repeatable = explainer.explain(
-        gap_rows, n_pairs, options.alpha, options.seed, n_jobs, verbose
+        gap_rows, count, options.alpha, options.seed, n_jobs, verbose
     )
 
     # The true class and the group are listed only where they can play a part.

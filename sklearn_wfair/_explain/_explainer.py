@@ -1,20 +1,21 @@
 """Running a model on the pairs of every gap, in batches."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils.parallel import delayed
-from tqdm.auto import tqdm
 
 from sklearn_wfair._estimates import SampleDesign
 from sklearn_wfair._explain._contributions import Contributions, average_credits
 from sklearn_wfair._explain._gaps import GapRows, PairsOfKind, draw_pairs
+from sklearn_wfair._explain._pair_count import PairCount
 from sklearn_wfair._explain._shapley import PairBatch, credit_pairs
 from sklearn_wfair._inputs import Column, Features, take_rows
 from sklearn_wfair._measure import Decider
+from sklearn_wfair._progress import progress_bar
 from sklearn_wfair._sklearn import run_in_order
 from sklearn_wfair._typing import TINY, Array, Floats, Ints
 
@@ -27,6 +28,25 @@ _SEED_RANGE = 2**31
 _PAIRS_PER_VARIATE = 10
 _MOST_VARIATES = 300
 _MOST_VARIATE_VALUES = 30_000_000
+
+
+@dataclass(frozen=True)
+class _CreditedPairs:
+    """One gap's pairs, with ``credits`` of shape (pairs, players) for one kind after another."""
+
+    kinds: list[PairsOfKind]
+    credits: Any
+    n_unrepeated: int
+
+    def joined(self, other: "_CreditedPairs") -> "_CreditedPairs":
+        """Two rounds as one sample, in which each round counts by its number of pairs."""
+        credits = sparse.vstack([self.credits, other.credits], format="csr")
+        kinds = [
+            replace(kind, share=kind.share * each.credits.shape[0] / credits.shape[0])
+            for each in (self, other)
+            for kind in each.kinds
+        ]
+        return _CreditedPairs(kinds, credits, self.n_unrepeated + other.n_unrepeated)
 
 
 @dataclass(frozen=True)
@@ -49,29 +69,58 @@ class GapExplainer:
     def explain(
         self,
         gaps: Sequence[GapRows],
-        n_pairs: int,
+        n_pairs: PairCount,
         alpha: float,
         seed: int,
         n_jobs: int | None,
         verbose: int,
     ) -> tuple[list[Contributions], bool]:
-        """Each gap's contributions, and whether ``predict`` always repeated its decisions."""
-        pair_rng, order_rng = np.random.default_rng(seed).spawn(2)
-        kinds_by_gap = [draw_pairs(gap, self.code, self.design, n_pairs, pair_rng) for gap in gaps]
+        """Each gap's contributions, and whether ``predict`` always repeated its decisions.
+
+        A second round of pairs is drawn for the gaps whose first leaves too large an error.
+        """
+        rngs = np.random.default_rng(seed).spawn(2)
+
+        def average(gap: GapRows, credited: _CreditedPairs) -> Contributions:
+            return average_credits(
+                gap, credited.kinds, credited.credits, self.code, self.variates, self.design, alpha
+            )
+
+        first = self._credit([(gap, n_pairs.first) for gap in gaps], rngs, n_jobs, verbose)
+        explained = list(map(average, gaps, first))
+        n_more = [n_pairs.needed(each) - n_pairs.first for each in explained]
+        again = np.flatnonzero(n_more).tolist()
+        second = self._credit([(gaps[at], n_more[at]) for at in again], rngs, n_jobs, verbose)
+        for at, more in zip(again, second, strict=True):
+            explained[at] = average(gaps[at], first[at].joined(more))
+        return explained, not any(each.n_unrepeated for each in first + second)
+
+    def _credit(
+        self,
+        wanted: list[tuple[GapRows, int]],
+        rngs: list[np.random.Generator],
+        n_jobs: int | None,
+        verbose: int,
+    ) -> list[_CreditedPairs]:
+        """Draw so many pairs for each gap, and run the model on them."""
+        if not wanted:
+            return []
+        pair_rng, order_rng = rngs
+        kinds_by_gap = [draw_pairs(gap, self.code, self.design, n, pair_rng) for gap, n in wanted]
         tasks = (
             delayed(credit_pairs)(self.decide, batch)
-            for gap, kinds in zip(gaps, kinds_by_gap, strict=True)
+            for (gap, _), kinds in zip(wanted, kinds_by_gap, strict=True)
             for kind in kinds
             for batch in self._batches(kind, gap.value, order_rng)
         )
         results = run_in_order(tasks, n_jobs)
 
-        explained = []
-        n_unrepeated = 0
+        credited = []
         n_total = sum(kind.n_pairs for kinds in kinds_by_gap for kind in kinds)
-        with tqdm(total=n_total, desc="Explaining", unit="pair", disable=not verbose) as progress:
-            for gap, kinds in zip(gaps, kinds_by_gap, strict=True):
+        with progress_bar("Explaining", "pair", verbose, total=n_total) as progress:
+            for kinds in kinds_by_gap:
                 parts = []
+                n_unrepeated = 0
                 n_left = sum(kind.n_pairs for kind in kinds)
                 while n_left:
                     part, more_unrepeated = next(results)
@@ -80,14 +129,10 @@ class GapExplainer:
                     n_left -= part.shape[0]
                     progress.update(part.shape[0])
                 credits = sparse.vstack(parts, format="csr")
-                explained.append(
-                    average_credits(
-                        gap, kinds, credits, self.code, self.variates, self.design, alpha
-                    )
-                )
+                credited.append(_CreditedPairs(kinds, credits, n_unrepeated))
         # Exhausting the results lets joblib release its workers.
         next(results, None)
-        return explained, n_unrepeated == 0
+        return credited
 
     def _batches(
         self, kind: PairsOfKind, value: Floats | None, rng: np.random.Generator

@@ -27,6 +27,10 @@ from sklearn_wfair.distance import Cost, FeatureSearch, Moves, feature_search
 _CHANGED = "The model no longer gives the {} that it gave in fit. Fit again."
 # A search repeats its distances to within this share, even for a model in float32.
 _SAME_DISTANCE = 1e-4
+_REALISTIC_BY_DEFAULT = Caveat(
+    "The test did not measure distances in the features, so these changes were found under "
+    'cost="realistic". Their total cost is not the test\'s statistic.'
+)
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,10 @@ class Projector:
         self, estimator: Any, X: Any, cost: Cost | None, n_jobs: int | None, verbose: int
     ) -> tuple[Projection, list[Caveat]]:
         """The projection, and those of its caveats that the audit has not already given."""
-        self._refuse_what_has_no_points(cost)
+        self._refuse_what_has_no_points()
+        has_no_points = cost is None and not self.outputs.in_feature_space
+        if has_no_points:
+            cost = "realistic"
         if fingerprint(X) != self.digest:
             raise ValueError("project needs the X that was passed to fit; this X differs from it.")
         measured = measure(self.check, self.outputs)
@@ -84,6 +91,8 @@ class Projector:
         share = projected.flip_share
         moving = np.flatnonzero(share)
         caveats = [*moves.caveats, *fixed_column_caveats(self.fixed_columns)]
+        if has_no_points:
+            caveats.append(_REALISTIC_BY_DEFAULT)
         projection = Projection(
             indices=rows[moving] if self.rows_in_X is None else self.rows_in_X[rows[moving]],
             mass=share[moving],
@@ -97,7 +106,7 @@ class Projector:
         has_warned = cost is None and any(caveat.category for caveat in self.outputs.caveats)
         return projection, [] if has_warned else caveats
 
-    def _refuse_what_has_no_points(self, cost: Cost | None) -> None:
+    def _refuse_what_has_no_points(self) -> None:
         criterion = self.check.criterion
         if criterion.needs_scores:
             raise ValueError(f"project needs a decision boundary, and {criterion.title} has none.")
@@ -108,11 +117,6 @@ class Projector:
             )
         if self.check.data.covariates:
             raise ValueError("project closes the raw gap, so it needs an audit without covariates.")
-        if cost is None and not self.outputs.in_feature_space:
-            raise ValueError(
-                "project needs a cost in feature space; scores and callable costs have no points. "
-                'Call project(X, cost="realistic"), or pass cost="l2" or a FeatureCost.'
-            )
 
     def _search(
         self, estimator: Any, X: Any, cost: Cost, n_jobs: int | None, verbose: int

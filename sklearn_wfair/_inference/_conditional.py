@@ -17,13 +17,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from tqdm import tqdm
 
 from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._estimates import Counts, Window
 from sklearn_wfair._inference import _null_tables
 from sklearn_wfair._inference._count_statistics import largest_excess, mantel_haenszel, pearson
 from sklearn_wfair._inference._group_estimates import NULL_LEVELS, SMALLEST_PVALUE, PValue
+from sklearn_wfair._progress import progress_bar
 from sklearn_wfair._projection import CostCurves, RepairCost, least_cost
 from sklearn_wfair._typing import ROUNDING, Floats, Ints
 
@@ -43,8 +43,6 @@ _MANY_STRATA = 50
 _MANY_DRAWS = 10**7
 # No batch is smaller than this, however many subgroups there are.
 _FEWEST_TABLES_A_BATCH = 16
-# Seconds after which a progress bar appears.
-_PATIENCE = 5
 # The summed error of the stretched curves may be this many times the noise of the statistic.
 _MOST_CURVE_ERROR = 2
 # A p-value is rounded to this many digits, so that a sum of equal weights lands exactly on alpha.
@@ -62,39 +60,44 @@ def conditional_pvalue(
     rng: np.random.Generator,
     curves: CostCurves | None = None,
     series: Ints | None = None,
+    describe_null: bool = True,
 ) -> PValue:
     """The p-value for integer counts. It uses costs if given ``curves``.
 
-    ``series`` numbers each subgroup's group and condition, if there are control strata.
+    ``series`` numbers each subgroup's group and condition, if there are control strata. Without
+    ``describe_null``, work that cannot change the p-value is skipped.
     """
     order = _informative_subgroups(counts, curves, window)
     if not len(order):
         return PValue(1.0)
     counts = counts.take(order)
     null = null_distribution(counts, window, n_resamples, rng)
+    pvalue = PValue(1.0, floor=max(null.observed_weight, SMALLEST_PVALUE))
+    uses_cost = curves is not None and _costs_are_reliable(counts)
+    if curves is not None and not uses_cost:
+        pvalue = replace(pvalue, caveats=(_COUNTS_ALONE,))
+    is_balanced = null.imbalance(counts.events[:, None])[0] < ROUNDING
+    if is_balanced and not (describe_null and uses_cost):
+        return pvalue
 
     # Compute each statistic on every table. The observed table is the first.
     rankings = {"imbalance": (null.imbalance, 1.0)}
-    if curves is not None and _costs_are_reliable(counts):
+    if curves is not None and uses_cost:
         rankings["cost"] = partial(_repair_costs, counts, curves.take(order), window), _COST_FACTOR
     if series is not None and window.is_point and np.bincount(series[order]).max() > 1:
         rankings["direction"] = mantel_haenszel(counts, series[order]), 1.0
-    by_batch = [
-        [statistic(tables) for statistic, _ in rankings.values()] for tables in null.batches
-    ]
+    statistics = [statistic for statistic, _ in rankings.values()]
+    by_batch = [_evaluate(statistics, tables) for tables in null.batches]
     values = dict(zip(rankings, np.hstack(by_batch), strict=True))
 
     # Keep the cost's null distribution for the plot.
-    pvalue = PValue(1.0, floor=max(null.observed_weight, SMALLEST_PVALUE))
-    if curves is not None and "cost" in values:
+    if curves is not None and uses_cost and describe_null:
         quantiles = np.quantile(
             values["cost"], NULL_LEVELS, weights=null.weight, method="inverted_cdf"
         )
         with np.errstate(over="ignore"):
             pvalue = replace(pvalue, null_quantiles=quantiles * curves.unit)
-    elif curves is not None:
-        pvalue = replace(pvalue, caveats=(_COUNTS_ALONE,))
-    if values["imbalance"][0] < ROUNDING:
+    if is_balanced:
         return pvalue
 
     # A table's evidence is its smallest weighted rank.
@@ -146,9 +149,25 @@ def null_distribution(
     return NullDistribution(drawn, np.full(n_resamples + 1, share), imbalance, share)
 
 
+def _evaluate(statistics: list[Callable[[Ints], Floats]], tables: Ints) -> Floats:
+    """Each statistic of each table. With two subgroups most drawn tables repeat another."""
+    if len(tables) != 2:
+        return np.array([statistic(tables) for statistic in statistics])
+    above_least = tables - tables.min(axis=1, keepdims=True)
+    key = above_least[0] * (above_least[1].max() + 1) + above_least[1]
+    _, first, position = np.unique(key, return_index=True, return_inverse=True)
+    return np.array([statistic(tables[:, first]) for statistic in statistics])[:, position]
+
+
 def _repair_costs(counts: Counts, curves: CostCurves, window: Window, tables: Ints) -> Floats:
-    costs = least_cost(RepairCost(counts, curves, window, tables)).sum(axis=0)
-    return np.asarray(costs)
+    """A table whose rates all fit in the window costs nothing, and needs no search."""
+    rate = tables / counts.size[:, None]
+    is_outside = (window.excess(counts.stratum_max(rate), counts.stratum_min(rate)) > 0).any(axis=0)
+    costs = np.zeros(len(is_outside))
+    if is_outside.any():
+        outside = RepairCost(counts, curves, window, tables[:, is_outside])
+        costs[is_outside] = least_cost(outside).sum(axis=0)
+    return costs
 
 
 def _costs_are_reliable(counts: Counts) -> bool:
@@ -193,7 +212,7 @@ def _observed_then_drawn(
     step = max(_FEWEST_TABLES_A_BATCH, _BATCH // len(counts.size))
     starts: Iterable[int] = range(0, n_tables, step)
     if len(counts.size) * n_tables >= _MANY_DRAWS:
-        starts = tqdm(starts, desc="Null tables", unit="batch", delay=_PATIENCE, leave=False)
+        starts = progress_bar("Null tables", "batch", items=starts)
     for done in starts:
         yield draw(min(step, n_tables - done))
 

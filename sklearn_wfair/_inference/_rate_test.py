@@ -48,6 +48,7 @@ def rate_pvalue(
     rng: np.random.Generator,
     curves: CostCurves | None = None,
     series: Ints | None = None,
+    describe_null: bool = True,
 ) -> PValue:
     """The p-value of the null that all contrasts between these rates hold.
 
@@ -61,7 +62,7 @@ def rate_pvalue(
     elif isinstance(counts, EffectiveCounts):
         pvalue = design_based_pvalue(counts, window, n_resamples, rng)
     else:
-        pvalue = conditional_pvalue(counts, window, n_resamples, rng, curves, series)
+        pvalue = conditional_pvalue(counts, window, n_resamples, rng, curves, series, describe_null)
         if window.is_point:
             return pvalue  # Its null tables have been ranked by direction already.
     if series is None:

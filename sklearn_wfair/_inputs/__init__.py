@@ -26,6 +26,7 @@ from sklearn_wfair._inputs._columns import refuse_lazy_frame as refuse_lazy_fram
 from sklearn_wfair._inputs._columns import series_column as series_column
 from sklearn_wfair._inputs._columns import take_rows as take_rows
 from sklearn_wfair._inputs._containers import ArrayFeatures as ArrayFeatures
+from sklearn_wfair._inputs._containers import protective_copy as protective_copy
 from sklearn_wfair._inputs._containers import read_features as read_features
 from sklearn_wfair._inputs._containers import select_columns as select_columns
 from sklearn_wfair._inputs._covariates import MAX_COVARIATES as MAX_COVARIATES

@@ -1,5 +1,6 @@
 """`Features` for each kind of container: arrays and lists, sparse matrices, and data frames."""
 
+import copy
 from collections.abc import Iterable
 from decimal import Decimal
 from functools import cached_property
@@ -260,7 +261,13 @@ class FrameFeatures(Features):
         return series_values(self._series(column))
 
     def _exact_values(self, column: int) -> Array:
-        return np.fromiter(self._series(column).to_list(), object, self.n_rows)
+        series = self._series(column)
+        # NumPy holds plain numbers exactly, but would turn a null into NaN.
+        is_numpy = self._is_pandas and isinstance(series.to_native().dtype, np.dtype)
+        is_plain = series.dtype.is_integer() or series.dtype.is_float()
+        if is_plain and (is_numpy or not series.null_count()):
+            return np.asarray(series.to_numpy())
+        return np.fromiter(series.to_list(), object, self.n_rows)
 
     def declared_levels(self, column: int) -> list[Any] | None:
         dtype = self._dtypes[column]
@@ -337,3 +344,15 @@ def _type_for(stored: np.dtype[Any], values: Floats, keep_integers: Any) -> np.d
         if np.all(in_range & (present == np.round(present))):
             return stored
     return _float_type(stored)
+
+
+def protective_copy(X: Any) -> Any:
+    """A copy for a model to work on, because a step with ``copy=False`` overwrites its input."""
+    if isinstance(X, np.ndarray):
+        return X.copy(order="K")
+    if sparse.issparse(X) or nw.dependencies.is_pandas_like_dataframe(X):
+        return X.copy()
+    # Lists are converted before any arithmetic, and other frames cannot be written to.
+    if isinstance(X, list | tuple) or nw.dependencies.is_into_dataframe(X):
+        return X
+    return copy.deepcopy(X)

@@ -5,10 +5,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sklearn_wfair._inputs import Covariate, read_feature_columns, read_features, take_rows
+from sklearn_wfair._inputs import (
+    Covariate,
+    protective_copy,
+    read_feature_columns,
+    read_features,
+    take_rows,
+)
 from sklearn_wfair._model import WithGroups, score_methods
 from sklearn_wfair._typing import Array
-from sklearn_wfair.distance import protective_copy
 
 # The model is run on this many rows, twice.
 _PROBED_ROWS = 2000

@@ -10,7 +10,14 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from sklearn_wfair._caveats import Caveat, listing
-from sklearn_wfair._inputs import Column, Labels, is_tie, positive_class, shared_classes
+from sklearn_wfair._inputs import (
+    Column,
+    Labels,
+    is_tie,
+    positive_class,
+    protective_copy,
+    shared_classes,
+)
 from sklearn_wfair._measure._full_adjustment import refuse_full_adjustment
 from sklearn_wfair._measure._options import Options
 from sklearn_wfair._measure._outputs import AppliedCutoff, CutoffOption, Outputs
@@ -37,7 +44,7 @@ from sklearn_wfair._model import (
 )
 from sklearn_wfair._sklearn import unwrap
 from sklearn_wfair._typing import Array, Bools
-from sklearn_wfair.distance import Cost, Distances, measure_distances, protective_copy
+from sklearn_wfair.distance import Cost, Distances, SinglePass, measure_distances, single_pass
 
 _LONGEST_DESCRIPTION = 300
 
@@ -91,7 +98,13 @@ class ModelPredictions(Predictions):
 
     @cached_property
     def predicted(self) -> Labels | None:
-        return None if is_regression_model(self.estimator) else read_decisions(self.model, self.X)
+        if is_regression_model(self.estimator):
+            return None
+        return read_decisions(self.model, self.X, self._single_pass)
+
+    @cached_property
+    def _single_pass(self) -> SinglePass | None:
+        return single_pass(self.model, self.X)
 
     @property
     def keeps_own_cutoff(self) -> bool:
@@ -140,7 +153,8 @@ class ModelPredictions(Predictions):
         )
 
     def _read_scores(self, pos_label: Any) -> Outputs:
-        outputs = Outputs.of_scores(read_scores(self.model, self.X, pos_label), pos_label)
+        score = read_scores(self.model, self.X, pos_label, self._single_pass)
+        outputs = Outputs.of_scores(score, pos_label)
         if is_regression_model(self.model) or hasattr(self.model, "predict_proba"):
             return outputs
         text = "The scores come from decision_function, so they are not probabilities."
@@ -148,7 +162,7 @@ class ModelPredictions(Predictions):
 
     def _read_decisions(self, pos_label: Any, cutoff: CutoffOption) -> Outputs:
         if cutoff.is_own:
-            return self._own_decisions(pos_label)
+            return self._own_decisions(pos_label).with_caveats(self._about_tiers())
         moved = {label for label, asked in self._decisions if not asked.is_own}
         if len(self.classes) == 2 and moved - {pos_label}:
             raise ValueError(
@@ -172,6 +186,15 @@ class ModelPredictions(Predictions):
                 "threshold out, or repair it at that one."
             )
         return replace(own, cutoff=AppliedCutoff(given or 0.0, ">", "score", "repair", share))
+
+    def _about_tiers(self) -> list[Caveat]:
+        if not self.keeps_own_cutoff or len(unwrap(self.estimator).model.rule_.cutoffs) == 1:
+            return []
+        text = (
+            "This repaired model has several tiers, and predict gives only the first. To test "
+            "another, audit the decisions rule_.tier(...) > k."
+        )
+        return [Caveat(text)]
 
     def _own_decisions(self, pos_label: Any) -> Outputs:
         model = self.model
@@ -213,7 +236,13 @@ class ModelPredictions(Predictions):
         assert self._cost is not None
         fixed = list(self._fixed_columns)
         return measure_distances(
-            model, self.X, cost=self._cost, fixed=fixed, n_jobs=self._n_jobs, verbose=self._verbose
+            model,
+            self.X,
+            cost=self._cost,
+            fixed=fixed,
+            n_jobs=self._n_jobs,
+            verbose=self._verbose,
+            known=self._single_pass,
         )
 
     def _with_distances(self, found: Distances, selected_class: Any, pos_label: Any) -> Outputs:

@@ -27,6 +27,11 @@ _LEAST_ABOVE_MEDIAN = 0.4
 _VOLUME_DIFFERENCE = 0.005
 _RELATIVE_VOLUME_DIFFERENCE = 0.1
 
+_NOT_CHECKED = Caveat(
+    "Without y, it could not be checked whether the model was trained on these rows. If it was, "
+    "the verdict says nothing about new people."
+)
+
 
 class Predictions(ABC):
     """One model's decisions and scores on ``rows``. Each is read once, when it is first needed."""
@@ -61,8 +66,10 @@ class Predictions(ABC):
     def training_caveats(self) -> list[Caveat]:
         """A warning if the model looks trained on these rows. It may cost one fit."""
         labels = self.rows.labels
-        if self.options.held_out or labels is None or labels.missing.all():
+        if self.options.held_out:
             return []
+        if labels is None or labels.missing.all():
+            return [] if self.description is None else [_NOT_CHECKED]
         return self._find_training_caveats(labels)
 
     def outputs(self, pos_label: Any, cutoff: CutoffOption | None) -> Outputs:

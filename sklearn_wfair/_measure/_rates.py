@@ -90,6 +90,8 @@ class RateMeasurement(Measurement):
             np.random.default_rng(options.seed),
             curves=self.counted.curves if uses_cost else None,
             series=subgroups.series[subgroups.compared] if self.data.controls else None,
+            # The null distribution is only shown beside the projection's cost.
+            describe_null=not np.isnan(projected.cost),
         )
 
     def _asymptotic_pvalue(self, projected: ProjectedSample) -> PValue:

@@ -20,12 +20,11 @@ from sklearn.pipeline import make_pipeline
 
 from sklearn_wfair._caveats import Caveat, RulesOut
 from sklearn_wfair._estimates import SampleDesign
-from sklearn_wfair._inputs import Changes, Labels, read_features, take_rows
+from sklearn_wfair._inputs import Changes, Labels, protective_copy, read_features, take_rows
 from sklearn_wfair._measure._coverage import NO_APPROVAL
 from sklearn_wfair._model import in_order_of_appearance, read_decisions, read_scores, score_methods
 from sklearn_wfair._sklearn import unwrap
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
-from sklearn_wfair.distance import protective_copy
 from sklearn_wfair.exceptions import FairnessWarning
 
 _MOST_ROWS = 2000

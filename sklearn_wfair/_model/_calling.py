@@ -8,6 +8,7 @@ from sklearn_wfair._inputs import (
     Labels,
     n_rows,
     position_of,
+    protective_copy,
     read_labels,
     read_numbers,
     share_a_class,
@@ -15,7 +16,7 @@ from sklearn_wfair._inputs import (
 )
 from sklearn_wfair._model._prefit import is_regression_model
 from sklearn_wfair._typing import Array
-from sklearn_wfair.distance import protective_copy
+from sklearn_wfair.distance import SinglePass
 
 
 def model_classes(estimator: Any, labels: Labels | None) -> list[Any]:
@@ -44,9 +45,10 @@ def model_classes(estimator: Any, labels: Labels | None) -> list[Any]:
     return classes
 
 
-def read_decisions(model: Any, X: Any) -> Labels:
-    """The decisions of a model that predicts from X alone."""
-    predicted = read_labels(model.predict(protective_copy(X)), "predict's result")
+def read_decisions(model: Any, X: Any, known: SinglePass | None = None) -> Labels:
+    """The decisions of a model that predicts from X alone, unless they are ``known`` already."""
+    decided = model.predict(protective_copy(X)) if known is None else known.predicted
+    predicted = read_labels(decided, "predict's result")
     predicted.refuse_missing()
     if len(predicted.codes) != n_rows(X):
         raise ValueError(f"predict made {len(predicted.codes):,} decisions for {n_rows(X):,} rows.")
@@ -58,7 +60,7 @@ def score_methods(model: Any) -> list[str]:
     return [name for name in ("predict_proba", "decision_function") if hasattr(model, name)]
 
 
-def read_scores(model: Any, X: Any, pos_label: Any) -> Array:
+def read_scores(model: Any, X: Any, pos_label: Any, known: SinglePass | None = None) -> Array:
     """A classifier's score of ``pos_label``: its probability, or else its decision function.
 
     A regressor's score is its prediction.
@@ -77,11 +79,21 @@ def read_scores(model: Any, X: Any, pos_label: Any) -> Array:
     position = position_of(pos_label, classes)
     if position is None:
         raise ValueError(f"The classifier has no score for {pos_label!r}; it knows {classes}.")
-    return read_class_score(model, X, methods[0], position, len(classes))
+    return read_class_score(model, X, methods[0], position, len(classes), known)
 
 
-def read_class_score(model: Any, X: Any, method: str, position: int, n_classes: int = 2) -> Array:
+def read_class_score(
+    model: Any,
+    X: Any,
+    method: str,
+    position: int,
+    n_classes: int = 2,
+    known: SinglePass | None = None,
+) -> Array:
     """The score that ``method`` gives the class at ``position``, in the model's own precision."""
+    # The first class's own probability may round otherwise than one minus the second's.
+    if known and known.probability is not None and (method, position) == ("predict_proba", 1):
+        return known.probability
     scores = np.asarray(getattr(model, method)(protective_copy(X)))
     if scores.ndim == 2 and scores.shape[1] == n_classes:
         score = scores[:, position]

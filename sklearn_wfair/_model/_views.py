@@ -10,12 +10,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
-from sklearn_wfair._inputs import Column, position_of, score_margin, take_rows
+from sklearn_wfair._inputs import Column, position_of, protective_copy, score_margin, take_rows
 from sklearn_wfair._model._calling import read_scores, score_methods
 from sklearn_wfair._model._prefit import is_regression_model
 from sklearn_wfair._sklearn import needs_groups, takes, unwrap
 from sklearn_wfair._typing import Array, Floats
-from sklearn_wfair.distance import protective_copy
 
 SCORE_METHODS = ("decision_function", "predict_proba")
 

@@ -8,12 +8,11 @@ import numpy as np
 from sklearn.base import clone
 
 from sklearn_wfair._caveats import listing
-from sklearn_wfair._inputs import Grouping, plain_name, take_rows
+from sklearn_wfair._inputs import Grouping, plain_name, protective_copy, take_rows
 from sklearn_wfair._model import is_prefit
 from sklearn_wfair._repair._sample import Sample
 from sklearn_wfair._repair._table import NewRows
 from sklearn_wfair._typing import Floats, Ints
-from sklearn_wfair.distance import protective_copy
 
 # More rows than this would make the model slower, but hardly better.
 _MOST_ROWS = 100_000

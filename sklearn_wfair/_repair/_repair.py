@@ -11,12 +11,12 @@ from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
-from tqdm.auto import tqdm
 
 from sklearn_wfair._measure import is_nearly_constant
 from sklearn_wfair._model import Partition, is_prefit
+from sklearn_wfair._progress import progress_bar
 from sklearn_wfair._repair import _failure
-from sklearn_wfair._repair._alpha import SECOND_KIND, WITHOUT_PROXIES, AlphaParts
+from sklearn_wfair._repair._alpha import SECOND_KIND, WITHOUT_PROXIES, AlphaParts, broken_pvalue
 from sklearn_wfair._repair._certificate import Certifier
 from sklearn_wfair._repair._evidence import Evidence
 from sklearn_wfair._repair._group_model import GroupModel
@@ -96,7 +96,7 @@ class RepairProblem:
         kinds = self._kinds(unadjusted.rates)
         alpha = unadjusted.parts.search
         levels = [alpha] if len(kinds) == 1 else [(1 - SECOND_KIND) * alpha, SECOND_KIND * alpha]
-        with tqdm(desc="Repairing", unit="round", disable=not self.settings.verbose) as progress:
+        with progress_bar("Repairing", "round", self.settings.verbose) as progress:
             attempts = []
             for kind, level in zip(kinds, levels, strict=True):
                 attempts.append(self._search(kind, level, unadjusted, progress))
@@ -154,6 +154,10 @@ class RepairProblem:
         parts = AlphaParts.divide(
             self.alpha, list(map(groups_of, counted)), knows_groups=settings.use_groups
         )
+        if self.better_tier is not None and not is_as_before:
+            # What is said about the model itself must not rest on the better tier's repair.
+            of_model = broken_pvalue(list(map(groups_of, rates.measured_before)))
+            parts = replace(parts, broken_pvalue=of_model)
         attempt = replace(attempt, alpha=parts.first_look, parts=parts)
         is_on_budget = budget is None or abs(volume - budget) <= volume_slack(sample, budget)
         passes = is_on_budget and audit_pvalue(counted) <= parts.first_look

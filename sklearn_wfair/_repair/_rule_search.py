@@ -153,7 +153,7 @@ def _n_binding(plan: Proposal) -> int:
 
 
 def _along_one_direction(judge: Judge, first: Candidate, binding: int) -> list[Candidate]:
-    """Stronger or weaker versions of a rule, until one is just certified."""
+    """Stronger or weaker versions of a rule, until the weakest that is certified is found."""
     contrasts = judge.rates.contrasts
     pair = contrasts.high[binding], contrasts.low[binding]
     tried: list[Candidate] = []
@@ -162,10 +162,14 @@ def _along_one_direction(judge: Judge, first: Candidate, binding: int) -> list[C
     excessive_strength = np.inf
     last = first
     strength = 1.0
-    while last.shortfall > 0:
+    while True:
         worst = contrasts.excess(last.estimates.rate).argmax()
         is_weak = worst == binding
         is_excessive = (contrasts.low[worst], contrasts.high[worst]) == pair
+        # A rule can be just certified at the far edge of the limit too, where it costs far more.
+        is_overshooting = is_excessive and len(tried) < _MOST_LINE_STEPS
+        if last.shortfall <= 0 and not is_overshooting:
+            break
         if len(tried) == _MOST_LINE_STEPS or not last.is_usable or not (is_weak or is_excessive):
             return tried
         if is_excessive:

@@ -13,6 +13,7 @@ from sklearn_wfair._repair._columns import shortest_between
 from sklearn_wfair._repair._table import Cutoff
 from sklearn_wfair._sklearn import unwrap
 from sklearn_wfair._typing import Array, Bools, Floats
+from sklearn_wfair.distance import SinglePass, single_pass
 
 Source = Literal["predict_proba", "decision_function", "predict"]
 
@@ -34,11 +35,11 @@ class ScoreReader:
     source: Source
     position: int
 
-    def read(self, estimator: Any, X: Any) -> Array:
+    def read(self, estimator: Any, X: Any, known: SinglePass | None = None) -> Array:
         """The scores, in the model's own precision."""
         if self.source == "predict":
             return np.where(self._selected(estimator, X), _SELECTED_SCORE, _UNSELECTED_SCORE)
-        score = read_class_score(estimator, X, self.source, self.position)
+        score = read_class_score(estimator, X, self.source, self.position, known=known)
         if n_infinite := np.count_nonzero(np.isinf(score)):
             raise ValueError(f"{self.source} gave infinity for {n_infinite} of {len(score)} rows.")
         return score
@@ -56,10 +57,11 @@ class ScoreReader:
             score = reader.read(estimator, X)
             return reader, score, cutoff_at(threshold, score), []
 
-        selected = cls("predict", position)._selected(estimator, X)
+        known = single_pass(estimator, X)
+        selected = cls("predict", position)._selected(estimator, X, known)
         for source in sources or ["predict"]:
             reader = cls(source, position)
-            own_score = reader.read(estimator, X)
+            own_score = reader.read(estimator, X, known)
             score = own_score.astype(np.float64)
             for cutoff in reader._declared_cutoffs(estimator, own_score):
                 if np.array_equal(cutoff.selects(score), selected):
@@ -73,8 +75,8 @@ class ScoreReader:
             "to repair the decisions that its scores give."
         )
 
-    def _selected(self, estimator: Any, X: Any) -> Bools:
-        return read_decisions(estimator, X).equal_to(estimator.classes_[self.position])
+    def _selected(self, estimator: Any, X: Any, known: SinglePass | None = None) -> Bools:
+        return read_decisions(estimator, X, known).equal_to(estimator.classes_[self.position])
 
     def _declared_cutoffs(self, estimator: Any, score: Array) -> list[Cutoff]:
         """The cut-offs that the model's type and parameters suggest, likeliest first."""

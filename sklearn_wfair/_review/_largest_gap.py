@@ -13,6 +13,7 @@ from sklearn_wfair._explain import (
     explained_criterion,
     gap_panel,
     plan_gaps,
+    predictions_per_pair,
     widest_gaps,
 )
 from sklearn_wfair._measure import Measurement, ModelPredictions
@@ -23,6 +24,10 @@ from sklearn_wfair.criteria import is_mean
 
 # Enough to rank the features. explain_gap's default gives smaller errors.
 _N_PAIRS = 1000
+# A wide X gets fewer pairs, so that the model predicts at most about this many mixed rows. With
+# fewer pairs than the least, the features could not be ranked at all.
+_MOST_PREDICTIONS = 30_000
+_FEWEST_PAIRS = 100
 _MOST_NAMED = 3
 # A feature with less of the gap than this is not worth naming.
 _LEAST_SHARE = 0.05
@@ -45,7 +50,8 @@ def explain_largest_gap(
     position = list(zip(gaps["stratum"], gaps["group"].tolist(), strict=True)).index(wanted)
     gap = {name: column[[position]] for name, column in gaps.items()}
     try:
-        table, caveats = explain_gaps(predictions, test, gap, [gap_rows[position]], _N_PAIRS)
+        n_drawn = _pairs_in_budget(predictions.X)
+        table, caveats = explain_gaps(predictions, test, gap, [gap_rows[position]], n_drawn)
     except ValueError as error:
         return None, [Caveat(f"The largest gap could not be explained: {error}")]
 
@@ -59,6 +65,17 @@ def explain_largest_gap(
         "table": table,
     }
     return explanation, caveats
+
+
+def _pairs_in_budget(X: Any) -> int:
+    per_pair = predictions_per_pair(X)
+    n_pairs = min(_N_PAIRS, int(_MOST_PREDICTIONS / per_pair))
+    if n_pairs < _FEWEST_PAIRS:
+        raise ValueError(
+            f"rows differ in about {per_pair:,.0f} columns, which is more work than a review "
+            "takes on. Call explain_gap."
+        )
+    return n_pairs
 
 
 def rows_with_a_gap(tests: list[Measurement], groups: Table) -> list[int]:

@@ -154,7 +154,9 @@ def _panel(views: list[ViewOfTest]) -> Panel:
     description = (
         f"{views[0].requirement}: each group against its reference. The bar is the range that the "
         "data allow, and the dashed line is the requirement. Verdicts also allow for the number "
-        "of tests, so a bar can lie beyond the line without a failure being shown."
+        "of tests, so a bar can lie beyond the line without a failure being shown. Meeting the "
+        "requirement is a one-sided test, so a group that meets it can have a bar that just "
+        "crosses the line."
     )
     if any(has_probabilities(view.result) for view in views):
         description += " Groups given as probabilities are drawn at their regression estimate."

@@ -10,19 +10,15 @@ Each of these is taken from a model, and raised to the subgroup's own estimate i
 An estimate alone is often far too small, just where a small subgroup looks extreme.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
-from sklearn_wfair._estimates import SampleDesign, sum_by_unit, sum_of_products
+from sklearn_wfair._subgroups._cluster_totals import ClusterTotals
 from sklearn_wfair._subgroups._rows import ScanRows, SubgroupFamily
 from sklearn_wfair._typing import TINY, Bools, Floats, Ints
 
-# Entries of a table of subgroups by clusters that are held at once, which bounds the memory.
-_BLOCK_ENTRIES = 2**23
 # Shared clusters can cancel most of a variance, but an estimate of "nearly all" is not trusted.
 _LEAST_DESIGN_EFFECT = 0.25
 # A difference of two sums that is this small beside them is rounding, and stands for zero.
@@ -105,19 +101,17 @@ def count_subgroups(rows: ScanRows, family: SubgroupFamily) -> tuple[OutcomeCoun
     )
 
 
-def modelled_design_effect(
-    family: SubgroupFamily, design: SampleDesign, correlation: float
-) -> Floats:
+def modelled_design_effect(totals: ClusterTotals, correlation: float) -> Floats:
     """The design effect if any two people in a cluster have this correlation."""
+    family = totals.family
+    design = totals.design
     mass = design.mass
     squares = mass if design.weight is None or mass is None else mass * design.weight
     size, rest_size = np.maximum(inside_and_rest(family, family.by_profile(mass)), TINY)
     own_squares, rest_squares = inside_and_rest(family, family.by_profile(squares))
     if_independent = own_squares / size**2 + rest_squares / rest_size**2
     # If a cluster's people were identical, each would add the same residual.
-    if_identical = _cluster_variance(
-        family, design, [np.ones(len(family.profile))], 1 / size[:, None], -1 / rest_size[:, None]
-    )
+    if_identical = totals.variance(1 / size[:, None], -1 / rest_size[:, None])
     effect = 1 - correlation + correlation * if_identical / if_independent
     return np.asarray(np.maximum(effect, _LEAST_DESIGN_EFFECT))
 
@@ -144,17 +138,21 @@ def _design_effect(
     rest: OutcomeCounts,
     squares: tuple[Floats, Floats],
 ) -> Floats:
-    modelled = modelled_design_effect(family, rows.outcome_free_design, rows.correlation)
+    design = rows.design
+    totals = outcome_free = unweighted = ClusterTotals(family, design, rows.event)
+    if design.weight is not None:
+        outcome_free = ClusterTotals(family, rows.outcome_free_design, rows.event)
+        unweighted = ClusterTotals(family, replace(design, weight=None), rows.event)
+    modelled = modelled_design_effect(outcome_free, rows.correlation)
     # A subgroup that happens to hold none of the large clusters could have held some.
-    could_have = 1 + (rows.design_effect - 1) * _membership_correlation(family, rows.design)
+    could_have = 1 + (rows.design_effect - 1) * _membership_correlation(unweighted)
     modelled = np.maximum(modelled, could_have)
 
     # The influence of a unit of mass on the difference in rates, for each side and outcome.
     outcomes = np.array([0.0, 1.0])
     own_influence = (outcomes - inside.rate[:, None]) / inside.total[:, None]
     rest_influence = (rest.rate[:, None] - outcomes) / rest.total[:, None]
-    indicators = [(~rows.event).astype(np.float64), rows.event.astype(np.float64)]
-    clustered = _cluster_variance(family, rows.design, indicators, own_influence, rest_influence)
+    clustered = totals.variance(own_influence, rest_influence)
     independent = (squares[0] * own_influence**2 + squares[1] * rest_influence**2).sum(axis=1)
 
     # Add the variance that the model misses. A rate near 0 or 1 shows next to none, so the
@@ -165,18 +163,18 @@ def _design_effect(
     return np.asarray(modelled + missed / np.maximum(np.maximum(independent, under_null), TINY))
 
 
-def _membership_correlation(family: SubgroupFamily, design: SampleDesign) -> Floats:
+def _membership_correlation(unweighted: ClusterTotals) -> Floats:
     """1 if a subgroup takes whole clusters, and about 0 if it takes people regardless of them."""
+    family = unweighted.family
+    design = unweighted.design
     assert design.clusters is not None
-    unweighted = SampleDesign(design.counts, None, design.clusters)
-    ones = np.ones(len(family.profile))
-    people = ones if design.counts is None else design.counts
+    people = np.ones(len(family.profile)) if design.counts is None else design.counts
 
     # Count the ordered pairs of two people in one cluster, by where they belong.
     n_mates = np.bincount(design.clusters, people)[design.clusters] - 1
     first_inside, first_outside = inside_and_rest(family, family.by_profile(people * n_mates))
     inside = np.ones((family.n_subgroups, 1))
-    squared_sizes = _cluster_variance(family, unweighted, [ones], inside, np.zeros_like(inside))
+    squared_sizes = unweighted.variance(inside, np.zeros_like(inside))
     both_inside = squared_sizes - family.members @ family.by_profile(people)
     split = first_inside - both_inside
 
@@ -184,40 +182,3 @@ def _membership_correlation(family: SubgroupFamily, design: SampleDesign) -> Flo
     leaves_inside = split / np.maximum(first_inside, 1)
     leaves_outside = split / np.maximum(first_outside, 1)
     return np.asarray(1 - leaves_inside - leaves_outside)
-
-
-def _cluster_variance(
-    family: SubgroupFamily,
-    design: SampleDesign,
-    columns: list[Floats],
-    own_factor: Floats,
-    rest_factor: Floats,
-) -> Floats:
-    """For each subgroup, the sandwich variance of an estimate that sets it against its rest.
-
-    A row's influence is its ``columns`` times ``own_factor`` within the subgroup, and times
-    ``rest_factor`` outside. Both have shape (subgroups, columns).
-    """
-    # A cluster's total is what it would be with all its rows outside, plus a sparse correction.
-    whole = sum_by_unit(np.column_stack(columns), design)
-    variance = ((rest_factor @ sum_of_products(whole)) * rest_factor).sum(axis=1)
-    by_profile = [sum_by_unit(family.spread(column), design).T.tocsr() for column in columns]
-    for block in _blocks(family, by_profile[0]):
-        members = family.members[block]
-        change = own_factor[block] - rest_factor[block]
-        corrections = [
-            sparse.diags_array(change[:, position]) @ members @ totals
-            for position, totals in enumerate(by_profile)
-        ]
-        correction = sum(corrections[1:], corrections[0])
-        cross_term = ((correction @ whole) * rest_factor[block]).sum(axis=1)
-        correction.data **= 2
-        variance[block] += 2 * cross_term + correction.sum(axis=1)
-    return np.asarray(np.maximum(variance, 0))
-
-
-def _blocks(family: SubgroupFamily, totals: Any) -> Iterator[Ints]:
-    """Runs of subgroups whose clusters fit in memory together."""
-    n_entries = np.cumsum(family.members @ np.diff(totals.indptr))
-    starts = np.flatnonzero(np.diff(n_entries // _BLOCK_ENTRIES)) + 1
-    yield from np.split(np.arange(family.n_subgroups), starts)

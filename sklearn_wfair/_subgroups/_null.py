@@ -6,18 +6,20 @@ the same scale. Independent people give hypergeometric tables, and clusters beta
 the sample's intracluster correlation.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
-from sklearn_wfair._estimates import Counts, SampleDesign
+from sklearn_wfair._estimates import Counts, SampleDesign, sum_by_unit, sum_of_products
 from sklearn_wfair._inference import draw_with_fixed_totals
+from sklearn_wfair._subgroups._cluster_totals import ClusterTotals
 from sklearn_wfair._subgroups._counts import modelled_design_effect
 from sklearn_wfair._subgroups._rows import ScanRows, SubgroupFamily
 from sklearn_wfair._subgroups._scan import SubgroupScan
-from sklearn_wfair._typing import Array, Floats
+from sklearn_wfair._typing import TINY, Array, Bools, Floats
 
 # Numbers handled at once, which bounds the memory.
 _BATCH = 2**21
@@ -26,6 +28,14 @@ _LEAST_RATE = 1e-12
 _CORRELATION_RANGE = (1e-6, 1 - 1e-3)
 # A score is a sum of terms as large as n log n. Two that differ by this share of that are tied.
 _ROUNDING = 1e-14
+# A subgroup's total counts as normal from this many expected people with the rarer outcome, after
+# the design effect. A cluster with more than this share of all people is always drawn exactly.
+_FEWEST_NORMAL_EVENTS = 50
+_LARGEST_POOLED_CLUSTER = 0.002
+# Normal totals cost a product for each pair of profiles, and an exact draw about this many a row.
+_PRODUCTS_PER_DRAW = 100
+_MOST_POOLED_PROFILES = 3000
+_RIDGE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -73,32 +83,101 @@ def _largest_among_independent(
 def _largest_among_clusters(
     rows: ScanRows, families: Sequence[SubgroupFamily], n_tables: int, rng: np.random.Generator
 ) -> Floats:
-    """Each cluster draws a rate, and its people draw their events at that rate."""
-    counts = rows.design.counts
-    assert rows.design.clusters is not None
-    codes, cluster = np.unique(rows.design.clusters, return_inverse=True)
-    rate = np.clip(rows.null_rate, _LEAST_RATE, 1 - _LEAST_RATE)
-    concentration = 1 / np.clip(rows.correlation, *_CORRELATION_RANGE) - 1
+    """Each cluster draws a rate, and its people draw their events at that rate.
 
-    unweighted = SampleDesign(counts, None, cluster)
-    effects = [modelled_design_effect(each, unweighted, rows.correlation) for each in families]
-    people = [family.by_profile(counts) for family in families]
-    add_up = [family.spread(np.ones(len(cluster))).T for family in families]
+    The events of many clusters that lie only in large subgroups are drawn as normal totals.
+    """
+    design = SampleDesign(rows.design.counts, None, rows.design.clusters)
+    rate = float(np.clip(rows.null_rate, _LEAST_RATE, 1 - _LEAST_RATE))
+    correlation = float(np.clip(rows.correlation, *_CORRELATION_RANGE))
+    people = [family.by_profile(design.counts) for family in families]
+    effects = [
+        modelled_design_effect(ClusterTotals(family, design, rows.event), rows.correlation)
+        for family in families
+    ]
+
+    # The profiles of all families are drawn together, one family's after another's.
+    in_profile = sparse.hstack([f.spread(np.ones(len(rows.event))) for f in families], format="csr")
+    ends = np.cumsum([family.n_profiles for family in families])
+    is_pooled = _in_large_subgroups_only(rows, families, people, effects, rate)
+    if is_pooled.sum() * _PRODUCTS_PER_DRAW < ends[-1] ** 2 or ends[-1] > _MOST_POOLED_PROFILES:
+        is_pooled[:] = False
+    samplers = [
+        sampler(in_profile[chosen], design.take(chosen), rate, correlation, rng)
+        for sampler, is_chosen in ((_exact_sampler, ~is_pooled), (_normal_sampler, is_pooled))
+        if len(chosen := np.flatnonzero(is_chosen))
+    ]
 
     largest = np.zeros(n_tables)
-    widest = max(len(cluster), *(max(family.members.shape) for family in families))
+    widest = max(int((~is_pooled).sum()), *(max(family.members.shape) for family in families))
     for batch in _batches(n_tables, widest):
-        shape = len(codes), batch.stop - batch.start
-        chance = rng.beta(rate * concentration, (1 - rate) * concentration, shape)[cluster]
-        if counts is None:
-            events = (rng.random(chance.shape) < chance).astype(np.float64)
-        else:
-            events = rng.binomial(counts[:, None], chance).astype(np.float64)
-        for position, family in enumerate(families):
-            scores = _scores(family, people[position], add_up[position] @ events)
+        events = np.sum([draw(batch.stop - batch.start) for draw in samplers], axis=0)
+        for position, own_events in enumerate(np.split(events, ends[:-1])):
+            scores = _scores(families[position], people[position], own_events)
             scores /= effects[position][:, None]
             largest[batch] = np.maximum(largest[batch], scores.max(axis=0))
     return largest
+
+
+def _in_large_subgroups_only(
+    rows: ScanRows,
+    families: Sequence[SubgroupFamily],
+    people: Sequence[Floats],
+    effects: Sequence[Floats],
+    rate: float,
+) -> Bools:
+    """The rows of clusters that have nobody in a subgroup, or a rest, with few expected events."""
+    assert rows.design.clusters is not None
+    # No design effect shows that a few clusters hold most people of both a subgroup and its rest.
+    share = np.bincount(rows.design.clusters, rows.people) / rows.people.sum()
+    is_near_normal = share <= _LARGEST_POOLED_CLUSTER
+    for family, own_people, effect in zip(families, people, effects, strict=True):
+        size = family.members @ own_people
+        per_person = min(rate, 1 - rate) / np.maximum(effect, 1)
+        if np.any((own_people.sum() - size) * per_person < _FEWEST_NORMAL_EVENTS):
+            return np.zeros(len(rows.event), dtype=bool)
+        is_in_small = family.members.T @ (size * per_person < _FEWEST_NORMAL_EVENTS) > 0
+        is_near_normal[rows.design.clusters[is_in_small[family.profile]]] = False
+    return np.asarray(is_near_normal[rows.design.clusters])
+
+
+def _exact_sampler(
+    in_profile: Any, design: SampleDesign, rate: float, correlation: float, rng: np.random.Generator
+) -> Callable[[int], Floats]:
+    """Draws beta-binomial events, and adds them up by the (rows, profiles) matrix."""
+    assert design.clusters is not None
+    codes, cluster = np.unique(design.clusters, return_inverse=True)
+    concentration = 1 / correlation - 1
+
+    def draw(n_tables: int) -> Floats:
+        shape = len(codes), n_tables
+        chance = rng.beta(rate * concentration, (1 - rate) * concentration, shape)[cluster]
+        if design.counts is None:
+            events = (rng.random(chance.shape) < chance).astype(np.float64)
+        else:
+            events = rng.binomial(design.counts[:, None], chance).astype(np.float64)
+        return np.asarray(in_profile.T @ events)
+
+    return draw
+
+
+def _normal_sampler(
+    in_profile: Any, design: SampleDesign, rate: float, correlation: float, rng: np.random.Generator
+) -> Callable[[int], Floats]:
+    """Draws normal totals with the mean and covariance of those of `_exact_sampler`.
+
+    They lack the totals' skew, which makes their scores' tail slightly heavier: the safe side.
+    """
+    people = np.ones(in_profile.shape[0]) if design.counts is None else design.counts
+    # Count the people that two profiles share, and the pairs of people in one cluster.
+    shared = (in_profile.T @ (sparse.diags_array(people.astype(np.float64)) @ in_profile)).toarray()
+    pairs = sum_of_products(sum_by_unit(in_profile, design))
+    covariance = rate * (1 - rate) * ((1 - correlation) * shared + correlation * pairs)
+    mean = rate * np.diag(shared)[:, None]
+    # Every family's profiles add up to the same total, so the covariance is singular.
+    covariance[np.diag_indices_from(covariance)] += _RIDGE * np.diag(covariance) + TINY
+    root = np.linalg.cholesky(covariance)
+    return lambda n_tables: mean + root @ rng.standard_normal((len(root), n_tables))
 
 
 def _scores(family: SubgroupFamily, people: Array, events: Array) -> Floats:
@@ -118,7 +197,7 @@ def _scores(family: SubgroupFamily, people: Array, events: Array) -> Floats:
 
 
 def _n_log_n(count: Floats | float) -> Floats:
-    """For whole numbers. It is several times quicker than SciPy's ``xlogy``."""
+    """For whole numbers, or any above 1. It is several times quicker than SciPy's ``xlogy``."""
     return np.asarray(count * np.log(np.maximum(count, 1)))
 
 

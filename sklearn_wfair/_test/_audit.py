@@ -79,14 +79,22 @@ class Audit:
         return replace(self, caveats=every, equivalence_pvalue=equivalence)
 
 
-def audit(measured: Measurement, *, find_projection: bool = True) -> Audit:
-    """Test one measurement. A caller that needs only a verdict can do without the projection."""
+def audit(
+    measured: Measurement, *, find_projection: bool = True, find_pvalue: bool = True
+) -> Audit:
+    """Test one measurement.
+
+    A caller that needs only a verdict can do without the projection, and one that needs only the
+    gap and its caveats without the p-value, which is then 1.
+    """
     check = measured.check
     groups = measured.groups
     # The asymptotic p-value is that of the projection's cost.
-    needs_projection = find_projection or check.calibration == "asymptotic"
+    needs_projection = find_projection or (find_pvalue and check.calibration == "asymptotic")
     projected = measured.project() if needs_projection else measured.no_projection
-    calibrated = measured.pvalue(projected) if measured.n_compared else PValue(np.nan)
+    calibrated = PValue(np.nan)
+    if measured.n_compared:
+        calibrated = measured.pvalue(projected) if find_pvalue else PValue(1.0)
 
     caveats = list(measured.caveats)
     equivalence = np.nan
@@ -122,10 +130,13 @@ def audit(measured: Measurement, *, find_projection: bool = True) -> Audit:
 
 
 def audit_together(
-    measurements: Sequence[Measurement], *, find_projection: bool = True
+    measurements: Sequence[Measurement], *, find_projection: bool = True, find_pvalue: bool = True
 ) -> tuple[list[Audit], JointVerdict, list[Caveat]]:
     """Test several measurements of one model, with Holm's correction and every caveat once."""
-    audits = [audit(each, find_projection=find_projection) for each in measurements]
+    audits = [
+        audit(each, find_projection=find_projection, find_pvalue=find_pvalue)
+        for each in measurements
+    ]
     # What was found about the rows before one approval holds for every test.
     about_rows = [c for each in audits for c in each.caveats if c.code == "training_rows"]
     audits = [each.with_caveats(about_rows) for each in audits]

@@ -323,9 +323,8 @@ class WassersteinFairnessTest(DelegatingClassifier):
         X : array-like, sparse matrix or data frame
             The X that was passed to ``fit``, which is not kept. Any other X is refused.
         cost : {"realistic", "l1", "l2", "linf"} or FeatureCost, optional
-            The cost of a move. The default is the audit's own, which must then be a cost on
-            features. With another, only the rows that could be part of the repair are searched,
-            and the audit's result stays as it is.
+            The cost of a move. The default is the test's own if that is a cost on features, as it
+            is for a linear model, and otherwise ``"realistic"``. The test's result stays as it is.
 
         Returns
         -------

@@ -13,7 +13,8 @@ from sklearn_wfair.distance._feature_search import Moves as Moves
 from sklearn_wfair.distance._measure import Distances as Distances
 from sklearn_wfair.distance._measure import feature_search as feature_search
 from sklearn_wfair.distance._measure import measure_distances as measure_distances
-from sklearn_wfair.distance._models._decision_rule import protective_copy as protective_copy
+from sklearn_wfair.distance._models._single_pass import SinglePass as SinglePass
+from sklearn_wfair.distance._models._single_pass import single_pass as single_pass
 from sklearn_wfair.distance._space._cost import Cost as Cost
 from sklearn_wfair.distance._space._cost import FeatureCost
 from sklearn_wfair.distance._space._cost import check_cost as check_cost

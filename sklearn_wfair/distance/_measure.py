@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat
+from sklearn_wfair._inputs import protective_copy
 from sklearn_wfair._typing import Array, Floats, Ints
 from sklearn_wfair.distance._caveats import distance_caveats
 from sklearn_wfair.distance._feature_search import FeatureSearch, Moves, prepare_search
-from sklearn_wfair.distance._models._decision_rule import checked_margin, decide, protective_copy
+from sklearn_wfair.distance._models._decision_rule import checked_margin, decide
+from sklearn_wfair.distance._models._single_pass import SinglePass
 from sklearn_wfair.distance._space._cost import Cost, check_cost
 
 
@@ -34,10 +36,11 @@ def measure_distances(
     fixed: Sequence[int] = (),
     n_jobs: int | None = None,
     verbose: int = 0,
+    known: SinglePass | None = None,
 ) -> Distances:
     """Predict, and measure each row's distance. Columns at ``fixed`` positions never move."""
     check_cost(cost)
-    decisions = decide(estimator, X)
+    decisions = decide(estimator, X, known)
     predicted = decisions.predicted
     if callable(cost):
         distance = _check_custom(cost(estimator, protective_copy(X)), len(predicted))

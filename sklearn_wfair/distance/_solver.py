@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from joblib import effective_n_jobs
 from sklearn.utils.parallel import delayed
-from tqdm.auto import tqdm
 
+from sklearn_wfair._progress import progress_bar
 from sklearn_wfair._sklearn import run_in_order
 from sklearn_wfair._typing import Floats, Ints
 from sklearn_wfair.distance._methods._base import Method, Solutions
@@ -63,7 +63,7 @@ class Solver:
         # The first rows of a search with limits have none yet, and are slower than the rest.
         if limit is not None and np.isinf(limit).any():
             n_total -= n_later
-        with tqdm(total=len(rows), desc="Distances", unit="row", disable=not self._verbose) as bar:
+        with progress_bar("Distances", "row", self._verbose, total=len(rows)) as bar:
             for at, (solutions, taken) in zip(np.split(order, starts)[1:], results, strict=True):
                 n_done = n_done + len(solutions.distance)
                 seconds = seconds + taken
@@ -85,8 +85,7 @@ class Solver:
                 "searches only the rows that could be part of the repair."
             )
         warnings.warn(
-            f"Finding the distances of {n_rows:,} rows will take about {duration}. {advice} "
-            "verbose=1 shows the progress.",
+            f"Finding the distances of {n_rows:,} rows will take about {duration}. {advice}",
             SlowSearchWarning,
             stacklevel=2,
         )
@@ -112,5 +111,7 @@ def _representatives(method: Method) -> Ints:
         except TypeError:  # values such as lists have no hash
             return every_row
         kind = np.unique(kind * len(kind) + codes, return_inverse=True)[1]
+        if kind.max() == len(kind) - 1:
+            return every_row
     _, first, kind = np.unique(kind, return_index=True, return_inverse=True)
     return np.asarray(first[kind])

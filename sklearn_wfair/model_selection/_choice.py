@@ -173,7 +173,9 @@ def _describe(results: Table, index: int) -> str:
     row = {name: column[index] for name, column in results.items()}
     status = "the same decision for everyone" if row["constant"] else row["verdict"]
     status = "but its refit differs" if row["refit_differs"] else status
+    # An estimator among the parameters prints over several lines.
+    params = " ".join(str(row["params"]).split())
     return (
-        f"{row['params']}: score {row['score']:.4g}, gap {row['gap']:.3g}, ratio "
+        f"{params}: score {row['score']:.4g}, gap {row['gap']:.3g}, ratio "
         f"{row['ratio']:.3g}, p-value {row['pvalue']:.3g}, {status}"
     )

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils.parallel import delayed
-from tqdm.auto import tqdm
 
 from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._measure import Check, Measurement, Outputs, is_constant, measure
+from sklearn_wfair._progress import progress_bar
 from sklearn_wfair._sklearn import run_in_order
 from sklearn_wfair._test import Audit, audit_together
 from sklearn_wfair._typing import Array, Floats
@@ -84,7 +84,7 @@ def evaluate_candidates(
     # Each candidate is tested as soon as its folds are in, so that their rows can be freed.
     results = [
         pool_folds(list(islice(folds, len(splits))), checks, about_folds, keep_errors)
-        for _ in tqdm(candidates, desc="Candidates", disable=not verbose)
+        for _ in progress_bar("Candidates", "candidate", verbose, items=candidates)
     ]
     # Let the workers' pool wind down in order.
     next(folds, None)

@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from sklearn_wfair._caveats import warn_about
-from sklearn_wfair._inputs import RowMetadata, column_names, take_rows
+from sklearn_wfair._inputs import RowMetadata, column_names, protective_copy, take_rows
 from sklearn_wfair._measure import Decider, ModelPredictions, Options, Outputs, Plan
 from sklearn_wfair._model import (
     FIT_REQUESTS,
@@ -26,7 +26,7 @@ from sklearn_wfair._model import (
 from sklearn_wfair._options import check_choice, check_number, defaults
 from sklearn_wfair._sklearn import given
 from sklearn_wfair._test import WassersteinFairnessTest, audit_together
-from sklearn_wfair.distance import check_cost, protective_copy
+from sklearn_wfair.distance import check_cost
 
 # The test's options that say how the model is run.
 _RUN_DEFAULTS: dict[str, Any] = {"cost": defaults.COST, "n_jobs": None, "verbose": 0}
@@ -227,11 +227,16 @@ class FairnessScorer:
                 "sensitive_features to the search's fit"
             )
 
-        predictions = ModelPredictions(estimator, X, inputs, options, **self._running)
+        # A gap or a ratio needs neither distances nor a simulated p-value.
+        needs_pvalue = self._mode not in ("gap", "ratio")
+        running = self._running if needs_pvalue else {}
+        predictions = ModelPredictions(estimator, X, inputs, options, **running)
         measurements = Plan.for_model(predictions).measure(predictions)
         if not options.allow_constant and any(m.has_caveat("constant") for m in measurements):
             return self._failure_score
-        audits, joint, caveats = audit_together(measurements, find_projection=False)
+        audits, joint, caveats = audit_together(
+            measurements, find_projection=False, find_pvalue=needs_pvalue
+        )
         warn_about(caveats)
         if not all(each.is_tested for each in audits):
             return self._failure_score

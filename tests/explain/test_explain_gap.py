@@ -69,6 +69,7 @@ def test_against_exact_shapley_values(criterion, weight):
         criterion=criterion,
         reference="a",
         survey_weight=weight,
+        n_pairs=10_000,
     ).table
     counted = y == 1 if criterion == "equal_opportunity" else np.ones(150, dtype=bool)
     data, outcome = X, Rule().predict

@@ -102,8 +102,7 @@ def test_fair_data_stays_and_an_impossible_repair_is_refused():
     test.set_params(min_ratio=None).fit(X, y, GROUP)
     with pytest.raises(ValueError, match="No repair"):
         test.project(X, cost=FeatureCost(immutable=range(12)))
-    with pytest.raises(ValueError, match=r'project\(X, cost="realistic"\)'):
-        test.project(X)
+    assert test.project(X).total_cost == test.project(X, cost="realistic").total_cost > 0
     with pytest.raises(ValueError, match="no points"):
         test.project(X, cost="score")
     with pytest.raises(ValueError, match="differs"):

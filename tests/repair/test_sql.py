@@ -87,8 +87,13 @@ def test_no_decision_for_a_column_of_another_type(engine, change):
     rows = awkward_rows("points")[:3].assign(**change)
     with pytest.raises(ValueError, match="was fitted with"):
         rule.decide(rows[SCORE], rows)
-    # Only SQLite's own dialect can ask for a value's type there.
-    assert_refuses(engine, rule, rows, only_dialect=engine.name == "sqlite")
+    # Only SQLite's own dialect can tell a number from text in a column of categories.
+    assert_refuses(engine, rule, rows, only_dialect=engine.name == "sqlite" and JOB in change)
+
+
+@pytest.mark.parametrize("column", [HOURS, JOB])
+def test_no_decision_from_a_table_that_lacks_a_column(engine, column):
+    assert_refuses(engine, repair("points").rule_, awkward_rows("points")[:3].drop(columns=column))
 
 
 def test_bytes_are_read_as_text_or_refused(engine):

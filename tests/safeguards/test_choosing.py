@@ -213,6 +213,12 @@ def test_a_new_breach_is_a_regression_though_the_widest_gap_shrinks():
         comparison.assert_no_regression()
 
 
+def test_a_narrower_gap_the_other_way_fails_the_gate_only_if_it_breaks_the_limit():
+    on_the_limit = partial(cases.gate_fails, [0.5, 0.3], [0.36, 0.45], None, n_rows=3000)
+    assert replicate("reversed", on_the_limit, 100).sum() <= binom.ppf(0.999, 100, 0.05)
+    assert cases.gate_fails([0.5, 0.25], [0.3, 0.5], None, np.random.default_rng(0))
+
+
 def test_a_challenger_that_is_no_worse_rarely_fails_the_gate():
     rates = [0.5, 0.38, 0.3]
     once = partial(cases.gate_fails, rates, rates, 0, n_rows=3000)

@@ -27,8 +27,9 @@ from sklearn_wfair.exceptions import FairnessWarning
 
 # "Satisfied" needs at least this share of every group to have counterparts.
 _LEAST_COMPARABLE = 0.8
-# Covariates that leave under this share of the outcome's variance have determined it.
-_LEAST_UNEXPLAINED = 0.002
+# Covariates that leave under this share of the outcome's variance have determined it. The
+# learners leave about 0.007 of a smooth function of the covariates alone.
+_LEAST_UNEXPLAINED = 0.01
 # Each group is a column of several matrices, and has its own learners.
 _MOST_GROUPS = 30
 # To name a covariate that separates groups, a number is cut into this many bins.

@@ -16,6 +16,7 @@ from sklearn_wfair._repair._table._sql_values import as_double, sql_name, sql_nu
 from sklearn_wfair._repair._table._terms import ColumnTerm, GroupTerm
 
 _LARGEST = f"{LARGEST_NUMBER:.0e}"
+_EXACT_INTEGERS = 2**53 - 1
 
 # Where a database would read text as 0, or a number as a name: conditions that a column holds no
 # text, and no number. Others raise an error themselves.
@@ -103,8 +104,16 @@ class SqlWriter:
         return "(" + "\n  + ".join([as_double("0"), *cases]) + "\n)"
 
     def _has_type(self, name: str, *, is_number: bool) -> list[str]:
+        column = sql_name(name)
+        if self.dialect is None and is_number:
+            # SQLite casts text to 0, and reads the name of a missing column as text. It compares a
+            # long integer exactly, so that one need not equal its own double.
+            double = as_double(column)
+            return [
+                f"({column} IS NULL OR {column} = {double} OR ABS({double}) > {_EXACT_INTEGERS})"
+            ]
         tests = _TYPE_TESTS.get(self.dialect or "")
-        return [] if tests is None else [tests[not is_number].format(sql_name(name))]
+        return [] if tests is None else [tests[not is_number].format(column)]
 
     def _can_be_read(self, term: Term) -> list[str]:
         if isinstance(term, GroupTerm):
@@ -117,6 +126,10 @@ class SqlWriter:
         if isinstance(bins, Ranges) or bins.holds_numbers:
             return self._has_type(term.name, is_number=True)
         valid = [] if bins.takes_any_type else self._has_type(term.name, is_number=False)
+        is_own_value = folded(term.name) in map(folded, bins.values)
+        if self.dialect in (None, "sqlite") and not is_own_value:
+            # SQLite reads the name of a missing column as text.
+            valid.append(f"COALESCE({self._text(term.name)}, '') <> {sql_text(term.name)}")
         if self.dialect in (None, "postgres"):
             # PostgreSQL writes bytes in hexadecimal, after these two characters.
             valid.append(f"COALESCE(SUBSTR({self._text(term.name)}, 1, 2), '') <> '\\x'")

@@ -16,6 +16,9 @@ _TIE = 1e-10
 _MANY_NODES = 50_000
 _ROWS_PER_CHUNK = 256
 _ROWS_PER_SLOW_CHUNK = 64
+# Each chunk calls the model once, so a large X gets chunks that are up to so many times larger.
+_ROWS_PER_GROWTH = 10_000
+_MOST_GROWTH = 8
 
 
 class EnsembleMethod(Method):
@@ -53,6 +56,7 @@ class EnsembleMethod(Method):
         axes = search.intervals.axes
         self._scale = largest_sum(forest)
         most = _ROWS_PER_SLOW_CHUNK if len(forest.value) > _MANY_NODES else _ROWS_PER_CHUNK
+        most *= min(1 + self.problem.space.features.n_rows // _ROWS_PER_GROWTH, _MOST_GROWTH)
         self.chunk_size = rows_per_chunk(2 * _N_STARTS * len(axes.zero), most)
 
     def solve(self, rows: Ints, limit: Floats) -> Solutions:
@@ -77,11 +81,13 @@ class EnsembleMethod(Method):
             result = self._search.run(
                 rows[pending], share[pending] * self._scale, limit[pending], starts[pending]
             )
-            flips = problem.flips(rows[pending], result.points)
+            has_point = ~np.isnan(result.clearance)
+            flips = has_point.copy()
+            flips[has_point] = problem.flips(rows[pending[has_point]], result.points[has_point])
             points[pending[flips]] = result.points[flips]
             is_found[pending[flips]] = True
             none_exists[pending] = result.none_exists & (not is_retry)
-            pending = pending[~flips & ~np.isnan(result.clearance)]
+            pending = pending[has_point & ~flips]
             if len(pending) == 0:
                 break
         distance = np.where(is_found, space.cost(origins, points), np.inf)

@@ -3,20 +3,20 @@
 import copy
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-import narwhals as nw
 import numpy as np
-from scipy import sparse
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import BaggingClassifier
 from sklearn.model_selection import TunedThresholdClassifierCV
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_wfair._inputs import is_tie, refuse_lazy_frame, score_margin
+from sklearn_wfair._inputs import is_tie, protective_copy, refuse_lazy_frame, score_margin
 from sklearn_wfair._sklearn import unwrap
 from sklearn_wfair._typing import Array, Bools, Floats
 from sklearn_wfair.distance._models._centroid import centroid_score, decides_by_centroid
+from sklearn_wfair.distance._models._single_pass import SinglePass
 
 _DEFAULT_THRESHOLD = {"decision_function": 0.0, "predict_proba": 0.5}
 
@@ -68,19 +68,44 @@ class DecisionRule:
 
     def margin(self, model_input: Any) -> tuple[Floats, Bools]:
         """Each row's margin, and where it is too small for its sign to give the decision."""
-        score = self.score(model_input)
+        return self.margin_of(self.score(model_input))
+
+    def margin_of(self, score: Array) -> tuple[Floats, Bools]:
         margin = score_margin(score, self.threshold)
         return margin, is_tie(margin, self.threshold, score.dtype)
 
 
 @dataclass(frozen=True)
 class RuleDecisions:
-    """A classifier's decisions on X, and the rule behind them."""
+    """A classifier's decisions on X, and the rule behind them. ``known`` saves predicting."""
 
     rule: DecisionRule
-    model_input: Any
-    predicted: Array
-    predicts_class_1: Bools
+    X: Any
+    known: SinglePass | None
+
+    @cached_property
+    def model_input(self) -> Any:
+        return self.rule.transform(self.X)
+
+    @cached_property
+    def predicted(self) -> Array:
+        """X is transformed only once, where that is known to give the same decisions."""
+        rule = self.rule
+        if self.known is not None:
+            return self.known.predicted
+        if rule.transparent and not rule.has_custom_threshold:
+            return _predict(rule.model, self.model_input)
+        return rule.predict(self.X)
+
+    @cached_property
+    def predicts_class_1(self) -> Bools:
+        return np.asarray(self.predicted == self.rule.classes[-1])
+
+    def margin(self, rule: DecisionRule) -> tuple[Floats, Bools]:
+        """`DecisionRule.margin` on X, under this rule or one with another response."""
+        if self.known is not None and self.known.response == rule.response:
+            return rule.margin_of(self.known.score)
+        return rule.margin(self.model_input)
 
 
 class ScoreMismatchError(ValueError):
@@ -110,22 +135,19 @@ def model_scores(estimator: Any, X: Any) -> tuple[Array, Floats]:
     return decisions.predicted, checked_margin(decisions)[1]
 
 
-def decide(estimator: Any, X: Any) -> RuleDecisions:
-    """Unwrap ``estimator`` and predict. X is transformed only once, where that is known to do."""
+def decide(estimator: Any, X: Any, known: SinglePass | None = None) -> RuleDecisions:
+    """Unwrap ``estimator`` and predict."""
     refuse_lazy_frame(X)
     rule = _read_rule(estimator)
-    model_input = rule.transform(X)
-    if rule.transparent and not rule.has_custom_threshold:
-        predicted = _predict(rule.model, model_input)
-    else:
-        predicted = rule.predict(X)
-    predicts_class_1 = np.asarray(predicted == rule.classes[-1])
-    if predicted.ndim != 1 or not np.all(predicts_class_1 | (predicted == rule.classes[0])):
+    decisions = RuleDecisions(rule, X, known)
+    predicted = decisions.predicted
+    is_a_class = decisions.predicts_class_1 | (predicted == rule.classes[0])
+    if predicted.ndim != 1 or not np.all(is_a_class):
         raise ValueError(
             f"predict of {type(estimator).__name__} must give one of {rule.classes.tolist()} for "
             f"each row; got shape {predicted.shape}, starting with {predicted[:3].tolist()}."
         )
-    return RuleDecisions(rule, model_input, predicted, predicts_class_1)
+    return decisions
 
 
 def checked_margin(decisions: RuleDecisions) -> tuple[DecisionRule, Floats]:
@@ -146,7 +168,7 @@ def checked_margin(decisions: RuleDecisions) -> tuple[DecisionRule, Floats]:
         candidates.append(replace(rule, response="predict_proba", threshold=0.5))
     n_wrong = []
     for candidate in candidates:
-        margin, tied = candidate.margin(decisions.model_input)
+        margin, tied = decisions.margin(candidate)
         if n_nan := int(np.isnan(margin).sum()):
             raise ValueError(
                 f"{candidate.response} of {name} gave NaN for {n_nan} of {len(margin)} rows."
@@ -160,18 +182,6 @@ def checked_margin(decisions: RuleDecisions) -> tuple[DecisionRule, Floats]:
         "be wrong. If the model has another threshold, declare it with FixedThresholdClassifier. "
         'Otherwise use cost="l2" or a FeatureCost, which need only predict, or a callable cost.'
     )
-
-
-def protective_copy(X: Any) -> Any:
-    """A copy for a model to work on, because a step with ``copy=False`` overwrites its input."""
-    if isinstance(X, np.ndarray):
-        return X.copy(order="K")
-    if sparse.issparse(X) or nw.dependencies.is_pandas_like_dataframe(X):
-        return X.copy()
-    # Lists are converted before any arithmetic, and other frames cannot be written to.
-    if isinstance(X, list | tuple) or nw.dependencies.is_into_dataframe(X):
-        return X
-    return copy.deepcopy(X)
 
 
 def _predict(model: Any, X: Any) -> Array:

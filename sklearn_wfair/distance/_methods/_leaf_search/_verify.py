@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sklearn_wfair._inputs import take_rows
 from sklearn_wfair._typing import Floats, Ints
 from sklearn_wfair.distance._methods._base import DistanceProblem, rows_per_chunk, slices
 from sklearn_wfair.distance._methods._kernels import _layout as layout
@@ -10,6 +11,7 @@ from sklearn_wfair.distance._models._decision_rule import RuleDecisions
 from sklearn_wfair.distance._models._trees._nodes import Trees, UnreadableTreesError
 
 _MOST_PROBES = 4096
+_MOST_CHECKED_ROWS = 10_000
 # As a share of the largest possible sum. XGBoost adds its leaves in single precision.
 SUM_TOLERANCE = 1e-5
 
@@ -19,14 +21,16 @@ def verified_offset(
 ) -> float:
     """The constant that turns the leaf sum into the model's margin.
 
-    One constant must do so on the rows of X and on probe points, and the sign of the margin must
+    One constant must do so on rows of X and on probe points, and the sign of the margin must
     be the decision. X alone is not enough: a few rows leave most branches unvisited.
     """
     from sklearn_wfair.distance._methods._kernels._walk import leaf_sums
 
     space = problem.space
     rule = problem.rule
-    rows = np.arange(space.features.n_rows)
+    # A single tree's distances are called exact, so it is checked on every row.
+    stride = 1 if len(trees.roots) == 1 else 1 + space.features.n_rows // _MOST_CHECKED_ROWS
+    rows = np.arange(0, space.features.n_rows, stride)
     sums = [
         leaf_sums(intervals.forest, intervals.locate(rows[at], space.origins(rows[at])))
         for at in slices(len(rows), rows_per_chunk(len(intervals.axes.zero)))
@@ -34,8 +38,11 @@ def verified_offset(
     probe_rows, points = _probe_points(problem, intervals)
     probes = space.to_rows(probe_rows, points)
     sums.append(leaf_sums(intervals.forest, intervals.locate(probe_rows, points)))
-    margin = np.r_[trees.margin(decisions.model_input), trees.margin(rule.transform(probes))]
-    predicts_class_1 = np.r_[decisions.predicts_class_1, rule.predict(probes) == rule.classes[-1]]
+    model_input = decisions.model_input if stride == 1 else take_rows(decisions.model_input, rows)
+    margin = np.r_[trees.margin(model_input), trees.margin(rule.transform(probes))]
+    predicts_class_1 = np.r_[
+        decisions.predicts_class_1[rows], rule.predict(probes) == rule.classes[-1]
+    ]
 
     offsets = margin - np.concatenate(sums)
     offset = float(np.median(offsets))

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sklearn_wfair._inputs import read_features
+from sklearn_wfair._inputs import protective_copy, read_features
 from sklearn_wfair._typing import Array
-from sklearn_wfair.distance._models._decision_rule import DecisionRule, protective_copy
+from sklearn_wfair.distance._models._decision_rule import DecisionRule
 from sklearn_wfair.distance._models._trees._nodes import (
     Nodes,
     Trees,

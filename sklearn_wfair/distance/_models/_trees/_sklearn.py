@@ -18,10 +18,10 @@ from sklearn.ensemble import (
 from sklearn.preprocessing import OrdinalEncoder
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
-from sklearn_wfair._inputs import is_missing
+from sklearn_wfair._inputs import is_missing, protective_copy
 from sklearn_wfair._sklearn import is_unmodified
 from sklearn_wfair._typing import Array, Floats, Ints
-from sklearn_wfair.distance._models._decision_rule import DecisionRule, protective_copy
+from sklearn_wfair.distance._models._decision_rule import DecisionRule
 from sklearn_wfair.distance._models._link import raw_threshold
 from sklearn_wfair.distance._models._trees._nodes import (
     Nodes,
