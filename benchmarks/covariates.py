@@ -27,14 +27,22 @@ ALPHA = 0.05
 MOST_WRONG = 0.06
 EFFECT = 0.08
 N_TIMED = 100_000
+# Bins are slow to test, and wrong so often that few runs show it.
+RUNS_WITH_BINS = 100
 
 
-def without_gap(case: Case, rng: np.random.Generator) -> list[bool]:
-    """Whether the adjusted test, a regression, and five bins of each number find a gap."""
+def finds_gap(case: Case, rng: np.random.Generator) -> list[bool]:
+    """Whether the adjusted test and a regression find a gap."""
+    arguments = case.draw(rng)
+    return [case.test(arguments).reject, regression_pvalue(arguments) <= ALPHA]
+
+
+def with_bins(case: Case, rng: np.random.Generator) -> list[bool]:
+    """Whether five bins of each number, as control features, find a gap."""
     arguments = case.draw(rng)
     bins = arguments["covariates"].filter(like="x").apply(pd.qcut, q=5, labels=False)
-    binned = case.test(arguments | {"covariates": None, "control_features": bins}, n_resamples=199)
-    return [case.test(arguments).reject, regression_pvalue(arguments) <= ALPHA, binned.reject]
+    binned = arguments | {"covariates": None, "control_features": bins}
+    return [case.test(binned, n_resamples=199).reject]
 
 
 def on_the_limit(case: Case, rng: np.random.Generator) -> list[bool]:
@@ -51,11 +59,6 @@ def on_the_limit(case: Case, rng: np.random.Generator) -> list[bool]:
         wrong.append(estimates.pvalue(Contrasts(strata, window), 0, rng).value <= ALPHA)
         wrong.append(ndtr(estimates.excess_z(window, *pair, Claim.WITHIN))[0] <= ALPHA)
     return wrong
-
-
-def power(case: Case, rng: np.random.Generator) -> list[bool]:
-    arguments = case.draw(rng)
-    return [case.test(arguments).reject, regression_pvalue(arguments) <= ALPHA]
 
 
 def shortlist(n_requisitions: int, n_applicants: int, rng: np.random.Generator) -> list[bool]:
@@ -115,9 +118,11 @@ def main() -> None:
     def levels() -> Iterator[list[object]]:
         for name, case in CASES.items():
             if args.only in f"levels {name}":
-                equal = shares(name, partial(without_gap, case))
+                equal = shares(name, partial(finds_gap, case))
                 limit = shares(f"{name} limit", partial(on_the_limit, case.with_effect(EFFECT)))
-                yield [name, *equal, *limit, met(max(equal[0], *limit) <= MOST_WRONG)]
+                once = partial(with_bins, case)
+                bins = _harness.replicate(name, once, RUNS_WITH_BINS, args.jobs).mean()
+                yield [name, *equal, bins, *limit, met(max(equal[0], *limit) <= MOST_WRONG)]
 
     at_limit = [
         f'{limit}: "{verdict}"'
@@ -126,7 +131,9 @@ def main() -> None:
     ]
     print_table(["Case", 'No gap: "violated"', "Regression", "Bins", *at_limit, "Target"], levels())
     if args.only in "power":
-        found = ((name, *shares(name, partial(power, case))) for name, case in POWER_CASES.items())
+        found = (
+            (name, *shares(name, partial(finds_gap, case))) for name, case in POWER_CASES.items()
+        )
         rows = ([name, ours, theirs, met(ours >= theirs - 0.05)] for name, ours, theirs in found)
         print_table(["Power", "Adjusted", "Regression", "Target"], rows)
     if args.only in "shortlists":

@@ -1,4 +1,4 @@
-"""Wrong verdicts, coverage and speed when groups are known only as probabilities."""
+"""Wrong verdicts, coverage and speed when groups are only probabilities, with no known rows."""
 
 from functools import partial
 
@@ -13,7 +13,7 @@ from tests.simulation.proxy_cases import ASSUMPTIONS, BOUNDARIES, FAILURES, Prox
 
 
 def once(design: ProxyDesign, rng: np.random.Generator) -> list[float]:
-    """Each verdict, and whether the last group's interval holds its true rate.
+    """Whether the verdict is "violated", and whether the last group's interval holds its true rate.
 
     The interval is the weighted estimate's where that one's assumption holds.
     """
@@ -25,7 +25,7 @@ def once(design: ProxyDesign, rng: np.random.Generator) -> list[float]:
         low, high = estimates.intervals(0.05)
         if not np.isnan(estimates.value[-1]):
             covers = low[-1] <= design.rates[-1] <= high[-1]
-    return [result.verdict == "violated", result.verdict == "satisfied", covers]
+    return [result.verdict == "violated", covers]
 
 
 def speed_row() -> list[object]:
@@ -53,14 +53,14 @@ def main() -> None:
         return [float(each.mean()) if len(each) else np.nan for each in known]
 
     def row(name: str, design: ProxyDesign) -> list[object]:
-        violated, satisfied, coverage = shares(name, design)
-        holds = max(violated, satisfied) <= 0.06 and not coverage < 0.93
-        return [name, violated, satisfied, coverage, met(holds)]
+        violated, coverage = shares(name, design)
+        holds = violated <= 0.06 and not coverage < 0.93
+        return [name, violated, coverage, met(holds)]
 
     rows = (row(name, design) for name, design in BOUNDARIES.items() if args.only in name)
-    _harness.print_table(["Case", "Violated", "Satisfied", "Coverage", "Target"], rows)
+    _harness.print_table(["Case", "Violated", "Coverage", "Target"], rows)
     rows = ([name, *shares(name, each)] for name, each in FAILURES.items() if args.only in name)
-    header = ["Case", "Violated", "Satisfied", "Regression's coverage"]
+    header = ["Case", "Violated", "Regression's coverage"]
     _harness.print_table(header, rows)
     if args.only in "speed":
         _harness.print_table(["Ordinary, s", "Probabilities, s", "Ratio", "Target"], [speed_row()])

@@ -31,6 +31,8 @@ SEARCHES = {
     "Search, a rate of 0.01": (10_000, 0.01, {}),
     "Search, 5 visits a patient": (3000, 0.2, {"visits": 5}),
     "Search, 5 visits a patient, a rate of 0.02": (3000, 0.02, {"visits": 5}),
+    "Search, 10,000 patients": (40_000, 0.2, {"visits": 4, "n_attributes": 3}),
+    "Search, 10,000 patients, a rate of 0.05": (40_000, 0.05, {"visits": 4, "n_attributes": 3}),
     "Search, 20 sites": (3000, 0.2, {"sites": 20}),
     "Search, log-normal weights": (3000, 0.2, {"weights": 1.0}),
 }

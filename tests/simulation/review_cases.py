@@ -17,10 +17,15 @@ SHARES = {
 PLANTED = {"sex": 0, "race": 1, "age": 3}
 
 
-def people(n_rows, rate, rng, *, visits=1, weights=0.0, sites=0, planted_rate=None):
+def people(
+    n_rows, rate, rng, *, visits=1, weights=0.0, sites=0, planted_rate=None, n_attributes=None
+):
     """Attributes, decisions and the design. A patient keeps the same attributes at every visit."""
     person = np.arange(n_rows) // visits
-    features = {name: rng.choice(len(p), n_rows, p=p)[person] for name, p in SHARES.items()}
+    features = {
+        name: rng.choice(len(p), n_rows, p=p)[person]
+        for name, p in list(SHARES.items())[:n_attributes]
+    }
     design, latent = {}, rng.normal(size=n_rows)
     if visits > 1 or sites:
         design["clusters"] = rng.integers(sites, size=n_rows) if sites else person
