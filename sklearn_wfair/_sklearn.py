@@ -60,18 +60,21 @@ class ClassifierWrapper:
         return {"sensitive_features": sensitive_features} if is_wanted else {}
 
     def predict(self, X: Any, sensitive_features: Any = None) -> Any:
-        """The classifier's decisions, unchanged. Groups are only for one that needs them."""
+        """Return the wrapped classifier's decisions for the rows of X.
+
+        Pass ``sensitive_features`` only if that classifier needs the groups in order to predict.
+        """
         return self._wrapped_classifier().predict(X, **self._groups(sensitive_features))
 
     @available_if(_wrapped_has("decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any, sensitive_features: Any = None) -> Any:
-        """The classifier's scores."""
+        """Return the wrapped classifier's scores. The parameters are those of :meth:`predict`."""
         groups = self._groups(sensitive_features)
         return self._wrapped_classifier().decision_function(X, **groups)
 
     @available_if(_wrapped_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any, sensitive_features: Any = None) -> Any:
-        """The classifier's probabilities."""
+        """Return the wrapped classifier's probabilities. Parameters are as in :meth:`predict`."""
         return self._wrapped_classifier().predict_proba(X, **self._groups(sensitive_features))
 
 

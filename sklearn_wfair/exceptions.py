@@ -10,20 +10,23 @@ __all__ = [
 
 
 class FairnessWarning(UserWarning):
-    """A caveat that changes how a result should be read. The result's ``notes`` repeat it."""
+    """Warns of something that changes how a result should be read. Its ``notes`` say it too."""
 
 
 class UndefinedFairnessWarning(FairnessWarning):
-    """There was nothing to compare, so the p-value is NaN and the verdict is undefined."""
+    """Warns that there was nothing to compare: the p-value is NaN and the verdict "undefined"."""
 
 
 class SlowSearchWarning(UserWarning):
-    """A search for distances will take long. It says nothing about the result."""
+    """Warns that a search for distances will take a long time. The result is not affected."""
 
 
 class SolverError(RuntimeError):
-    """The projection could not be solved to the required accuracy."""
+    """Raised if the solver cannot compute the cheapest repair accurately enough."""
 
 
 class NoFairModelError(ValueError):
-    """No candidate of a search passed the test, or no repair could be certified."""
+    """Raised if no candidate of a search passes the test, or if no repair can be certified.
+
+    To get the nearest miss and a warning instead, set ``on_failure="closest"``.
+    """

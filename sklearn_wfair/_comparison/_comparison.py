@@ -27,29 +27,34 @@ from sklearn_wfair.criteria import read_requirements
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FairnessComparison(Reportable):
-    """Whether each challenger is fairer than a baseline, and no worse, on the same rows.
+    """A comparison that shows whether new models are fairer than the current one, and no worse.
 
-    Make one with :meth:`from_estimators` or :meth:`from_predictions`. Tables are dicts of
-    equal-length columns. The chance of any false "fairer" is at most ``alpha`` over all
-    challengers and requirements, and so are those of a false "less fair" and a false ``no_worse``.
-    A fairer model need not meet the requirement: :class:`FairnessReview` tests that.
+    Use it before you replace a model. The model in use is the *baseline*, and the others are
+    *challengers*. Make one with :meth:`from_estimators` or :meth:`from_predictions`. Its tables are
+    dicts of columns, which ``pandas.DataFrame`` accepts.
+
+    The chance of any false "fairer" is at most ``alpha``, over all challengers and requirements.
+    The same holds for "less fair", and for ``no_worse``. A fairer model may still break the
+    requirement, which :class:`FairnessReview` tests.
 
     Attributes
     ----------
     baseline : name
         The model that the others are compared with.
     table : dict of arrays
-        A row for each challenger (``model``), ``grouping`` and ``criterion``: its ``gap`` and
-        ``ratio`` beside ``baseline_gap`` and ``baseline_ratio``. ``change``, with its limits
-        ``change_low`` and ``change_high``, is that of the ratio if the requirement has a
-        ``min_ratio``, and otherwise that of the gap. The ``verdict`` is "fairer", "less fair" or
-        "inconclusive", by the adjusted ``pvalue`` for a change in the direction observed.
-        ``is_tested`` is False if the models could not be compared, and ``levels_down`` marks a
-        disparity that shrank because the better-off group lost. ``test`` numbers the requirements.
+        A row for each challenger (``model``), ``grouping`` and ``criterion``, with its ``gap`` and
+        ``ratio`` beside ``baseline_gap`` and ``baseline_ratio``. ``change`` is the change in the
+        ratio if the requirement has a ``min_ratio``, and otherwise in the gap. Its limits are
+        ``change_low`` and ``change_high``.
+
+        ``verdict`` is "fairer", "less fair" or "inconclusive". It follows the corrected ``pvalue``
+        for a change in the direction observed. ``is_tested`` is False if the models could not be
+        compared. ``levels_down`` is True if the gap shrank because the better-off group lost.
+        ``test`` numbers the requirements.
     performance : dict of arrays
-        A row for each ``model``, the baseline first: the metric's ``value``, its ``change`` with
-        ``change_low`` and ``change_high``, whether it is shown to lose at most ``max_loss``
-        (``no_worse``, which is False for the baseline), and its ``selection_rate``.
+        A row for each ``model``, with the baseline first. It has the metric's ``value``, its
+        ``change`` with ``change_low`` and ``change_high``, and the ``selection_rate``. ``no_worse``
+        says whether the model is shown to lose at most ``max_loss``, and is False for the baseline.
     groups : dict of arrays
         A row for each challenger, ``test``, ``stratum`` and ``group``: its ``baseline_rate`` and
         ``rate``, and the ``change`` with limits that are not corrected for their number.
@@ -135,11 +140,13 @@ class FairnessComparison(Reportable):
         y : array-like of shape (n,), or None
             The true classes or amounts. Without them performance is unknown, and no model is an
             alternative.
-        sensitive_features : data frame, dict of columns or array-like
-            The attributes.
+        sensitive_features : data frame, dict of columns or array-like, optional
+            The sensitive attributes, such as sex and race. Leave it out if you give
+            ``sensitive_columns``.
         requirements : Requirement or list of them
-            The disparities to compare: the ratio where one has a ``min_ratio``, and otherwise the
-            gap. A pair of groups that gets worse counts only if it ends outside the limit.
+            What to compare. Models are compared by their ratio if the requirement has a
+            ``min_ratio``, and otherwise by their gap. A pair of groups that gets worse counts only
+            if it ends outside the limit.
         baseline : name, optional
             The model in use. The default is the first.
         metric : str, default="auto"
@@ -150,13 +157,14 @@ class FairnessComparison(Reportable):
             What each outcome is worth, laid out as ``confusion_matrix``. The mean gain for each
             person then replaces ``metric``.
         max_loss : float, default=0.0
-            How much of the metric a challenger may lose. At 0 it must be shown to be better.
+            How much of the metric a challenger may lose and still count as no worse. At 0, it must
+            be shown to be better.
         threshold : float, optional
             Decide by this cut-off on each model's score of the requirements' ``pos_label``.
         selection_rate : float or "keep", optional
-            Move every model's cut-off so that this share of the people, or the baseline's share,
-            gets the requirements' ``pos_label``. People tied at a cut-off share what is left.
-            A repaired model keeps its own cut-off.
+            Move every model's cut-off so that this share of the people gets the requirements'
+            ``pos_label``. ``"keep"`` means the baseline's share. People tied at a cut-off share the
+            places that are left. A repaired model keeps its own cut-off.
         sensitive_columns, control_features, covariates, counts, survey_weight, clusters, bands
             As in :meth:`FairnessReview.from_estimator`.
         min_group_size, alpha, nan_policy, held_out
@@ -219,7 +227,7 @@ class FairnessComparison(Reportable):
         nan_policy: str = defaults.NAN_POLICY,
         random_state: Any = defaults.RANDOM_STATE,
     ) -> Self:
-        """Compare stored decisions or scores.
+        """Compare several models by their stored decisions or scores for the same rows.
 
         Parameters
         ----------
@@ -294,7 +302,7 @@ class FairnessComparison(Reportable):
         return notes_of(self._caveats)
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything the page shows, as strict JSON types with no per-row data."""
+        """Return all that the reports show, as a dict that is ready for JSON and holds no rows."""
         tables = "table", "performance", "groups", "regressions"
         names = "baseline", "alternatives", *tables, "bands", "notes"
         fields = {name: getattr(self, name) for name in names}
@@ -313,9 +321,9 @@ class FairnessComparison(Reportable):
     def assert_no_regression(self) -> None:
         """Raise ``AssertionError`` if a challenger is shown to be less fair, or was not compared.
 
-        An inconclusive comparison passes, although it does not show that the models are alike.
-        A model fails if it gives everyone one decision, or looks trained on these rows. With a
-        ``max_loss`` above 0, so does one that is shown to lose more.
+        It also raises if a model gives everyone the same decision, or looks trained on these rows.
+        If ``max_loss`` is above 0, it raises if a challenger is shown to lose more than that. An
+        inconclusive comparison passes, although it does not show that the models are alike.
         """
         __tracebackhide__ = True
         if message := regression_message(self.to_dict()):

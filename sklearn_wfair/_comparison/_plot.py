@@ -47,7 +47,10 @@ _BELOW = (6, -12)
 
 
 class ComparisonDisplay:
-    """Plots of a comparison. ``FairnessComparison.plot`` makes and draws one.
+    """A plot of each compared model's performance against its gap or ratio.
+
+    ``FairnessComparison.plot`` returns one. To draw a stored comparison, make one and call
+    ``plot``.
 
     Parameters
     ----------
@@ -68,7 +71,7 @@ class ComparisonDisplay:
         self.summary = summary
 
     def plot(self, *, ax: Any = None) -> Self:
-        """Draw; the parameters are those of ``FairnessComparison.plot``."""
+        """Draw the plot. The parameters are those of ``FairnessComparison.plot``."""
         stored = open_comparison(self.summary)
         views = requirement_views(stored)[:_MOST_PANELS]
         self.axes_ = draw_panels({view.name: trade_off_panel(stored, view) for view in views}, ax)

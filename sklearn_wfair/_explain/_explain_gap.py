@@ -41,17 +41,17 @@ _RANDOM_PREDICT = Caveat(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GapExplanation(Reportable):
-    """Each feature's part in each group's gap. Returned by `explain_gap`.
+    """How much each feature contributes to each group's gap, as found by :func:`explain_gap`.
 
-    It describes the model, not the causes of the gap.
+    It describes what the model does, and not what causes the gap in the world.
 
     Attributes
     ----------
     table : dict of arrays
         A row for each ``stratum``, ``group`` and ``feature``, with its ``contribution``. A group's
-        contributions add up to its gap. Judge one by its ``sampling_error``, the standard error
-        over other samples of people. ``std_error`` is the part of that which comes from the random
-        pairing, and falls with ``n_pairs``.
+        contributions add up to its gap. To judge whether one is real, compare it with its
+        ``sampling_error``, which is its standard error over other samples of people. ``std_error``
+        is only the part that comes from pairing rows at random, and a larger ``n_pairs`` lowers it.
     gaps : dict of arrays
         A row for each ``stratum`` and ``group``, with its ``reference`` group, ``rate``,
         ``reference_rate`` and ``gap``, which is the reference's rate minus the group's. Its
@@ -75,7 +75,7 @@ class GapExplanation(Reportable):
     _cutoff: dict[str, Any] | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything that the reports show, as strict JSON types with no per-row data."""
+        """Return all that the reports show, as a dict that is ready for JSON and holds no rows."""
         names = "table", "gaps", "criterion", "pos_label", "notes", "alpha"
         fields = {name: getattr(self, name) for name in names}
         return store_explanation(fields | {"cutoff": self._cutoff})
@@ -130,14 +130,14 @@ def explain_gap(
     verbose: int = 0,
     random_state: Any = defaults.RANDOM_STATE,
 ) -> GapExplanation:
-    """Divide each group's gap among the features, by their Shapley values.
+    """Find how much each feature contributes to the gap between groups.
 
-    A row of the group is paired with a row of the reference group. Its features are replaced by
-    the other's in a random order, and each change of decision or score is credited to the feature
-    just replaced. A feature carries the gap if it differs between the groups and the model uses it.
+    Use it after an audit has found a gap. A feature carries the gap if it differs between the
+    groups and the model uses it. The contributions are Shapley values, so they add up to the gap.
 
-    This describes the model, not causes, and it asks the model about mixed rows that may be
-    unlike any real one.
+    They describe the model, and not causes. To find them, the model is run on rows that mix the
+    features of a pair of people, one from the group and one from the reference group. Such rows may
+    be unlike any real one.
 
     Parameters
     ----------
@@ -147,23 +147,24 @@ def explain_gap(
         The rows, as the classifier takes them.
     y : array-like of shape (n_samples,), optional
         The true classes. Demographic parity does not need them.
-    sensitive_features : array-like of shape (n_samples,) or (n_samples, k)
-        Each row's group. Several columns mean their intersections.
+    sensitive_features : array-like of shape (n_samples,) or (n_samples, k), optional
+        Each row's group, or :class:`GroupProbabilities`. With several columns, each combination of
+        values is a group. Leave it out if you give ``sensitive_columns``.
     criterion : str, default="auto"
         Any rate criterion, or ``"mean_score_parity"``. The default is demographic parity for
         decisions, and the mean prediction for a regressor without a cut-off. Accuracy and the
         predictive values also differ with the groups' true classes, whose part is listed as the
         feature ``"(true class)"``.
     reference : {"highest", "lowest"} or a group, default="highest"
-        The group with which the others are compared: the one with the highest or lowest rate in
-        each stratum (the largest of ties), or a named one. A gap is the reference's rate minus the
-        group's.
+        The group with which the others are compared: the one with the highest rate, the one with
+        the lowest, or one that you name. Of tied groups, the largest is taken. It is chosen anew in
+        each stratum, such as each control value. A gap is the reference's rate minus the group's.
     pos_label : label, optional
-        The decision whose rates are compared. The default is the second of two classes.
+        The decision whose rates are compared, as in :class:`WassersteinFairnessTest`.
     threshold : float, optional
         Decide by this cut-off on the score of ``pos_label``, in place of ``predict``.
     selection_rate : float, optional
-        In place of a threshold: the cut-off that selects this share of the people.
+        In place of a threshold, use the cut-off that selects this share of the people.
     n_pairs : int or "auto", default="auto"
         About how many pairs to draw for each gap. Each costs one prediction for each column in
         which its rows differ. With "auto" the gaps first share 10,000 pairs. A gap then gets more,
@@ -172,7 +173,7 @@ def explain_gap(
     control_features : array-like of shape (n_samples,) or (n_samples, k), optional
         Compare groups only within each value.
     covariates : None
-        Refused. A review shows how much of a gap each covariate accounts for.
+        Not supported. :class:`FairnessReview` shows how much of a gap each covariate accounts for.
     sensitive_columns : str, int, list or callable, optional
         The columns of X that hold the groups, in place of ``sensitive_features``.
     counts : array-like of shape (n_samples,), optional
@@ -199,7 +200,7 @@ def explain_gap(
     Returns
     -------
     GapExplanation
-        With ``table``, ``gaps``, and the outputs of every result.
+        The contributions in ``table``, the gaps in ``gaps``, and the reports.
 
     See Also
     --------

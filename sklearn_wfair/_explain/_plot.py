@@ -95,7 +95,9 @@ def widest_gaps(table: Summary, n_gaps: int, n_features: int) -> tuple[list[GapF
 
 
 class GapExplanationDisplay:
-    """Each feature's contribution to the widest gaps. ``GapExplanation.plot`` makes and draws one.
+    """A plot of each feature's contribution to the widest gaps.
+
+    ``GapExplanation.plot`` returns one.
 
     Parameters
     ----------
@@ -119,7 +121,7 @@ class GapExplanationDisplay:
         self.gaps = gaps
 
     def plot(self, n_features: int = N_FEATURES, *, ax: Any = None) -> Self:
-        """Draw; the parameters are those of ``GapExplanation.plot``."""
+        """Draw the plot. The parameters are those of ``GapExplanation.plot``."""
         check_integer("n_features", n_features, 1, _MOST_FEATURES)
         shown, _ = widest_gaps(self.table, _MOST_PANELS, n_features)
         panels = [

@@ -11,9 +11,11 @@ from sklearn_wfair._typing import Floats, Ints, Table
 
 @dataclass(frozen=True, eq=False)
 class Projection(Reportable):
-    """The fair data nearest to the audited data. Returned by ``WassersteinFairnessTest.project``.
+    """The smallest changes to the audited rows that would make them meet the criterion.
 
-    The moves describe the model. They are neither causes nor advice to a person.
+    Get one from :meth:`WassersteinFairnessTest.project`. A row *moves* when its features change
+    enough to get the other decision. The moves describe the model. They are neither causes nor
+    advice to a person.
 
     Attributes
     ----------
@@ -22,11 +24,12 @@ class Projection(Reportable):
     mass : ndarray of shape (n_moved,)
         The share of each of those rows that moves. Rows tied in distance share a move.
     points : same type as X, with n_moved rows
-        Where they move to. The model's decision differs there.
+        The features of those rows after the move, for which the model gives the other decision.
     feature_shift : dict of arrays
-        A row for each ``group``, new decision (``to``) and ``feature``: the ``mass`` moved, and
-        the mass-weighted ``mean_shift``, ``mean_abs_shift`` and ``share_changed``, in X's units.
-        For a ``categorical`` feature, all three are the share that changes category.
+        A row for each ``group``, new decision (``to``) and ``feature``. ``mass`` is how many rows
+        move. ``mean_shift`` and ``mean_abs_shift`` are their mean change in X's units, and
+        ``share_changed`` is the share in which the feature changes, all weighted by mass. For a
+        ``categorical`` feature, all three are the share that changes category.
     exact : bool
         False if the points come from a search, so that nearer ones may exist.
     distance : ndarray of shape (n_moved,)
@@ -48,7 +51,7 @@ class Projection(Reportable):
     notes: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything that the reports show, as strict JSON types. The moved rows are left out."""
+        """Return all that the reports show, as a dict that is ready for JSON and holds no rows."""
         names = ("feature_shift", "exact", "total_cost", "notes")
         return store_projection({name: getattr(self, name) for name in names})
 

@@ -29,9 +29,9 @@ _TIE_DECIMALS = 9
 
 
 class FeatureShiftDisplay:
-    """How the moved rows' features change, by group. ``Projection.plot`` makes and draws one.
+    """A plot of how each group's features change in the rows that a projection moves.
 
-    Features have their own units, so each gets its own panel.
+    ``Projection.plot`` returns one. Features have their own units, so each gets its own panel.
 
     Parameters
     ----------
@@ -52,7 +52,7 @@ class FeatureShiftDisplay:
         self.feature_shift = feature_shift
 
     def plot(self, features: Any = None, *, ax: Any = None) -> Self:
-        """Draw; the parameters are those of ``Projection.plot``."""
+        """Draw the plot. The parameters are those of ``Projection.plot``."""
         features = self._choose(features)
         panels = [shift_panel(self.feature_shift, feature) for feature in features]
         if ax is None:

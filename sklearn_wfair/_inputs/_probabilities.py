@@ -34,30 +34,34 @@ _SAMPLE = 1000
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class GroupProbabilities:
-    """Each row's probability of each group, in place of a group that was not recorded.
+    """Each row's probability of being in each group, for groups that were not recorded.
 
-    Pass it as ``sensitive_features``, alone or as one entry of a dict of attributes. With some
-    ``known`` rows, a verdict holds whatever is wrong with the probabilities. Without any, nothing
-    is ever "satisfied" or certified.
+    Use it when groups are estimated, as race may be from surnames and addresses. Pass it as
+    ``sensitive_features``, alone or as one entry of a dict of attributes. If some rows' groups are
+    ``known``, a verdict holds even if the probabilities are wrong. If none are, no verdict is
+    "satisfied" and no repair is certified.
 
     Parameters
     ----------
     frame : data frame, dict of columns or array-like of shape (n, k)
-        A column for each group, named after it. Rows add up to 1, give or take rounding. A row
-        follows ``nan_policy`` if it has no match: it has a missing value, another sum, or the same
-        value for each of three groups or more.
+        A column for each of 2 to 60 groups, named after it. Each row adds up to 1, apart from
+        rounding. A row counts as unmatched, and follows ``nan_policy``, if it has a missing value,
+        has another sum, or gives the same value to all of three or more groups.
     name : str, default="race"
         The attribute's name in reports. In a dict of attributes, the key is used instead.
     known : array-like of shape (n,), optional
-        Each row's recorded group, missing where there is none. The rows that have one must be a
-        random sample, or random given the probabilities and the decision.
+        Each row's recorded group, or a missing value if there is none. The rows that have one must
+        be a random sample, although the chance of being in it may depend on the probabilities and
+        the decision.
 
     Attributes
     ----------
     groups : list
         The groups' names.
     probabilities : ndarray of shape (n, k)
-        A copy whose rows add up to exactly 1. Rows with no match are NaN.
+        A copy of the table, whose rows add up to exactly 1. Unmatched rows are NaN.
+    shape : tuple of int
+        The numbers of rows and of groups.
 
     Examples
     --------

@@ -76,6 +76,10 @@ class DelegatingClassifier(MetaClassifier, ClassifierWrapper):
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, sensitive_features: Any = None
     ) -> Any:
-        """The classifier's own score, usually accuracy. It says nothing of fairness."""
+        """Return the wrapped classifier's own score, usually its accuracy on X and y.
+
+        It says nothing about fairness. ``sample_weight`` is passed on to the classifier, and so is
+        ``sensitive_features`` if it needs the groups.
+        """
         params = given(sample_weight=sample_weight) | self._groups(sensitive_features)
         return self._wrapped_classifier().score(X, y, **params)

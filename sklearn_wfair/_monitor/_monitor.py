@@ -23,42 +23,52 @@ from sklearn_wfair.criteria import Requirement
 
 
 class FairnessMonitor(Reportable):
-    """Watch a deployed model's decisions, with one error rate for its whole life.
+    """Watch a deployed model's decisions over time, and raise an alarm if they become unfair.
 
-    While every requirement holds in every period, the chance of ever raising an alarm is at most
-    ``alpha``, however often you look. People are taken to be independent. A monitor keeps counts
-    only, and never says "satisfied". This is not the paper's method.
+    Use it in place of an audit repeated every month, which would sooner or later give a false
+    alarm. Pass each period's decisions to :meth:`update`. As long as every requirement holds in
+    every period, the chance of ever raising an alarm is at most ``alpha``, however often you look.
+
+    People are taken to be independent of each other. A monitor keeps only counts, and never says
+    "satisfied". Its method is this package's addition, and is not the Wasserstein test.
 
     Parameters
     ----------
     requirements : Requirement or list of them
-        Rate criteria. They share ``alpha`` equally, and so do their attributes.
+        What the decisions must meet. Only rate criteria can be monitored. All requirements and
+        attributes share ``alpha`` equally.
     alpha : float, default=0.05
         The chance of any false alarm.
     horizon : int, optional
-        The planned number of periods. Within it alarms come a little sooner than without one, and
-        after it later. The guarantee holds for ever either way.
+        The number of periods for which you plan to monitor. With it, alarms come a little sooner
+        during those periods, and later after them. The limit on false alarms holds for ever either
+        way.
     bands : dict, optional
         For a numeric attribute, the lowest value of each band but the first, as in
         ``{"age": [40]}``. A monitor never chooses bands, since they must not move between periods.
     min_group_size : int or float, optional
         Compare a group only while it has this many people, or this share, over all periods so far.
     nan_policy : {"raise", "omit"}, default="raise"
-        For rows without a group or a decision. A missing label is awaited either way.
+        Whether to raise an error or leave the row out, if its group or decision is missing. Either
+        way, the monitor waits for a missing label to arrive.
 
     Attributes
     ----------
     verdict : {"violated", "inconclusive"}
-        "violated" from the first alarm on, unless a correction withdraws it.
+        It is "violated" from the first alarm on, unless corrected data withdraw that alarm.
     alarms : dict of arrays
-        A row for the first alarm about each ``group``: its ``period``, ``grouping``, ``criterion``
-        and ``stratum``, the ``reference`` that it is too far from, the estimated start (``since``),
-        and both groups' rates between the two. ``test`` numbers the requirements by grouping.
+        A row for the first alarm about each ``group``, with its ``period``, ``grouping``,
+        ``criterion`` and ``stratum``. ``reference`` is the group that it is too far from, and
+        ``since`` is the period in which that probably began. ``rate`` and ``reference_rate`` are
+        the two groups' rates from then until the alarm. ``test`` numbers each requirement and
+        grouping.
     history : dict of arrays
         A row for each ``period``, ``test``, ``stratum`` and ``group`` that has been tested: ``n``,
         ``events``, ``rate``, and the ``evidence``, which raises an alarm at ``1 / alpha``.
     notes : tuple of str
         Every caveat, once.
+    requirements, alpha, horizon
+        The settings of those names, which cannot be changed.
 
     See Also
     --------
@@ -109,23 +119,24 @@ class FairnessMonitor(Reportable):
         clusters: Any = None,
         covariates: Any = None,
     ) -> Self:
-        """Add all rows of one period, or of several. An update that fails changes nothing.
+        """Add all the rows of one period, or of several.
 
-        Repeating an update changes nothing either. A known period with other counts needs
-        ``replace``, and so does a new period that sorts before a known one.
+        An update that fails changes nothing, and neither does repeating an update. Pass
+        ``replace=True`` to change the counts of a period that was already added, or to add a period
+        that comes before such a one.
 
         Parameters
         ----------
         y_true : array-like of shape (n,), or None
-            The true classes, as far as they are known. Give the period again when more are. A
-            requirement stops at the first period that lacks a label which it needs.
+            The true classes, as far as they are known. When more arrive, pass the period again. A
+            requirement that needs labels waits at the first period that lacks one.
         y_pred : array-like of shape (n,)
             The decisions.
         sensitive_features : data frame, dict of columns or array-like
             The attributes, under the same names in every update.
         period : label or array-like of shape (n,)
-            Numbers, dates, datetimes, pandas Periods, or text such as "2025-03", "2025-03-31",
-            "2025Q1", "2025-W09" or "week 9".
+            The period of all the rows, or of each row. Use numbers, dates, datetimes, pandas
+            Periods, or text such as "2025-03", "2025-03-31", "2025Q1", "2025-W09" or "week 9".
         counts : array-like of shape (n,), optional
             How many people each row stands for.
         returning : array-like of bool, of shape (n,), optional
@@ -135,9 +146,10 @@ class FairnessMonitor(Reportable):
             Correct a known period, or fill in an earlier one. The history is replayed, and an alarm
             that it no longer supports is withdrawn. The page lists every correction.
         survey_weight, clusters : None
-            Refused, since the guarantee is for independent people of equal weight.
+            Not supported, because the limit on false alarms is for independent people of equal
+            weight.
         covariates : None
-            Refused, since the monitor keeps only counts.
+            Not supported, because the monitor keeps only counts.
 
         Returns
         -------
@@ -235,11 +247,12 @@ class FairnessMonitor(Reportable):
         return notes_of([*blind_spots(*state), *monitor_caveats(*state)])
 
     def assert_not_violated(self) -> None:
-        """Raise ``AssertionError`` on an alarm, or if the monitor is not really testing.
+        """Raise ``AssertionError`` if there is an alarm, or if the monitor is unable to test.
 
-        That is so if the latest periods were empty, all had one decision, or let few people be
-        compared, and if labelled periods wait behind an unlabelled one. Merely awaiting labels
-        gives a warning. Passing does not show that the model is fair.
+        It is unable to test if, for example, the latest periods were empty, gave everyone the same
+        decision, or let few people be compared. The same goes for labelled periods that are held up
+        behind an unlabelled one. Merely waiting for labels gives a warning. Passing does not show
+        that the model is fair.
         """
         __tracebackhide__ = True
         if self.verdict == "violated":
@@ -250,7 +263,10 @@ class FairnessMonitor(Reportable):
         warn_about(current_caveats(self._ledger, self._current()))
 
     def to_dict(self) -> dict[str, Any]:
-        """The whole state, as strict JSON types: settings, counts, and what the reports show."""
+        """Return the monitor's whole state, as a dict that is ready for JSON.
+
+        It holds the settings, the counts and what the reports show. :meth:`from_dict` resumes it.
+        """
         state = self._ledger, self._current()
         return store_state(*state, blind_spots(*state), monitor_caveats(*state))
 

@@ -42,7 +42,9 @@ _DECADES_ABOVE = 3
 
 
 class MonitorDisplay:
-    """Plots of a monitor. ``FairnessMonitor.plot`` makes and draws one.
+    """Plots of each group's rate over time, and of the evidence for an alarm.
+
+    ``FairnessMonitor.plot`` returns one. To draw a stored monitor, make one and call ``plot``.
 
     Parameters
     ----------
@@ -63,7 +65,7 @@ class MonitorDisplay:
         self.summary = summary
 
     def plot(self, *, ax: Any = None) -> Self:
-        """Draw; the parameters are those of ``FairnessMonitor.plot``."""
+        """Draw the plots. The parameters are those of ``FairnessMonitor.plot``."""
         stored = open_monitor(self.summary)
         views = [view for view in monitored_views(stored) if view.periods]
         if not views:

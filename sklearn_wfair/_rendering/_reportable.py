@@ -20,7 +20,7 @@ class _TextAndPage:
         raise NotImplementedError
 
     def summary(self) -> str:
-        """The findings and their caveats, in plain words."""
+        """Return the findings and their caveats as text, ready to print."""
         return self._document().text()
 
     def to_html(
@@ -30,12 +30,12 @@ class _TextAndPage:
         title: str | None = None,
         details: Any = None,
     ) -> str:
-        """One self-contained page. Needs matplotlib.
+        """Return the report as one self-contained HTML page. Needs matplotlib.
 
         Parameters
         ----------
         path : path, optional
-            Where to write the page as well.
+            A file to which the page is also written.
         title : str, optional
             The page's heading.
         details : str or dict, optional
@@ -44,6 +44,7 @@ class _TextAndPage:
         Returns
         -------
         str
+            The page's HTML.
         """
         page = render_page([self._document()], title, details)
         if path is not None:

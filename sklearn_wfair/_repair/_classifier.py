@@ -21,13 +21,15 @@ from sklearn_wfair.criteria import Requirement
 
 
 class FairThresholdClassifier(RepairEstimator, MetaClassifier):
-    """Add points to a classifier's score, so that it meets requirements on new data.
+    """Repair a classifier's decisions, so that they meet fairness requirements on new data.
 
-    The points come from the dual of the fairness projection, with a margin for sampling error.
-    If the rule is certified, its true rates meet all requirements together, with a confidence of
-    ``1 - alpha``, on data like the calibration rows. By default no column that reveals a group
-    gets points. They still act through proxies for the groups, which may be unlawful in some
-    settings.
+    Use it when an audit finds a gap and you want to keep the model. It learns a *rule*: a table of
+    points that are added to the model's score before the cut-off is applied. The rule is
+    *certified* if it is shown, with a confidence of ``1 - alpha``, to meet all requirements for
+    people like the *calibration rows*, which are the rows that it was checked on.
+
+    By default, no column that reveals a group gets points. The points still work through proxies,
+    which are columns related to the groups, and that may be unlawful in some settings.
 
     Parameters
     ----------
@@ -35,61 +37,67 @@ class FairThresholdClassifier(RepairEstimator, MetaClassifier):
         A fitted one is copied and never changed. It must not have been trained on the rows given to
         ``fit``. An unfitted one is cloned and trained on some of them.
     requirements : Requirement or list of them
-        Each needs a ``tolerance`` or ``min_ratio``, and one of ``"demographic_parity"``,
-        ``"equal_opportunity"``, ``"predictive_equality"``, ``"equalized_odds"`` and
-        ``"false_negative_rate_parity"``.
+        What the decisions must meet. Each needs a ``tolerance`` or ``min_ratio``. The criteria that
+        can be repaired are ``"demographic_parity"``, ``"equal_opportunity"``,
+        ``"predictive_equality"``, ``"equalized_odds"`` and ``"false_negative_rate_parity"``.
     use_groups : bool, default=False
         If False, ``predict`` needs X alone, and points go to its columns. If True, they go to the
         groups, which come from ``sensitive_columns`` or are passed to ``predict``.
     threshold : float or list of them, optional
-        The cut-off in use, if it is not the model's own. Scores of the requirements'
-        ``pos_label`` above it get that decision. A list makes tiers under one certificate, of
-        which ``predict`` uses the first; see ``rule_.tier``.
+        The cut-off that you use now, if it is not the model's own. A row gets the requirements'
+        ``pos_label`` if its score for that label is above the cut-off. A list makes *tiers*, such
+        as price bands, which are certified together. ``predict`` uses the first cut-off, and
+        ``rule_.tier`` uses them all.
     selection_rate : float, "keep" or list of floats, optional
-        The share that gets ``pos_label``: a number, or ``"keep"`` for the share before the repair.
+        The share of people who should get ``pos_label``, or ``"keep"`` for the same share as before
+        the repair. A list makes tiers.
     gain : array-like of shape (2, 2), optional
         What each outcome is worth, laid out as ``confusion_matrix``: a row for each true class and
-        a column for each decision, in the order of ``classes_``. The repair maximises it.
+        a column for each decision, in the order of ``classes_``. The repair chooses the cut-off
+        with the highest gain. If you also fix ``selection_rate``, the gain is only reported.
     adjust_columns : list of str or int, optional
         The columns of X that may get points. The default is all but those that reveal a group.
         Naming one of those gives a warning.
     monotonic_cst : dict or array-like, optional
-        By column of X, 1 if raising it must never lower a row's points, and -1 if it must never
-        raise them. The default is the classifier's own ``monotonic_cst`` or
+        For each column of X, 1 if a higher value must never get fewer points, and -1 if it must
+        never get more. The default is the classifier's own ``monotonic_cst`` or
         ``monotone_constraints``, where its columns are those of X.
     group_estimator : classifier with predict_proba, optional
-        A model of the groups, in place of the table of points. It gets all of X, and its rule
-        cannot be exported. A fitted one must predict the groups' own names.
+        A model that estimates each row's group from all of X, for use in place of the table of
+        points. Such a rule cannot be exported. A fitted one must predict the groups' own names.
     sensitive_columns : str, int, list of them, or callable, optional
         Take the groups from these columns of X, or from this function of X.
     alpha : float, default=0.05
-        The chance that is accepted of certifying a rule that breaks a requirement.
+        The chance that you accept of certifying a rule that breaks a requirement.
     on_failure : {"raise", "closest"}, default="raise"
-        If no rule can be certified, raise ``NoFairModelError``, or warn and take the nearest.
+        If no rule can be certified, ``"raise"`` raises ``NoFairModelError``, and ``"closest"``
+        warns and keeps the rule that came nearest.
     prefit : "auto" or bool, default="auto"
-        Whether the classifier is already fitted; ``"auto"`` looks.
+        Whether the classifier is already fitted. ``"auto"`` finds out by inspecting it.
     test_size : float or int, default=0.3
         The share or number of rows held out for calibration, when the classifier is trained here.
     min_group_size : int or float, optional
-        Groups with fewer calibration rows than this count, or this share, are not covered.
+        The certificate leaves out groups with fewer calibration rows than this count, or this
+        share.
     bands : dict, optional
         For a numeric attribute, the lowest value of each band but the first, as in
         ``{"age": [62]}``. Otherwise each value is a group.
     held_out : bool, default=False
-        True is your word that a fitted classifier never saw these rows, and skips that check.
+        Set it to True if you know that the fitted classifier was not trained on these rows. That
+        skips the check for it.
     nan_policy : {"raise", "omit"}, default="raise"
         What to do with rows whose group or needed label is missing.
     random_state : int, RandomState, Generator or None, default=0
         Seeds the split for an unfitted classifier or ``group_estimator``. Nothing else is random.
     verbose : int, default=0
-        Show the search's progress.
+        If positive, show the progress of the search for a rule.
 
     Attributes
     ----------
     rule_ : FairRule
         The table of points, which can be exported as JSON or SQL.
     certified_ : bool
-        Whether the guarantee holds.
+        Whether the rule is shown to meet the requirements on new data.
     changed_ : float
         The share of the calibration rows whose decision the repair changes.
     thresholds_ : dict or None
@@ -97,7 +105,8 @@ class FairThresholdClassifier(RepairEstimator, MetaClassifier):
         ``classes_[1]``, or on the score of a model without probabilities. None if the rule is
         not one threshold for each group.
     estimator_ : classifier
-        The repair's own copy of the classifier.
+        The repair's own copy of the classifier. ``classes_``, ``n_features_in_`` and
+        ``feature_names_in_`` come from it.
     calibration_indices_ : ndarray
         The positions in X of the rows that certified the rule.
     notes_ : tuple of str
@@ -191,13 +200,15 @@ class FairThresholdClassifier(RepairEstimator, MetaClassifier):
             The rows, as the classifier takes them.
         y : array-like of shape (n,), or None
             The true classes. May be None for a fitted model under demographic parity.
-        sensitive_features : array-like of shape (n,) or (n, k), optional
-            The attributes that the requirements refer to.
+        sensitive_features : array-like of shape (n,) or (n, k), or GroupProbabilities, optional
+            The sensitive attributes that the requirements refer to. Leave it out if you set
+            ``sensitive_columns``.
         counts, survey_weight, clusters : array-like of shape (n,), optional
             As in :meth:`WassersteinFairnessTest.fit`.
         proxy_rows : pair (X_other, groups_other), optional
-            Other rows, such as those that trained the classifier, from which to learn how columns
-            relate to groups. They need no labels, and make the repair cheaper and steadier.
+            More rows and their groups, such as those that trained the classifier, from which to
+            learn how the columns relate to the groups. They need no labels. With them, the repair
+            costs less accuracy and varies less from sample to sample.
         **fit_params : dict
             For training an unfitted classifier.
 
@@ -248,7 +259,7 @@ class FairThresholdClassifier(RepairEstimator, MetaClassifier):
         return self._keep_with(estimator, reader, FairRule._of(fitted.tiers, fitted.figures))
 
     def decision_function(self, X: Any, sensitive_features: Any = None) -> Floats:
-        """The repaired score, which is positive exactly where ``classes_[1]`` is predicted.
+        """Return the repaired score, which is positive exactly where ``classes_[1]`` is predicted.
 
         Parameters
         ----------
@@ -270,14 +281,17 @@ class FairThresholdClassifier(RepairEstimator, MetaClassifier):
         return margin if self._reader_.position else -margin
 
     def predict(self, X: Any, sensitive_features: Any = None) -> Array:
-        """The repaired decisions. The parameters are those of :meth:`decision_function`."""
+        """Return the repaired decisions. The parameters are those of :meth:`decision_function`."""
         is_second = self.decision_function(X, sensitive_features) > 0
         return self._classes_.take(is_second, mode="clip")
 
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, sensitive_features: Any = None
     ) -> float:
-        """The accuracy of the repaired decisions. It says nothing of fairness."""
+        """Return the accuracy of the repaired decisions on X and y, weighted by ``sample_weight``.
+
+        It says nothing about fairness. ``sensitive_features`` is as in :meth:`decision_function`.
+        """
         predicted = self.predict(X, sensitive_features)
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 

@@ -77,7 +77,7 @@ class RepairEstimator(ReportableEstimator, MetaEstimator):
     __metadata_request__score = GROUPS_REQUEST
 
     def to_dict(self) -> dict[str, Any]:
-        """Give the rule, its certificate and its figures, as strict JSON types with a version."""
+        """Return the rule, its certificate and its figures, as a dict that is ready for JSON."""
         check_is_fitted(self, "estimator_")
         return dict(self.rule_._report())
 
@@ -86,7 +86,10 @@ class RepairEstimator(ReportableEstimator, MetaEstimator):
         return cast(Document, self.rule_._document())
 
     def plot(self, *, ax: Any = None) -> RepairDisplay:
-        """Draw what :meth:`summary` says, as the rule's own ``plot`` does. Needs matplotlib."""
+        """Draw each group's results before and after the repair, and what the rule changes.
+
+        Draws on ``ax`` if given, as in :meth:`FairRule.plot`. Needs matplotlib.
+        """
         return RepairDisplay(self.to_dict()).plot(ax=ax)
 
     def get_metadata_routing(self) -> Any:

@@ -48,13 +48,14 @@ _CUTOFF_FROM_BUDGET = (
 
 
 class FairRule(Rule):
-    """A table of points that is added to a score, and the cut-off that the sum must pass.
+    """A repair of decisions, as a table of points to add to a model's score and a cut-off.
 
-    A row gets ``pos_label`` if ``score + points > cutoff``. For criteria that use the label, an
-    entry may also have points that are multiplied by the score. Get one from a fitted
-    :class:`FairThresholdClassifier` as ``rule_``, from :meth:`from_scores` or from
-    :meth:`from_dict`. Points act through proxies for the groups, which may be unlawful in some
-    settings.
+    Use it to read, store or deploy a repair without the model. Get one as ``rule_`` of a fitted
+    :class:`FairThresholdClassifier`, from :meth:`from_scores` or from :meth:`from_dict`.
+
+    A row gets ``pos_label`` if ``score + points > cutoff``. For criteria that use the true class,
+    the table may also have points that are multiplied by the score. Points work through proxies,
+    which are columns related to the groups, and that may be unlawful in some settings.
 
     Attributes
     ----------
@@ -63,14 +64,15 @@ class FairRule(Rule):
         ``points_per_score``. A range runs from ``low`` to under ``high``. None for a rule that
         runs a ``group_estimator``.
     cutoff : float
-        What the score and the points must exceed together, or reach if ``inclusive`` is True.
+        The value that the score plus the points must exceed, or reach if ``inclusive`` is True.
     cutoffs : tuple of float
-        The cut-off of each tier, in the order in which they were given. ``tier=`` is a position
-        in it. With several, ``table`` has a column ``tier``, and ``cutoff`` is the first.
+        The cut-off of each *tier*, in the order given. A rule has several tiers if it was fitted
+        with a list of thresholds or selection rates. ``table`` then has a column ``tier``, and
+        ``cutoff`` is the first. The argument ``tier`` of other methods is a position in this tuple.
     inclusive : bool
         Whether a row exactly at the cut-off is selected.
     pos_label : label
-        The decision that :meth:`decide` marks, and whose score it takes.
+        The decision for which :meth:`decide` returns True. The rule takes the score of this class.
     certified : bool
         Whether the rule is shown to meet the requirements on new data.
     notes : tuple of str
@@ -155,7 +157,8 @@ class FairRule(Rule):
         counts, survey_weight, clusters : array-like of shape (n,), optional
             As in :meth:`WassersteinFairnessTest.fit`.
         covariates : None
-            Refused, since a repair certifies the raw gap.
+            Not supported, because a repair certifies the unadjusted gap. Any other value is an
+            error.
         alpha, on_failure, min_group_size, bands, nan_policy, random_state, verbose
             As in :class:`FairThresholdClassifier`.
 
@@ -217,7 +220,7 @@ class FairRule(Rule):
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        """The rule that :meth:`to_dict` stored, which decides exactly as that one did.
+        """Rebuild a rule that :meth:`to_dict` stored. It decides exactly as the original did.
 
         Parameters
         ----------
@@ -264,7 +267,7 @@ class FairRule(Rule):
         return self._card.cutoff.inclusive
 
     def decide(self, y_score: Any, X: Any = None, sensitive_features: Any = None) -> Bools:
-        """Which rows get ``pos_label``.
+        """Return True for each row that gets ``pos_label`` under the repair.
 
         Parameters
         ----------
@@ -321,10 +324,11 @@ class FairRule(Rule):
         n: int = 4,
         tier: int = 0,
     ) -> Table:
-        """List where each row that is not selected lost most points.
+        """List the features on which each row that is not selected lost the most points.
 
-        A loss is measured against the average row that was selected in the fit. The model's own
-        score is one entry, named ``"score"``; what lies behind it is for the model to explain.
+        Use it to give reasons for a refusal. A loss is measured against the average row that was
+        selected when the rule was fitted. The model's own score is one entry, named ``"score"``,
+        and the rule cannot say what lies behind it.
 
         Parameters
         ----------
@@ -363,8 +367,9 @@ class FairRule(Rule):
         decisions : array-like of shape (n,)
             What the copy gave, such as the result of :meth:`to_sql`: flags, 0 and 1, or classes.
         y_score, X, sensitive_features
-            As in :meth:`decide`, for the same rows in the same order. Take them from where the
-            rule was fitted, so that a column that was scaled or renamed on the way is found.
+            As in :meth:`decide`, for the same rows in the same order. Take them from the source
+            that the rule was fitted on, and not from the deployed copy. The check can then catch a
+            column that was scaled or renamed on the way.
         tier : int or "all", default=0
             As in :meth:`to_sql`.
         """
@@ -388,7 +393,7 @@ class FairRule(Rule):
         return int(tier)
 
     def to_dict(self) -> dict[str, Any]:
-        """The rule, its certificate and its figures, as strict JSON types with a version."""
+        """Return the rule, its certificate and its figures, as a dict that is ready for JSON."""
         if not _is_table(self._card):
             raise _has_no_table("exported")
         return self._report()
@@ -407,14 +412,15 @@ class FairRule(Rule):
             sqlglot's, which must then be installed. Without one, the SQL runs in SQLite, DuckDB
             and PostgreSQL, and is an error in MySQL.
         tier : int or "all", default=0
-            The position in ``cutoffs`` of the tier to decide. With ``"all"`` the expression is a
-            number: that of :meth:`tier`.
+            The position in ``cutoffs`` of the tier to decide. With ``"all"``, the expression counts
+            the cut-offs that a row passes, as :meth:`tier` does.
 
         Returns
         -------
         str
-            It is NULL, or an error, where :meth:`decide` would refuse a row: for a score that is
-            missing or on another scale, a column of another type, or an unknown group.
+            The expression. It gives NULL, or an error, where :meth:`decide` would refuse a row: for
+            a score that is missing or on another scale, a column of another type, or an unknown
+            group.
         """
         if not _is_table(self._card):
             raise _has_no_table("exported")

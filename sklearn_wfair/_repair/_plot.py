@@ -48,7 +48,10 @@ _COST_LABELS = {"gain": "Mean gain", "accuracy": "Accuracy", "changed": "Share c
 
 
 class RepairDisplay:
-    """Plots of a repair. ``FairThresholdClassifier.plot`` makes and draws one.
+    """Plots of each group's results before and after a repair, and of what the rule changes.
+
+    The ``plot`` method of a repair or a rule returns one. To draw a stored repair, make one and
+    call ``plot``.
 
     Parameters
     ----------
@@ -70,7 +73,7 @@ class RepairDisplay:
         self._repair = repair
 
     def plot(self, *, ax: Any = None) -> Self:
-        """Draw; the parameters are those of ``FairThresholdClassifier.plot``."""
+        """Draw the plots. The parameters are those of ``FairRule.plot``."""
         repair: AnyRepair
         if self._repair.get("format") == SCORE_FORMAT:
             repair = open_score_repair(self._repair)

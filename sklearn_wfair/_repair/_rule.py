@@ -38,7 +38,7 @@ class Rule(Reportable):
         return (NO_GROUPS,) if self._stored is None else tuple(self._stored["notes"])
 
     def plot(self, *, ax: Any = None) -> RepairDisplay:
-        """Draw what :meth:`summary` says. Needs matplotlib.
+        """Draw each group's results before and after the repair. Needs matplotlib.
 
         Parameters
         ----------

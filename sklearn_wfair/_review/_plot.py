@@ -39,7 +39,9 @@ _MARKS: tuple[tuple[str, str, dict[str, Any]], ...] = (
 
 
 class ReviewDisplay:
-    """Plots of a review. ``FairnessReview.plot`` makes and draws one.
+    """A plot of each group against its reference group, for each requirement of a review.
+
+    ``FairnessReview.plot`` returns one. To draw a stored review, make one and call ``plot``.
 
     Parameters
     ----------
@@ -60,7 +62,7 @@ class ReviewDisplay:
         self.summary = summary
 
     def plot(self, *, ax: Any = None) -> Self:
-        """Draw; the parameters are those of ``FairnessReview.plot``."""
+        """Draw the plot. The parameters are those of ``FairnessReview.plot``."""
         panels = review_panels(views_of_tests(open_review(self.summary)))
         if not panels:
             raise ValueError("This review compares no groups, so it has nothing to plot.")

@@ -41,37 +41,45 @@ _STORED_MEMBERS = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FairnessReview(Reportable):
-    """Every attribute and criterion of a model, tested together, with one verdict and one page.
+    """A test of one model against several requirements and attributes, with one verdict.
 
-    Make one with :meth:`from_estimator` or :meth:`from_predictions`. Tables are dicts of
-    equal-length columns. No verdict says that a model complies with a law.
+    Use it to sign off a model, or to write one report on it. Make one with :meth:`from_estimator`
+    or :meth:`from_predictions`. Its tables are dicts of columns, which ``pandas.DataFrame``
+    accepts. No verdict says that a model complies with a law.
 
     Attributes
     ----------
     verdict : {"violated", "satisfied", "inconclusive", "undefined"}
-        "violated" if any test is, after Holm's correction, and "satisfied" only if every test is.
+        It is "violated" if any test is, after Holm's correction for the number of tests. It is
+        "satisfied" only if every test is.
     table : dict of arrays
-        A row for each test: ``grouping``, ``criterion``, ``pos_label``, ``threshold``,
-        ``selects_low``, ``tolerance``, ``min_ratio``, ``reference``, ``side``, ``gap``, ``ratio``,
-        the adjusted ``pvalue``, ``verdict``, ``share_covered``, and whether the test could be
-        carried out on most of the people that it is about (``is_tested``).
+        A row for each test. ``grouping`` names the attribute or attributes that define its groups.
+        ``criterion``, ``pos_label``, ``threshold``, ``selects_low``, ``tolerance``, ``min_ratio``,
+        ``reference`` and ``side`` say what was tested. ``gap``, ``ratio``, the corrected
+        ``pvalue``, ``verdict`` and ``share_covered`` are as in :class:`FairnessTestResult`.
+        ``is_tested`` says whether the test could be carried out on most of the people that it is
+        about.
     results : list of FairnessTestResult
         Each test's own result, in the same order and without the correction.
     groups : dict of arrays
-        A row for each ``test``, ``stratum`` and ``group``: its counts and rate; its ``difference``
-        and impact ``ratio`` against the ``reference``, with their limits; its ``verdict`` against
-        all groups, and the one that it ``fails_against``; and the range of its rows that would
-        settle an inconclusive verdict (``rows_needed``, with ``_low`` and ``_high`` limits).
+        A row for each ``test``, ``stratum`` and ``group``, with its counts and rate. ``difference``
+        and ``ratio``, with their limits, compare it with the ``reference``. ``verdict`` judges it
+        against all groups, and ``fails_against`` names the one that it is furthest behind.
+        ``rows_needed``, with ``_low`` and ``_high`` limits, says how many of its rows would settle
+        an inconclusive verdict.
     hiring_table : dict of arrays
-        For the decisions tested for demographic parity, and each ``category`` of each attribute and
-        intersection: ``n_assessed``, ``n_selected``, ``rate``, ``impact_ratio`` against the highest
-        rate, whether it is ``excluded`` by ``min_group_size``, whether it is ``outside_limit`` and
-        ``shown_outside`` beyond chance, and how many people its grouping lacks (``n_unknown``).
+        The figures that hiring audits publish, for decisions tested for demographic parity. Each
+        ``category`` of an attribute or intersection has ``n_assessed``, ``n_selected``, ``rate``
+        and ``impact_ratio``, which is its rate divided by the highest. The table also says whether
+        it is ``excluded`` by ``min_group_size``, whether it is ``outside_limit``, and whether it is
+        ``shown_outside`` by more than chance explains. ``n_unknown`` counts the people who have no
+        category.
     performance : dict of arrays or None
-        A row for each ``grouping`` and ``group``: ``n``, ``prevalence``, ``auc``,
-        ``observed_over_expected``, ``calibration_slope``, ``brier`` and ``net_benefit``, with
-        ``_low`` and ``_high`` limits. For a regressor: the mean outcome and prediction, their ratio
-        and the mean absolute error. None without labels and such predictions.
+        How well the model predicts for each ``grouping`` and ``group``: ``n``, ``prevalence``,
+        ``auc``, ``observed_over_expected``, ``calibration_slope``, ``brier`` and ``net_benefit``,
+        with ``_low`` and ``_high`` limits. For a regressor it has the mean outcome and prediction,
+        their ratio and the mean absolute error. It is None unless there are labels, and either
+        probabilities or a regressor's predictions.
     unknown : dict of str to int
         For each attribute, the number of people whose value is missing, or is like "Unknown".
     n_unknown : int
@@ -79,8 +87,9 @@ class FairnessReview(Reportable):
     bands : dict of str to list of str
         The bands into which each numeric attribute was cut.
     subgroups : SubgroupSearch or None
-        A search over the attributes. Its findings are stated beside the verdict, but do not enter
-        it. None if there is no rate criterion, or the search would be too large.
+        A search of the attributes for subgroups that are treated differently. Its findings are
+        reported, but do not change the verdict. It is None if there is no rate criterion, if there
+        are covariates, or if the search would be too large.
     notes : tuple of str
         Every caveat, once.
 
@@ -159,15 +168,17 @@ class FairnessReview(Reportable):
             The rows, as the classifier takes them.
         y : array-like of shape (n,), or None
             The true classes or amounts. May be None if no requirement needs them.
-        sensitive_features : data frame, dict of columns or array-like
-            The attributes. An entry of a dict, or the whole, may be :class:`GroupProbabilities`.
+        sensitive_features : data frame, dict of columns or array-like, optional
+            The sensitive attributes, such as sex and race. An entry of a dict, or the whole, may be
+            :class:`GroupProbabilities`. Leave it out if you give ``sensitive_columns``.
         requirements : Requirement or list of them
             What the model must meet.
         threshold : float, "median" or list of them, optional
-            Decide by this cut-off on the probability of ``pos_label``, or on the decision function
-            of a model without probabilities, in place of ``predict``.
+            In place of ``predict``, select the rows whose probability of ``pos_label`` is above
+            this cut-off. A model without probabilities is cut on its decision function. With a
+            list, each cut-off is reviewed.
         selection_rate : float, optional
-            In place of a threshold: select this share of the people.
+            In place of a threshold, select this share of the people.
         decision_names : dict, optional
             What to call the decisions in reports, as in ``{1: "approve", 0: "decline"}``.
         reference : group name or dict of them by column, optional
@@ -176,16 +187,35 @@ class FairnessReview(Reportable):
         sensitive_columns, control_features, covariates, counts, survey_weight, clusters
             As in :class:`WassersteinFairnessTest`.
         bands : dict, optional
-            For a numeric attribute, the lowest value of each band but the first, as in
-            ``{"age": [40]}``. Others with more than 12 distinct values are cut at their quartiles.
+            Cut a numeric attribute into groups, by giving the lowest value of each band but the
+            first, as in ``{"age": [40]}``. Other numeric attributes are cut at their quartiles if
+            they have more than 12 distinct values.
         min_group_size, cost, held_out, alpha, n_resamples, nan_policy, random_state
             As in :class:`WassersteinFairnessTest`.
         explain : bool, default=True
-            Find which features carry the largest gap. This runs the model on mixed rows as well.
+            Whether to find the features that carry the largest gap. This also runs the model on
+            rows that mix two people's features.
 
         Returns
         -------
         FairnessReview
+
+        Examples
+        --------
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> from sklearn_wfair import Requirement
+        >>> from sklearn_wfair.datasets import make_gaussian_mixture
+        >>> X, _, group = make_gaussian_mixture(1000, random_state=0)
+        >>> y = X @ [0.2, 1] > 1
+        >>> model = LogisticRegression().fit(X[:500], y[:500])
+        >>> FairnessReview.from_estimator(
+        ...     model,
+        ...     X[500:],
+        ...     y[500:],
+        ...     sensitive_features={"group": group[500:]},
+        ...     requirements=Requirement.four_fifths(True),
+        ... ).verdict
+        'violated'
         """
         options = Options.check(
             requirements,
@@ -240,7 +270,7 @@ class FairnessReview(Reportable):
         nan_policy: str = defaults.NAN_POLICY,
         random_state: Any = defaults.RANDOM_STATE,
     ) -> Self:
-        """Review decisions, scores or a table of counts.
+        """Review stored decisions, scores or a table of counts, without the model.
 
         Parameters
         ----------
@@ -344,7 +374,7 @@ class FairnessReview(Reportable):
         return notes_of(self._caveats)
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything the page shows, as strict JSON types with no per-row data."""
+        """Return all that the reports show, as a dict that is ready for JSON and holds no rows."""
         fields = {name: getattr(self, name) for name in _STORED_MEMBERS}
         names = [{"label": label, "name": name} for label, name in self._decision_names.items()]
         performance = {"table": self.performance, "curves": self._curves}
@@ -368,7 +398,10 @@ class FairnessReview(Reportable):
         return ReviewDisplay(self.to_dict()).plot(ax=ax)
 
     def assert_satisfied(self) -> None:
-        """Raise ``AssertionError``, naming what falls short, unless every test is satisfied."""
+        """Raise ``AssertionError`` unless every test is satisfied.
+
+        Use it to stop a release that is not shown to be fair. The message names what falls short.
+        """
         __tracebackhide__ = True
         self._assert(self.table["verdict"] != "satisfied", "are not shown to be satisfied")
 

@@ -21,7 +21,9 @@ from sklearn_wfair._rendering import (
 
 
 class SubgroupDisplay:
-    """Each finding's rate beside the rest's. ``SubgroupSearch.plot`` makes and draws one.
+    """A plot of the rate of each subgroup that was found, beside the rate of everyone else.
+
+    ``SubgroupSearch.plot`` returns one.
 
     Parameters
     ----------

@@ -33,31 +33,34 @@ _LARGEST_MIN_SIZE = 10**12
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SubgroupSearch(Reportable):
-    """The findings of :func:`find_subgroups`.
+    """The subgroups that :func:`find_subgroups` found to be treated unlike everyone else.
 
-    A finding is a real difference in rates. Its size tends to be overstated, because it was picked
-    for being extreme.
+    A finding is a difference in rates that is larger than chance explains. Its size tends to be
+    overstated, because it was picked for being extreme.
 
     Attributes
     ----------
     pvalue : float
-        The p-value of the null that no subgroup differs from the rest; NaN if none was searched.
+        The chance of so strong a finding if no subgroup differs from the rest. It is NaN if there
+        was no subgroup to search.
     table : dict of arrays
-        The distinct findings, strongest first. It is empty if nothing is significant.
+        A row for each distinct finding, strongest first. It is empty if nothing was found.
 
-        - ``conditions`` (a dict by column; None stands for a missing value), ``n``, ``rate``,
-          ``rest_rate`` and the adjusted ``pvalue``.
-        - The ``criterion``, the name of its rate (``measure``), ``pos_label`` and ``threshold``.
-        - Whether its single conditions explain it (``is_explained``), and the rate that they
-          predict (``expected_rate``).
-        - The share whose true class is ``pos_label`` (``base_rate`` and ``rest_base_rate``); NaN
-          without labels.
-        - In a review, whether it is shown to break a requirement (``breaks_requirement``), and
-          that ``requirement``: its limit, its reference and the ``compared_rate``.
+        ``conditions`` describes the subgroup as a dict by column, in which None stands for a
+        missing value. ``n`` is its size, ``rate`` its rate and ``rest_rate`` everyone else's.
+        ``pvalue`` is corrected for the search. ``criterion``, ``measure``, ``pos_label`` and
+        ``threshold`` say which rate was compared.
+
+        ``expected_rate`` is the rate that the separate effects of its conditions predict, and
+        ``is_explained`` says whether they can explain its rate. ``base_rate`` and
+        ``rest_base_rate`` are the shares whose true class is ``pos_label``, or NaN without labels.
+
+        In a review, ``breaks_requirement`` says whether the subgroup is shown to break a
+        requirement. ``requirement`` then holds its limit, its reference and the ``compared_rate``.
     n_candidates : int
         The number of subgroups that were searched.
     alpha : float
-        The chance that is accepted of any false finding.
+        The chance that you accepted of any false finding.
     notes : tuple of str
         Every caveat, in words.
     """
@@ -69,7 +72,7 @@ class SubgroupSearch(Reportable):
     notes: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything that the reports show, as strict JSON types with no per-row data."""
+        """Return all that the reports show, as a dict that is ready for JSON and holds no rows."""
         return store_subgroup_search(vars(self))
 
     def _document(self) -> Document:
@@ -103,7 +106,8 @@ def find_subgroups(
 ) -> SubgroupSearch:
     """Search for subgroups, such as older women in one region, whose rate differs from the rest.
 
-    If no subgroup differs, the chance of any finding is at most ``alpha``.
+    Use it to find gaps that a test of one attribute at a time would miss. It allows for the number
+    of subgroups tried: if none differs, the chance of any finding is at most ``alpha``.
 
     Parameters
     ----------
@@ -112,13 +116,13 @@ def find_subgroups(
     y_pred : array-like of shape (n,)
         The decisions.
     features : data frame, dict of columns or array-like of shape (n, k)
-        The attributes to search. Missing is a value of its own.
+        The columns that may describe a subgroup. A missing value counts as a value of its own.
     criterion : str, default="demographic_parity"
         A rate criterion, which says what rate is compared.
     pos_label : label, optional
         The decision whose rate is compared, as in :class:`WassersteinFairnessTest`.
     max_conditions : {1, 2, 3}, default=3
-        The most conditions that describe one subgroup.
+        The most conditions that may describe one subgroup. "Women in the north" has two.
     min_size : int, default=30
         The fewest rows in a subgroup, among those that the criterion counts.
     bands : dict, optional
@@ -128,13 +132,13 @@ def find_subgroups(
     counts, survey_weight, clusters : array-like of shape (n,), optional
         As in :meth:`WassersteinFairnessTest.fit`.
     alpha : float, default=0.05
-        The chance that is accepted of any false finding.
+        The chance that you accept of any false finding.
     n_resamples : int, default=999
-        The number of null tables.
+        The number of data sets, in which no subgroup differs, that are simulated to find p-values.
     nan_policy : {"raise", "omit"}, default="raise"
         What to do with rows whose decision or needed label is missing.
     random_state : int, RandomState, Generator or None, default=0
-        Seeds the null tables.
+        Seeds that simulation.
 
     Returns
     -------

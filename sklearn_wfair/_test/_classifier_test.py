@@ -42,72 +42,93 @@ _NO_GROUPS = Caveat(
 
 
 class WassersteinFairnessTest(DelegatingClassifier):
-    """Test whether a classifier treats groups alike, and find the cheapest repair.
+    """Test whether a classifier treats groups alike, allowing for chance.
 
-    A fitted classifier is never refitted or changed, and is audited on all rows, which should
-    be rows it was not trained on. An unfitted one is cloned, trained on some rows and audited on
-    the others. Either way, predictions go to the classifier.
+    Use it when groups get different results from a model, and you want to know whether the gap is
+    real or could be noise. Call ``fit``, and then read ``result_.verdict`` or
+    ``result_.summary()``.
+
+    A fitted classifier is never refitted or changed. It is audited on all the rows, so give it rows
+    that it was not trained on. An unfitted one is cloned, trained on some rows and audited on the
+    others. Either way, ``predict`` gives the classifier's own decisions, unless you set a cut-off.
 
     Parameters
     ----------
     estimator : classifier
         Any classifier, pipeline, fitted search or threshold classifier.
     criterion : str or MomentCriterion, default="equal_opportunity"
-        ``"demographic_parity"`` (or ``"statistical_parity"``), ``"equal_opportunity"``,
-        ``"predictive_equality"``, ``"equalized_odds"``, ``"false_negative_rate_parity"``,
-        ``"accuracy_parity"``, ``"predictive_parity"``, ``"negative_predictive_parity"`` and
-        ``"sufficiency"`` compare rates between groups. ``"score_parity"``,
-        ``"mean_score_parity"``, ``"calibration_parity"`` and ``"auc_parity"`` compare scores.
-        ``"zero_covariance"`` is for a continuous attribute.
+        What the groups must have in common. The default compares how often truly positive people
+        are selected, that is, given the decision ``pos_label``.
+
+        The *rate criteria* compare decisions: ``"demographic_parity"`` (or
+        ``"statistical_parity"``), ``"equal_opportunity"``, ``"predictive_equality"``,
+        ``"equalized_odds"``, ``"false_negative_rate_parity"``, ``"accuracy_parity"``,
+        ``"predictive_parity"``, ``"negative_predictive_parity"`` and ``"sufficiency"``.
+
+        The *criteria on scores* are ``"score_parity"``, ``"mean_score_parity"``,
+        ``"calibration_parity"``, ``"mean_calibration_parity"``, ``"error_parity"`` and
+        ``"auc_parity"``. For a continuous attribute, there is also ``"zero_covariance"``.
     sensitive_columns : str, int, list of them, or callable, optional
         Take the groups from these columns of X, or from this function of X, instead of from
         ``sensitive_features``.
     pos_label : label, optional
-        The decision whose rate is compared. It must be named if there are more than two classes,
-        or if a limit is set and the classes are other than 0 and 1, -1 and 1, booleans, or no and
-        yes. Otherwise it is ``classes_[1]``.
+        The decision whose rate is compared, such as ``"approve"``. If the classes are 0 and 1, -1
+        and 1, booleans, or no and yes, the default is 1, True or yes. For two other classes it is
+        ``classes_[1]``, but you must name it if you set a limit and the verdict depends on the
+        choice. With more than two classes, you must always name it.
     threshold : float, optional
-        Decide by this cut-off on the probability of ``pos_label``, or on the decision function of
-        a model without probabilities. ``predict`` then decides by it too.
+        Select the rows whose probability of ``pos_label`` is above this cut-off. A model without
+        probabilities is cut on its decision function. ``predict`` then uses the cut-off too.
     selection_rate : float, optional
-        In place of a threshold: select this share of the audited people.
+        In place of a threshold, select this share of the audited people, highest scores first.
     cost : str, FeatureCost or callable, default="auto"
-        How a move is measured: ``"score"``, ``"l1"``, ``"l2"``, ``"linf"`` or ``"realistic"``.
-        ``"auto"`` is ``"l2"`` for a model that is affine in numeric X,
-        and otherwise ``"score"``. A callable takes ``(estimator, X)`` and returns distances.
+        How to measure a row's distance from the other decision. It changes the statistic, but never
+        the rates. ``"score"`` measures it in the model's score. ``"l1"``, ``"l2"``, ``"linf"`` and
+        ``"realistic"`` measure it in the features (see :func:`boundary_distance`). ``"auto"`` is
+        ``"l2"`` for a model that is linear in numeric X, and otherwise ``"score"``. A callable
+        takes ``(estimator, X)`` and returns the distances. With a ``threshold`` or
+        ``selection_rate``, distances are in the score, so leave it alone.
     tolerance : float, default=0.0
-        Allow the highest and lowest rate of a stratum to differ by this much.
+        The largest gap that you accept between the highest and the lowest rate. Set this limit or
+        ``min_ratio`` if you want the verdict "satisfied", since no sample can show that two rates
+        are exactly equal.
     min_ratio : float, optional
-        Allow the lowest rate to be this share of the highest; the four-fifths rule is 0.8 with
-        ``"demographic_parity"``.
+        The smallest ratio that you accept of the lowest rate to the highest. The four-fifths rule
+        is 0.8 with ``"demographic_parity"``.
     reference : group name, optional
         A control group. The others are then compared with it alone, and not with each other.
     side : {"both", "below", "above"}, default="both"
-        With a ``reference``: limit how far a group may lie below it, above it, or both.
+        With a ``reference``, whether a group fails by being too far below it, too far above it, or
+        either.
     alpha : float, default=0.05
-        The level of the tests, and one minus that of the intervals.
+        The chance that you accept of a wrong "violated", or of a wrong "satisfied". Intervals have
+        a confidence of ``1 - alpha``.
     calibration : {"auto", "conditional", "studentized", "asymptotic"}, default="auto"
-        How the p-value is found. ``"auto"`` is conditional for the rate criteria, and studentized
-        for the others. ``"asymptotic"`` is the paper's.
+        How the p-value is computed. You can usually leave it alone. ``"auto"`` is ``"conditional"``
+        for the rate criteria, and ``"studentized"`` for the others. Use ``"asymptotic"`` to
+        reproduce the paper that the test comes from.
     bandwidth : {"auto", "paper"} or float, default="auto"
-        The asymptotic calibration's kernel width. ``"paper"`` is ``N ** -0.2`` in the cost's
-        units; ``"auto"`` scales that by the spread of the distances.
+        The width of the smoothing kernel under ``calibration="asymptotic"``. For N rows,
+        ``"paper"`` is ``N ** -0.2`` in the cost's units, and ``"auto"`` scales that by the spread
+        of the distances.
     n_resamples : int, default=9999
-        The number of draws where the null distribution is simulated.
+        The number of random draws, where the p-value is found by simulation.
     solver : {"cvxpy", "sort"}, default="cvxpy"
-        How the projection is solved. ``"sort"`` is for the rate criteria. The statistics agree.
+        How the cheapest repair is computed. Both give the same statistic, but ``"sort"`` is only
+        for the rate criteria.
     nan_policy : {"raise", "omit"}, default="raise"
-        What to do with rows whose group, control value or needed label is missing.
+        Whether to raise an error or leave the row out, if its group, its control value or a label
+        that the criterion needs is missing.
     min_group_size : int or float, optional
         Groups with fewer audited rows than this count, or this share, are listed but not compared.
     bands : dict, optional
-        For a numeric attribute, the lowest value of each band but the first, as in
-        ``{"age": [40]}``. Otherwise each value is a group.
+        Cut a numeric attribute into groups, by giving the lowest value of each band but the first.
+        ``{"age": [40]}`` makes "under 40" and "40 and over". Otherwise each value is a group.
     held_out : bool, default=False
-        True is your word that neither a fitted classifier nor its preprocessing was fitted on
-        these rows. It skips the checks for that, one of which fits a clone on 1,000 rows.
+        Set it to True if you know that neither the fitted classifier nor its preprocessing was
+        fitted on these rows. That skips the checks for it, one of which fits a clone on 1,000 rows.
     prefit : "auto" or bool, default="auto"
-        Whether the classifier is already fitted; ``"auto"`` looks.
+        Whether the classifier is already fitted. ``"auto"`` finds out by inspecting it.
     test_size : float or int, default=0.3
         The share or number of rows held out for the audit, when the classifier is trained here.
     n_jobs : int, optional
@@ -120,15 +141,18 @@ class WassersteinFairnessTest(DelegatingClassifier):
     Attributes
     ----------
     result_ : FairnessTestResult
-        The full result.
+        The verdict, each group's rate and the reports.
     pvalue_, statistic_ : float
-        The result's p-value and statistic.
+        The result's p-value and statistic. The statistic is the total cost of the *cheapest
+        repair*: the cheapest changes of decision that would make this sample meet the criterion.
     reject_ : bool
-        Whether ``pvalue_ <= alpha``. False is not a pass: read ``result_.verdict``.
+        Whether ``pvalue_ <= alpha``. False does not show fairness, so read ``result_.verdict``.
     estimator_ : classifier
         The classifier that was audited.
     audit_indices_ : ndarray
         The positions in X of the audited rows, in order.
+    classes_, n_features_in_, feature_names_in_
+        Those of ``estimator_``, where it has them.
 
     See Also
     --------
@@ -226,21 +250,25 @@ class WassersteinFairnessTest(DelegatingClassifier):
         X : array-like, sparse matrix or data frame
             The rows, as the classifier takes them.
         y : array-like of shape (n,), or None
-            The true classes. May be None for a fitted model and a criterion without labels.
+            The true classes. It may be None if the model is fitted and the criterion needs no
+            labels.
         sensitive_features : array-like of shape (n,) or (n, k), or GroupProbabilities, optional
-            Each row's group. Several columns mean their intersections.
+            Each row's group, such as its sex. With several columns, each combination of values is a
+            group. Leave it out if you set ``sensitive_columns``.
         control_features : array-like of shape (n,) or (n, k), optional
-            Compare groups only within each value.
+            Compare the groups separately within each value, such as each department.
         covariates : data frame or array-like of shape (n, k), optional
-            Numbers and categories on which people are alike. The gap is then adjusted for them.
+            Columns of numbers or categories to adjust the gap for, so that people who are alike are
+            compared.
         counts : array-like of shape (n,), optional
             How many people each row stands for, as from a ``GROUP BY``.
         survey_weight : array-like of shape (n,), optional
             Sampling weights for the rates. Their scale does not matter.
         clusters : array-like of shape (n,), optional
-            An id for rows that are not independent, such as a patient. Splits keep each whole.
+            An id shared by rows that are not independent, such as one patient's visits. A split
+            keeps such rows together.
         **fit_params : dict
-            For training an unfitted classifier. ``sample_weight`` does not weight the audit.
+            Passed to an unfitted classifier's ``fit``. ``sample_weight`` does not weight the audit.
 
         Returns
         -------
@@ -316,15 +344,18 @@ class WassersteinFairnessTest(DelegatingClassifier):
         return plan.measure(predictions)[0]
 
     def project(self, X: Any, cost: Cost | None = None) -> Projection:
-        """Find the fair data nearest to the audited rows.
+        """Find the smallest changes to the audited rows that would make them meet the criterion.
+
+        Use it after ``fit`` to see which rows would have to move, and in which features.
 
         Parameters
         ----------
         X : array-like, sparse matrix or data frame
-            The X that was passed to ``fit``, which is not kept. Any other X is refused.
+            The X that was passed to ``fit``. The test does not keep it, and refuses any other X.
         cost : {"realistic", "l1", "l2", "linf"} or FeatureCost, optional
-            The cost of a move. The default is the test's own if that is a cost on features, as it
-            is for a linear model, and otherwise ``"realistic"``. The test's result stays as it is.
+            How to measure a move. The default is the test's own cost if that is measured in the
+            features, as for a linear model, and otherwise ``"realistic"``. It does not change the
+            test's result.
 
         Returns
         -------
@@ -333,6 +364,19 @@ class WassersteinFairnessTest(DelegatingClassifier):
         See Also
         --------
         explain_gap : Which features carry the gap.
+
+        Examples
+        --------
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> from sklearn_wfair.datasets import make_gaussian_mixture
+        >>> X, _, group = make_gaussian_mixture(600, random_state=0)
+        >>> y = X.sum(axis=1) > 4
+        >>> model = LogisticRegression().fit(X[:300], y[:300])
+        >>> test = WassersteinFairnessTest(model, criterion="demographic_parity")
+        >>> moves = test.fit(X[300:], y[300:], group[300:]).project(X[300:])
+        >>> before = model.predict(X[300:][moves.indices])
+        >>> bool((model.predict(moves.points) != before).all())
+        True
         """
         check_is_fitted(self, "result_")
         if self._projector_ is None:

@@ -43,7 +43,9 @@ _OFFSET = 0.22
 
 
 class FairnessTestDisplay:
-    """Plots of a fairness test. ``FairnessTestResult.plot`` makes and draws one.
+    """Plots of a fairness test, such as each group's rate with its interval.
+
+    ``FairnessTestResult.plot`` returns one. To draw a stored result, make one and call ``plot``.
 
     Parameters
     ----------
@@ -64,7 +66,7 @@ class FairnessTestDisplay:
         self.summary = summary
 
     def plot(self, kind: str = "all", *, ax: Any = None) -> Self:
-        """Draw; the parameters are those of ``FairnessTestResult.plot``."""
+        """Draw the plots. The parameters are those of ``FairnessTestResult.plot``."""
         if kind not in ("all", "rates", "null", "scores", "cutoffs"):
             raise ValueError(
                 f'kind must be "all", "rates", "null", "scores" or "cutoffs"; got {kind!r}.'

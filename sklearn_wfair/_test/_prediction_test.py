@@ -40,38 +40,42 @@ def wasserstein_fairness_test(
     bands: Any = None,
     random_state: Any = defaults.RANDOM_STATE,
 ) -> FairnessTestResult:
-    """Test whether decisions or scores meet a fairness criterion.
+    """Test whether stored decisions or scores treat groups alike, allowing for chance.
 
-    With scores, a row's distance is how far its score is from the threshold. With decisions
-    alone, every flip costs 1.
+    Use it when you have a model's outputs but not the model, as with a log or a vendor's file. Pass
+    decisions as ``y_pred``, or scores as ``y_score`` with a ``threshold`` or ``selection_rate``.
 
     Parameters
     ----------
     y_true : array-like of shape (n,), or None
-        The true classes or, for a criterion on scores, amounts such as claims: any numbers but two
-        small codes, unless ``pos_label`` is given. May be None if the criterion needs none.
+        The true classes, or None if the criterion needs none. For a criterion on scores they may be
+        amounts, such as claims. Numbers are then read as amounts, unless they are just two small
+        codes or you give ``pos_label``.
     y_score : array-like of shape (n,), optional
-        Scores for ``pos_label``: a row is selected when its score is above ``threshold``.
+        The scores for ``pos_label``. The cost of changing a decision is then the score's distance
+        from the cut-off. Without scores, every change costs 1.
     sensitive_features : array-like of shape (n,) or (n, k), or GroupProbabilities
-        Each row's group. Several columns mean their intersections.
+        Each row's group, such as its sex. With several columns, each combination of values is a
+        group.
     threshold : float, optional
         The score above which a row is selected. The criteria on scores do not use it.
     selection_rate : float, optional
-        In place of a threshold: select this share of the people, those with the highest scores.
+        In place of a threshold, select this share of the people, highest scores first.
     y_pred : array-like of shape (n,), optional
-        The decisions, in the labels of ``y_true``. Beside scores, they settle ties and may select
-        the low scores instead of the high ones, but must otherwise agree with any threshold.
-        Booleans beside labels in words say who gets ``pos_label``.
+        The decisions, in the labels of ``y_true``. If those labels are words, you may give booleans
+        that say who gets ``pos_label``. Pass decisions together with scores if rows on the
+        threshold are selected, or if low scores are. They must otherwise agree with the threshold.
     control_features : array-like of shape (n,) or (n, k), optional
-        Compare groups only within each value.
+        Compare the groups separately within each value, such as each department.
     covariates : data frame or array-like of shape (n, k), optional
-        Numbers and categories on which people are alike. The gap is then adjusted for them.
+        Columns of numbers or categories to adjust the gap for, so that people who are alike are
+        compared.
     counts : array-like of shape (n,), optional
         How many people each row stands for, as from a ``GROUP BY``.
     survey_weight : array-like of shape (n,), optional
         Sampling weights for the rates. Their scale does not matter.
     clusters : array-like of shape (n,), optional
-        An id for rows that are not independent, such as a patient.
+        An id shared by rows that are not independent, such as one patient's visits.
     criterion, pos_label, tolerance, min_ratio, reference, side, alpha, calibration
         As in :class:`WassersteinFairnessTest`.
     bandwidth, n_resamples, solver, nan_policy, min_group_size, bands, random_state
@@ -80,6 +84,7 @@ def wasserstein_fairness_test(
     Returns
     -------
     FairnessTestResult
+        The verdict, each group's rate and the reports.
 
     See Also
     --------

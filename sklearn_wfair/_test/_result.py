@@ -21,18 +21,23 @@ _STORED_MEMBERS = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FairnessTestResult(Reportable):
-    """The outcome of a Wasserstein fairness test. It is frozen and can be pickled.
+    """The verdict of a fairness test, with the figures and reports behind it.
 
-    Results come from :class:`WassersteinFairnessTest` and :func:`wasserstein_fairness_test`;
-    the constructor is not public. Tables are dicts of equal-length columns, which
-    ``pandas.DataFrame`` and ``polars.DataFrame`` accept.
+    Get one from :func:`wasserstein_fairness_test`, or as ``result_`` of a fitted
+    :class:`WassersteinFairnessTest`. Start with :attr:`verdict`, :meth:`summary` and
+    :attr:`by_group`. A result cannot be changed, and can be pickled. Its tables are dicts of
+    columns, which ``pandas.DataFrame`` and ``polars.DataFrame`` accept.
+
+    A *stratum* is a set of rows within which groups are compared, such as the truly positive rows
+    of one department. The *cheapest repair* is the cheapest set of changed decisions that would
+    make this sample meet the criterion. It does not change the model.
     """
 
     _audit: Audit
 
     @property
     def statistic(self) -> float:
-        """N times :attr:`distance`; infinite if no repair exists."""
+        """The total cost of the cheapest repair, which is infinite if there is no repair."""
         return self._audit.projected.cost
 
     @property
@@ -42,32 +47,47 @@ class FairnessTestResult(Reportable):
 
     @property
     def pvalue(self) -> float:
-        """The p-value of the null that the criterion holds; NaN if the test is undefined."""
+        """The chance of a sample at least this unfair, if the model meets the criterion.
+
+        It is NaN if the verdict is "undefined".
+        """
         return self._audit.pvalue
 
     @property
     def reject(self) -> bool:
-        """Whether ``pvalue <= alpha``. False is not a pass: read :attr:`verdict`."""
+        """Whether ``pvalue <= alpha``. False does not show fairness, so read :attr:`verdict`."""
         return self.pvalue <= self._audit.alpha
 
     @property
     def equivalence_pvalue(self) -> float:
-        """The p-value of the null that some gap exceeds the tolerance; NaN without one."""
+        """The p-value behind "satisfied". A small one shows that all gaps are within the limit.
+
+        It is NaN unless you set a ``tolerance``, a ``min_ratio`` or one ``side``.
+        """
         return self._audit.equivalence_pvalue
 
     @property
     def verdict(self) -> str:
-        """``"violated"``, ``"satisfied"``, ``"inconclusive"`` or ``"undefined"``."""
+        """The conclusion: "violated", "satisfied", "inconclusive" or "undefined".
+
+        "violated" means that a gap is beyond your limit by more than chance explains, and
+        "satisfied" that every gap is shown to be within it. "inconclusive" means that the data
+        cannot tell, and "undefined" that there was nothing to compare.
+        """
         return self._audit.verdict
 
     @property
     def gap(self) -> float:
-        """The widest gap between two rates of a stratum, or the largest miss of a moment."""
+        """The highest rate minus the lowest, in the stratum where they are furthest apart.
+
+        With a ``reference``, only comparisons with that group count. For a
+        :class:`MomentCriterion`, it is the largest amount by which a moment misses its target.
+        """
         return self._audit.gap
 
     @property
     def ratio(self) -> float:
-        """The smallest ratio of two rates of a stratum; NaN if there is none."""
+        """The lowest rate divided by the highest, in the worst stratum, or NaN if there is none."""
         return self._audit.ratio
 
     @property
@@ -77,12 +97,15 @@ class FairnessTestResult(Reportable):
 
     @property
     def share_comparable(self) -> float:
-        """With ``covariates``, the lowest share of a group that has counterparts; otherwise NaN."""
+        """The lowest share of any group for whom the other groups have people who are alike.
+
+        People are alike if their ``covariates`` are. Without covariates it is NaN.
+        """
         return self._audit.share_comparable
 
     @property
     def exact(self) -> bool:
-        """False if the distances or the statistic are upper bounds."""
+        """Whether the distances and the statistic are exact, and not just upper bounds."""
         return self._audit.outputs.exact and self._audit.projected.exact
 
     @property
@@ -93,7 +116,7 @@ class FairnessTestResult(Reportable):
 
     @property
     def n_compared(self) -> int:
-        """How many of those took part in a comparison."""
+        """How many of :attr:`n_samples` had another group to be compared with."""
         return self._audit.n_compared
 
     @property
@@ -103,17 +126,20 @@ class FairnessTestResult(Reportable):
 
     @property
     def share_covered(self) -> float:
-        """The share, by weight, of the people the criterion is about who could be compared."""
+        """Of the people that the criterion is about, the weighted share who could be compared."""
         return self._audit.share_covered
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """Every caveat, in words."""
+        """The caveats to read with this result, as sentences."""
         return notes_of(self._audit.caveats)
 
     @property
     def flip_mass(self) -> Floats:
-        """The share of each audited row that the cheapest repair flips; NaN if there is none."""
+        """The share of each audited row whose decision the cheapest repair changes.
+
+        It is NaN if there is no repair.
+        """
         return _read_only(self._audit.projected.flip_share)
 
     @property
@@ -123,15 +149,21 @@ class FairnessTestResult(Reportable):
 
     @property
     def by_group(self) -> Table:
-        """Each group's count, rate, confidence interval and repaired rate, in each stratum.
+        """A table of each group's size, rate and verdict, with a row for each stratum and group.
 
-        The columns are ``stratum``, ``group``, ``n``, ``n_selected`` (those with the event that the
-        criterion counts), ``rate``, ``ci_low``, ``ci_high``, ``fair_rate``, ``n_effective``,
-        ``compared``, the group's ``verdict`` against all others and the group that it
-        ``fails_against``, and ``control`` with control features. Rates are weighted, and counts
-        are not. For a criterion on scores, ``rate`` is the group's value. With
-        ``covariates`` it is adjusted, and stands beside ``unadjusted_rate`` and
-        ``share_comparable``. A moment criterion has no rows here; see :attr:`moments`.
+        ``stratum`` and ``group`` name the row, as does ``control`` if there are control features.
+        Of the group's ``n`` rows, ``n_selected`` have the event that the criterion counts. ``rate``
+        is their share, and its interval runs from ``ci_low`` to ``ci_high``. Rates are weighted,
+        and counts are not. ``fair_rate`` is the rate after the cheapest repair, and ``n_effective``
+        is the group's size allowing for weights and clusters.
+
+        ``compared`` says whether the group took part in a comparison. ``verdict`` judges it against
+        all other groups, and ``fails_against`` names the one that a violated group is furthest
+        behind.
+
+        For a criterion on scores, ``rate`` is the group's value, such as its mean score. With
+        ``covariates`` it is adjusted, and ``unadjusted_rate`` and ``share_comparable`` are added.
+        For a moment criterion the table is empty, so read :attr:`moments`.
         """
         return self._tables().by_group()
 
@@ -146,19 +178,22 @@ class FairnessTestResult(Reportable):
         Parameters
         ----------
         reference : "highest", "lowest" or a group's name, default="highest"
-            A reference chosen by its rate is corrected for all pairs of groups. To name a group
+            The group with the highest rate, the one with the lowest, or one that you name. If it is
+            chosen by its rate, the results are corrected for all pairs of groups. To name a group
             that is itself called "highest" or "lowest", put the name in a list.
 
         Returns
         -------
         dict of arrays
-            ``stratum``, ``group`` and ``reference``; ``difference`` and ``ratio`` (the group
-            against the reference), each with simultaneous ``_low`` and ``_high`` limits; the
-            Holm-adjusted ``pvalue`` of equal rates; ``detectable_gap``, the true gap that
-            this comparison would find four times in five; a ``verdict``, which is the pair's own
-            or, beside the best-off group, the group's against all others; and, if that is
-            inconclusive, the range of rows of the group that would settle it (``rows_needed``,
-            with ``_low`` and ``_high`` limits).
+            A row for each ``stratum`` and ``group``, which names its ``reference``. ``difference``
+            and ``ratio`` compare the group with the reference, and their ``_low`` and ``_high``
+            limits hold for all comparisons together. ``pvalue`` tests equal rates, and is corrected
+            for the number of comparisons by Holm's method. ``detectable_gap`` is the true gap that
+            the comparison would find four times in five.
+
+            ``verdict`` is for this pair alone, unless the reference is the best-off group. It then
+            judges the group against all others. If it is inconclusive, ``rows_needed``, with
+            ``_low`` and ``_high`` limits, says how many rows of the group would settle it.
         """
         table, caveats = self._tables().pairwise(reference)
         warn_about(caveats)
@@ -168,7 +203,7 @@ class FairnessTestResult(Reportable):
         return AuditTables(self._audit, self._audit.verdict)
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything a report shows, as strict JSON types with no per-row data."""
+        """Return all that the reports show, as a dict that is ready for JSON and holds no rows."""
         audit = self._audit
         groups = audit.groups
         tables = self._tables()
@@ -207,9 +242,10 @@ class FairnessTestResult(Reportable):
         Parameters
         ----------
         kind : {"all", "rates", "null", "scores", "cutoffs"}, default="all"
-            Group rates, the statistic against its null distribution, distances by group with
-            the moved rows marked, or selection rates at every cut-off (for score parity). "all" is
-            whichever of them the result has.
+            ``"rates"`` draws each group's rate. ``"null"`` draws the statistic against the values
+            that a fair model would give. ``"scores"`` draws each group's distances from the other
+            decision, and marks the changed rows. Under score parity, ``"cutoffs"`` draws the
+            selection rates at every cut-off. ``"all"`` draws all of these that the result has.
         ax : matplotlib Axes, or one for each panel, optional
             Where to draw. Given a single Axes, ``"all"`` draws only the first panel.
 

@@ -21,27 +21,30 @@ def rows_needed(
     alpha: float = defaults.ALPHA,
     power: float = 0.8,
 ) -> int:
-    """The sample size at which an audit reaches the right verdict with the given power.
+    """Estimate how many rows an audit needs to reach the right verdict.
 
-    The right verdict is "satisfied" if the true rates meet the requirement, and "violated" if they
-    do not. Rows are taken to be independent and equally weighted.
+    Use it before you collect data, or after an inconclusive audit. The right verdict is "satisfied"
+    if the true rates meet the requirement, and "violated" if they do not. Rows are taken to be
+    independent and equally weighted.
 
     Parameters
     ----------
     requirement : Requirement
-        A rate criterion and its tolerance. Any ``reference`` is a key of ``shares`` or ``rates``
-        or, if they have none, a position.
+        A rate criterion and its limit. If it has a ``reference``, that is a key of ``shares`` or
+        ``rates``, or a position if they have no keys.
     shares : sequence or dict of float
         Each group's share of the rows that the criterion counts. They add up to 1.
     rates : sequence, dict or data frame of float
-        Each group's true rate. Equalized odds has two: give ``[true positive rates, false positive
-        rates]``, a dict such as ``{"a": [0.8, 0.1], "b": [0.7, 0.1]}``, or a frame whose labels
-        name the groups or the rates. ``shares`` may then have that layout too, and add up to 1
-        over both. Otherwise the two rates are taken to count equally many rows.
+        The true rate that you expect in each group.
+
+        Equalized odds has two rates. Give ``[true positive rates, false positive rates]``, a dict
+        such as ``{"a": [0.8, 0.1], "b": [0.7, 0.1]}``, or a frame whose labels name the groups or
+        the rates. ``shares`` may then have that layout too, and add up to 1 over both rates.
+        Otherwise the two rates are taken to count equally many rows.
     alpha : float, default=0.05
-        The level of the audit.
+        The audit's ``alpha``: the chance that you accept of a wrong verdict.
     power : float, default=0.8
-        The chance of the right verdict.
+        The chance that you want of reaching the right verdict.
 
     Returns
     -------

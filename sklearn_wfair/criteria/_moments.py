@@ -11,9 +11,12 @@ from sklearn_wfair._typing import Array, Bools, Floats
 
 @dataclass(frozen=True)
 class MomentCriterion:
-    """A criterion of the form ``E[C * moment(U, E[U])] = 0``, with ``C`` the 0/1 decision.
+    """A fairness criterion that you define yourself, as an average that must be zero.
 
-    With ``control_features``, the condition and its means are taken within each control value.
+    Use it as ``criterion`` when no built-in one fits, as for a continuous attribute. It states that
+    ``E[C * moment(U, E[U])] = 0``. Here E is the mean over people, C is 1 for a selected row and 0
+    otherwise, and U holds the numbers that ``statistics`` computes for each row. With
+    ``control_features``, the condition and its means are taken within each control value.
 
     Parameters
     ----------
@@ -22,11 +25,12 @@ class MomentCriterion:
         positive class, or None if no labels were given. ``sensitive_features`` is a NumPy array,
         one-dimensional for a single column.
     moment : callable
-        ``moment(U, mean)`` returns shape (n, m), where ``mean`` has shape (k,).
+        ``moment(U, mean)`` returns shape (n, m), with a column for each of m conditions. ``mean``
+        holds the k column means of U.
     jacobian : callable, optional
-        ``jacobian(U, mean)`` returns the derivative of ``moment`` in ``mean``, of shape
-        (n, m, k), or (m, k) if it is the same for every row. The default is central differences,
-        against which a given one is checked.
+        ``jacobian(U, mean)`` returns the derivative of ``moment`` with respect to ``mean``. Its
+        shape is (n, m, k), or (m, k) if it is the same for every row. By default it is found
+        numerically, and one that you give is checked against that.
     upper_bound : float or sequence of m floats, optional
         Test ``E[C * moment] <= upper_bound`` instead of equality with zero.
 

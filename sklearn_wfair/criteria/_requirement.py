@@ -13,27 +13,34 @@ from sklearn_wfair.criteria._registry import Criterion, read_criterion
 
 @dataclass(frozen=True, repr=False)
 class Requirement:
-    """What a model must meet: a criterion, a tolerance, and the attributes that it applies to.
+    """A fairness criterion, with the limit that a model must meet and the attributes it covers.
+
+    State what "fair" means once, and pass it as ``requirements`` to a review, a search, a repair, a
+    comparison or a monitor.
 
     Parameters
     ----------
     criterion : str or MomentCriterion
-        As in :class:`WassersteinFairnessTest`.
+        What the groups must have in common, such as ``"demographic_parity"``.
+        :class:`WassersteinFairnessTest` lists the names.
     tolerance : float, default=0.0
-        Allow the highest and lowest rate to differ by this much.
+        The largest gap that you accept between the highest and the lowest rate.
     min_ratio : float, optional
-        Allow the lowest rate to be this share of the highest.
+        The smallest ratio that you accept of the lowest rate to the highest. Give this or
+        ``tolerance``.
     by : str, int or tuple of them, optional
-        A column of the sensitive features, or a tuple of columns for their intersection. The
-        default is each column on its own.
+        The column of the sensitive features whose values are the groups. With a tuple of columns,
+        each combination of values is a group. By default, each column is tested on its own.
     pos_label : label, optional
-        The decision whose rate is compared. With a limit it must be named, unless the classes are
-        0 and 1, -1 and 1, booleans, or no and yes. Otherwise it is the greater of two classes.
+        The decision whose rate is compared. If the classes are 0 and 1, -1 and 1, booleans, or no
+        and yes, the default is 1, True or yes. For two other classes it is the one that sorts last,
+        but you must name it if there is a limit and the verdict depends on the choice.
     reference : group name or dict of them by column, optional
         A control group. The others are then compared with it alone, and not with each other. An
         attribute that a dict does not name has all its groups compared with each other.
     side : {"both", "below", "above"}, default="both"
-        With a ``reference``: limit how far a group may lie below it, above it, or both.
+        With a ``reference``, whether a group fails by being too far below it, too far above it, or
+        either.
 
     See Also
     --------
@@ -74,7 +81,10 @@ class Requirement:
 
     @classmethod
     def four_fifths(cls, pos_label: Any, *, by: Any = None, reference: Any = None) -> Self:
-        """Every group gets the favourable decision at 0.8 times the highest rate, or more.
+        """Make the requirement known as the four-fifths rule.
+
+        Each group must get the favourable decision at least 0.8 times as often as the group that
+        gets it most.
 
         Parameters
         ----------

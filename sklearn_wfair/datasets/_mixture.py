@@ -9,10 +9,11 @@ from sklearn_wfair._typing import Floats, Ints
 
 
 def make_gaussian_mixture(n_samples: int, *, random_state: Any = None) -> tuple[Floats, Ints, Ints]:
-    """Draw from the Gaussian mixture of the paper's Appendix B.1.
+    """Generate a small data set with two features and two groups, for trying out the test.
 
-    The first feature differs sharply between the groups. The second is the same noise for
-    everyone, so a classifier that uses only that one is exactly fair.
+    The first feature differs sharply between the groups. The second is the same noise for everyone,
+    so a classifier that uses only that one is exactly fair. This is the Gaussian mixture in
+    Appendix B.1 of the paper that the test comes from.
 
     Parameters
     ----------

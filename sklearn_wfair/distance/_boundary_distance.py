@@ -11,7 +11,7 @@ from sklearn_wfair.distance._space._cost import Cost
 
 @dataclass(frozen=True, eq=False)
 class BoundaryDistance:
-    """How far each row is from the other decision. Returned by `boundary_distance`.
+    """How far each row is from the other decision, as found by :func:`boundary_distance`.
 
     Attributes
     ----------
@@ -36,11 +36,12 @@ class BoundaryDistance:
 def boundary_distance(
     estimator: Any, X: Any, *, cost: Cost = "l2", n_jobs: int | None = None, verbose: int = 0
 ) -> BoundaryDistance:
-    """Find, for each row, the cheapest move that changes a binary classifier's decision.
+    """Find, for each row, the smallest change of features that reverses a classifier's decision.
 
-    The answer is exact for linear models and single trees, also behind scalers and encoders.
-    Other models are searched, which gives upper bounds. The moves describe the model: they are
-    neither causes nor advice to a person.
+    Use it to see which decisions are close calls. The answer is exact for linear models and single
+    trees, even after scalers and encoders in a pipeline. For other models it comes from a search,
+    so a smaller change may exist. The changes, or *moves*, describe the model. They are neither
+    causes nor advice to a person.
 
     Parameters
     ----------
@@ -49,8 +50,9 @@ def boundary_distance(
     X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
         The rows, as ``estimator.predict`` takes them.
     cost : {"l1", "l2", "linf", "realistic"} or FeatureCost, default="l2"
-        The cost of a move. The name of a norm is that norm in X's own units, plus 1 to change
-        categories. ``"realistic"`` is ``FeatureCost.from_data(X)``.
+        How to measure a move. ``"l1"`` adds up the changes in the columns, ``"l2"`` is the
+        straight-line distance, and ``"linf"`` is the largest change. All three use X's own units,
+        and add 1 if any category changes. ``"realistic"`` is ``FeatureCost.from_data(X)``.
     n_jobs : int, default=None
         The number of joblib workers. The result does not depend on it.
     verbose : int, default=0

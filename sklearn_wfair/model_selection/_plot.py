@@ -22,7 +22,9 @@ _HEIGHT = 4.2
 
 
 class TradeOffDisplay:
-    """Each candidate's score against its gap or ratio. ``FairSearchCV.plot`` makes and draws one.
+    """A plot of each candidate's score against its gap or ratio.
+
+    ``FairSearchCV.plot`` returns one.
 
     Parameters
     ----------

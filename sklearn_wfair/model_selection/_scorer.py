@@ -43,11 +43,14 @@ def make_fairness_scorer(
     sensitive_columns: Any = None,
     **test_options: Any,
 ) -> "FairnessScorer":
-    """Make a scorer that reports the test's p-value, or penalises or filters by it.
+    """Make a scikit-learn scorer that judges a model by the fairness test.
 
-    A scorer sees one fold at a time, and a fold may be too small to show a real gap. To choose
-    a model, prefer :class:`FairSearchCV`. Pass ``error_score="raise"`` to the search: otherwise
-    scikit-learn turns a scorer's error into NaN and picks the first candidate.
+    Pass it as ``scoring`` to ``GridSearchCV``, ``cross_validate`` or a similar tool. Pass
+    ``error_score="raise"`` too. Otherwise scikit-learn turns a scorer's error into NaN, and picks
+    the first candidate.
+
+    A scorer sees one fold at a time, and a fold may be too small to show a real gap. To choose a
+    model, prefer :class:`FairSearchCV`.
 
     Parameters
     ----------
@@ -56,22 +59,32 @@ def make_fairness_scorer(
         its ``by`` says otherwise. The p-value is then the smallest after Holm's correction, as in a
         review, and the gap and the ratio are the worst of any test, whatever its limit.
     mode : {"pvalue", "penalty", "filter", "gap", "ratio"}, default="pvalue"
-        Return the p-value; or ``score - penalty * max(0, log10(alpha / p))``; or the score if
-        ``p > alpha`` and otherwise ``failure_score``; or the widest gap, negated so that greater is
-        better; or the smallest ratio. The last two guide a tuner where p is at its floor.
+        What the scorer returns, where p is the test's p-value and ``score`` comes from ``scoring``.
+        ``"pvalue"`` returns p. ``"penalty"`` returns ``score - penalty * max(0, log10(alpha /
+        p))``. ``"filter"`` returns the score if ``p > alpha``, and otherwise ``failure_score``.
+
+        ``"gap"`` returns minus the widest gap, so that greater is better, and ``"ratio"`` returns
+        the smallest ratio. These two can still rank models that are so unfair that they all have
+        the smallest possible p-value.
     scoring : str or callable, default="accuracy"
-        The score that is penalised or filtered. For a regressor, the default stands for ``"r2"``.
+        The ordinary score that is penalised or filtered. For a regressor, the default means
+        ``"r2"``.
     penalty : float, default=0.05
         The score lost for each factor of ten by which p is under alpha.
     failure_score : float, default=-1e6
-        A finite score below any real one. In every mode it is also given to an undefined result,
-        to one that compared only a minority of rows, and to a model that gives every row the same
-        decision or, under a criterion on scores, the same score. So it is to a model that passes
-        only on rows that seem to have trained it, or under a tolerance that no gap could break.
+        The score of a model that fails the filter. It should be below any real score, and must be
+        finite.
+
+        In every mode, it is also returned if the result is undefined, if only a minority of rows
+        were compared, or if the model gives every row the same decision (or score, under a
+        criterion on scores). A model gets it too if it passes only on rows that seem to have
+        trained it, or under a tolerance that no gap could break.
     allow_constant : bool, default=False
-        Score such a constant model like any other. It is trivially fair.
+        Whether to score a model that gives every row the same decision or score like any other.
+        Such a model is trivially fair.
     sensitive_columns : str, int, list of them, or callable, optional
-        Take the groups from X. Without this, metadata routing must bring ``sensitive_features``.
+        Take the groups from these columns of X, or from this function of X. Otherwise, turn on
+        scikit-learn's metadata routing and pass ``sensitive_features`` to the search's ``fit``.
     **test_options : dict
         As in :class:`WassersteinFairnessTest`: ``criterion``, ``pos_label``, ``cost``,
         ``threshold``, ``selection_rate``, ``tolerance``, ``min_ratio``, ``reference``, ``side``,

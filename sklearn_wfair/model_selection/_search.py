@@ -77,37 +77,42 @@ class _SearchData:
 
 
 class FairSearchCV(ReportableEstimator, DelegatingClassifier):
-    """Choose the best-scoring candidate of a search among those that pass the fairness test.
+    """Tune a classifier, and choose the best-scoring candidate that passes the fairness test.
 
-    Each candidate is tested once, on the out-of-fold rows of all folds together. One whose refit
-    treats the groups less alike than its folds did is passed over. That is a screen, not an exact
-    test: audit the chosen model on rows that the search never saw.
+    Wrap it around a search such as ``GridSearchCV``. Each candidate is tested once, on its
+    cross-validated predictions for all folds together. A candidate is passed over if, once refitted
+    on all rows, it treats the groups less alike than it did in the folds. That last check is not an
+    exact test, so audit the chosen model on rows that the search never saw.
 
     Parameters
     ----------
     search : GridSearchCV, RandomizedSearchCV or a halving search
         Supplies the estimator, the candidates, the scoring and ``error_score``. It is not changed.
     requirements : Requirement or list of them, optional
-        Test all of these, with Holm's correction, instead of the one ``criterion``. Each applies
-        to every sensitive column alone, unless its ``by`` says otherwise.
+        Test all of these in place of the one ``criterion``, with Holm's correction for the number
+        of tests. Each applies to every sensitive column alone, unless its ``by`` says otherwise.
     require : {"auto", "not_rejected", "satisfied"}, default="auto"
-        ``"not_rejected"`` passes a candidate unless a violation is detected, and ``"satisfied"``
-        only if its gaps are shown to be within ``tolerance`` or ``min_ratio``. That is corrected
-        for the number of candidates, so that the chance of any wrong one is at most ``alpha``.
-        ``"auto"`` is the first with no limit, and the second with one. If none is then satisfied,
-        it warns and takes the best-supported candidate whose estimates are inside the limit.
+        What it takes to pass. ``"not_rejected"`` passes a candidate unless a violation is detected.
+        ``"satisfied"`` passes it only if its gaps are shown to be within ``tolerance`` or
+        ``min_ratio``. That allows for the number of candidates, so the chance that any passes
+        wrongly is at most ``alpha``.
+
+        ``"auto"`` is ``"satisfied"`` if there is a limit, and otherwise ``"not_rejected"``. If no
+        candidate is satisfied, ``"auto"`` warns and looks at those whose estimates are inside the
+        limit. It takes the one with the strongest evidence.
     threshold : float, optional
         Score, test and predict at this cut-off on the probability of ``pos_label``.
     selection_rate : float, optional
-        In place of a threshold: the cut-off selects this share of each model's training rows.
+        In place of a threshold, use the cut-off that selects this share of each model's training
+        rows.
     cv : int, splitter or iterable of splits, optional
         The folds for scoring and testing; the default is the search's. Test folds may not overlap.
     on_failure : {"raise", "closest"}, default="raise"
         If no candidate passes, raise ``NoFairModelError``, or warn and take the nearest miss: the
         smallest gap or, under ``min_ratio``, the highest ratio.
     allow_constant : bool, default=False
-        Let a model that gives every row the same decision pass, or the same score under a
-        criterion on scores. It is trivially fair.
+        Whether a model may pass by giving every row the same decision or, under a criterion on
+        scores, the same score. Such a model is trivially fair.
     sensitive_columns, criterion, pos_label, cost, tolerance, min_ratio, bands, alpha
         As in :class:`WassersteinFairnessTest`.
     calibration, bandwidth, n_resamples, solver, nan_policy, min_group_size, random_state
@@ -121,7 +126,8 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
     ----------
     best_estimator_ : classifier
         The chosen candidate, refitted on all rows. With a cut-off, it is a
-        ``FixedThresholdClassifier`` around that model.
+        ``FixedThresholdClassifier`` around that model. ``classes_``, ``n_features_in_`` and
+        ``feature_names_in_`` come from it.
     best_params_ : dict
         Its parameters.
     best_score_ : float
@@ -129,11 +135,14 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
     best_index_ : int
         Its position in ``results_``.
     results_ : dict of arrays
-        For every candidate: ``params``, ``score``, ``pvalue``, the corrected
-        ``equivalence_pvalue``, ``verdict``, ``constant``, ``share_selected``, ``refit_differs``
-        (which is checked only on the way to a choice) and ``passed``; a ``gap`` beside its own
-        ``tolerance``, and a ``ratio`` beside its own ``min_ratio``. With several tests, these come
-        from the one that does worst against a limit of that kind. A limit that none has is NaN.
+        A row for each candidate, with its ``params``, ``score``, ``pvalue``, corrected
+        ``equivalence_pvalue``, ``verdict`` and ``share_selected``, and whether it is ``constant``
+        and has ``passed``. ``refit_differs`` marks a candidate that was passed over after its
+        refit, and is checked only for those that were about to be chosen.
+
+        The ``gap`` comes with its ``tolerance``, and the ``ratio`` with its ``min_ratio``. With
+        several tests, each comes from the test that does worst against that kind of limit. A limit
+        that no test has is NaN.
     tests_ : dict of arrays
         A row for each ``candidate`` and test: its ``grouping``, ``criterion``, ``pos_label``,
         ``tolerance``, ``min_ratio``, ``reference``, ``side``, ``gap``, ``ratio``, ``pvalue``,
@@ -240,19 +249,21 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
             The rows, as the search's estimator takes them.
         y : array-like of shape (n,)
             The true classes.
-        sensitive_features : array-like of shape (n,) or (n, k), optional
-            Each row's group. Several columns mean their intersections under ``criterion``, and
-            separate attributes under ``requirements``.
+        sensitive_features : array-like of shape (n,) or (n, k), or GroupProbabilities, optional
+            Each row's group. With several columns, ``criterion`` treats each combination of values
+            as a group, and ``requirements`` treat each column as a separate attribute.
         control_features : array-like of shape (n,) or (n, k), optional
-            Compare groups only within each value.
+            Compare the groups separately within each value, such as each department.
         covariates : data frame or array-like of shape (n, k), optional
-            Numbers and categories on which people are alike. The gap is then adjusted for them.
+            Columns of numbers or categories to adjust the gap for, so that people who are alike are
+            compared.
         counts : array-like of shape (n,), optional
             How many people each row stands for, as from a ``GROUP BY``.
         survey_weight : array-like of shape (n,), optional
             Sampling weights for the rates. Their scale does not matter.
         clusters : array-like of shape (n,), optional
-            An id for rows that are not independent, such as a patient. Splits keep each whole.
+            An id shared by rows that are not independent, such as one patient's visits. A split
+            keeps such rows together.
         **params : dict
             ``groups`` for the splitter, and parameters for the estimator's ``fit``.
 
@@ -350,7 +361,7 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
         return self
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything that the reports show, as strict JSON types with no per-row data."""
+        """Return all that the reports show, as a dict that is ready for JSON and holds no rows."""
         check_is_fitted(self, "results_")
         return store_model_search(
             {

@@ -39,7 +39,9 @@ def _open(summary: Any) -> Document:
 
 
 def render_text(summary: Summary) -> str:
-    """Write any stored result in plain words, as its ``summary`` method does.
+    """Turn a stored result into the text that its ``summary`` method gave.
+
+    Use it to read a result again later, without the data or the model.
 
     Parameters
     ----------
@@ -49,6 +51,15 @@ def render_text(summary: Summary) -> str:
     Returns
     -------
     str
+
+    Examples
+    --------
+    >>> from sklearn_wfair import wasserstein_fairness_test
+    >>> from sklearn_wfair.datasets import make_gaussian_mixture
+    >>> X, y, group = make_gaussian_mixture(500, random_state=0)
+    >>> result = wasserstein_fairness_test(y, X[:, 0], sensitive_features=group, threshold=0)
+    >>> render_text(result.to_dict()) == result.summary()
+    True
     """
     return _open(summary).text()
 
@@ -56,13 +67,13 @@ def render_text(summary: Summary) -> str:
 def render_html(
     summary: Summary | Sequence[Any], *, title: str | None = None, details: Any = None
 ) -> str:
-    """Write one stored result, or several, as one self-contained page.
+    """Turn one stored result, or several, into a self-contained HTML page. Needs matplotlib.
 
     Parameters
     ----------
     summary : dict, or list of dicts or results
-        As in :func:`render_text`. A list gives one document to hand over, which opens with a list
-        of its contents and each part's verdict.
+        A dict from any ``to_dict`` of this package. Several results make one document, which opens
+        with a list of its parts and their verdicts.
     title : str, optional
         The page's heading, in place of the usual one.
     details : str or dict, optional
@@ -71,6 +82,7 @@ def render_html(
     Returns
     -------
     str
+        The page's HTML.
     """
     parts = summary if isinstance(summary, list | tuple) else [summary]
     if not parts:

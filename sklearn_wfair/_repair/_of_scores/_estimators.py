@@ -82,7 +82,7 @@ class _ScoreRepair(RepairEstimator):
         """Find and certify a rule, after training the model if it is not fitted.
 
         The parameters are those of :meth:`FairThresholdClassifier.fit`. For a fitted model, ``y``
-        may be None unless calibration is required.
+        may be None unless a requirement has a calibration criterion.
         """
         self._forget_fit()
         self._check_model()
@@ -140,10 +140,12 @@ class _ScoreRepair(RepairEstimator):
 
 
 class FairScoreRegressor(_ScoreRepair, RegressorMixin, BaseEstimator):
-    """Change a regressor's predictions, such as prices, so that they meet requirements on new data.
+    """Repair a regressor's predictions, such as prices, so that they meet fairness requirements.
 
-    If the rule is certified, the requirements hold together with a confidence of ``1 - alpha``, on
-    data like the rows given to ``fit``. Positive predictions stay positive.
+    Use it when the predicted number itself is what people get. It keeps the model, and learns a
+    small rule that changes its predictions. Positive predictions stay positive. The rule is
+    *certified* if it is shown, with a confidence of ``1 - alpha``, to meet all requirements for new
+    people like those given to ``fit``.
 
     Parameters
     ----------
@@ -151,10 +153,11 @@ class FairScoreRegressor(_ScoreRepair, RegressorMixin, BaseEstimator):
         A fitted one is copied and never changed. It must not have been trained on the rows given to
         ``fit``. An unfitted one is cloned and trained on some of them.
     requirements : Requirement or list of them
-        Each needs a ``tolerance`` or ``min_ratio``. ``"mean_score_parity"`` is repaired with a
-        table of factors that keeps the total. ``"score_parity"`` moves each group's scores toward a
-        common distribution. ``"calibration_parity"`` and ``"mean_calibration_parity"`` give each
-        group a shift and a slope.
+        What the predictions must meet. Each needs a ``tolerance`` or ``min_ratio``.
+        ``"mean_score_parity"`` is repaired with a table of factors that keeps the total of the
+        predictions. ``"score_parity"`` moves each group's scores toward a common distribution.
+        ``"calibration_parity"`` and ``"mean_calibration_parity"`` shift and stretch each group's
+        scores to match its outcomes.
     use_groups : bool, default=False
         If False, ``predict`` needs X alone, and only ``"mean_score_parity"`` can be repaired. If
         True, the groups come from ``sensitive_columns`` or are passed to ``predict``.
@@ -168,7 +171,7 @@ class FairScoreRegressor(_ScoreRepair, RegressorMixin, BaseEstimator):
     rule_ : FairScoreRule
         The rule, which can be exported as JSON or SQL.
     certified_ : bool
-        Whether the guarantee holds.
+        Whether the rule is shown to meet the requirements on new data.
     estimator_ : regressor
         The repair's own copy of the model.
     notes_ : tuple of str
@@ -192,7 +195,10 @@ class FairScoreRegressor(_ScoreRepair, RegressorMixin, BaseEstimator):
     """
 
     def predict(self, X: Any, sensitive_features: Any = None) -> Floats:
-        """Give the repaired predictions. Groups are needed only with ``use_groups=True``."""
+        """Return the repaired predictions for the rows of X.
+
+        Pass ``sensitive_features`` only with ``use_groups=True`` and no ``sensitive_columns``.
+        """
         return self._repaired_score(X, sensitive_features)
 
     def score(
@@ -213,10 +219,14 @@ class FairScoreRegressor(_ScoreRepair, RegressorMixin, BaseEstimator):
 
 
 class FairScoreClassifier(_ScoreRepair, MetaClassifier):
-    """Change a binary classifier's probabilities, so that they meet requirements on new data.
+    """Repair a binary classifier's probabilities, so that they meet fairness requirements.
 
-    It has the parameters and attributes of :class:`FairScoreRegressor`. The ``estimator`` needs
-    ``predict_proba``. Factors apply to the odds, so probabilities stay between 0 and 1.
+    Use it when the probability itself is used, as a risk score is. To repair yes-or-no decisions,
+    use :class:`FairThresholdClassifier`.
+
+    The parameters and attributes are those of :class:`FairScoreRegressor`, but ``estimator`` is a
+    classifier with ``predict_proba``. Factors multiply the odds, so the probabilities stay between
+    0 and 1.
 
     Examples
     --------
@@ -234,7 +244,10 @@ class FairScoreClassifier(_ScoreRepair, MetaClassifier):
     __metadata_request__predict_proba = GROUPS_REQUEST
 
     def predict_proba(self, X: Any, sensitive_features: Any = None) -> Floats:
-        """Give the repaired probabilities. Groups are needed only with ``use_groups=True``."""
+        """Return the repaired probabilities for the rows of X, with a column for each class.
+
+        Pass ``sensitive_features`` only with ``use_groups=True`` and no ``sensitive_columns``.
+        """
         score = self._repaired_score(X, sensitive_features)
         return np.column_stack([1 - score, score] if self._position_ else [score, 1 - score])
 

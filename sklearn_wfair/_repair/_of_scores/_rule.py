@@ -31,23 +31,26 @@ _AGREEMENT = 1e-6
 
 
 class FairScoreRule(Rule):
-    """A table of factors or points, or a map for each group, that changes scores.
+    """A repair of scores or prices, as a table of factors or points, or a map for each group.
 
-    Get one from a fitted :class:`FairScoreRegressor` or :class:`FairScoreClassifier` as ``rule_``,
-    from :meth:`from_scores` or from :meth:`from_dict`.
+    Use it to read, store or deploy a repair without the model. Get one as ``rule_`` of a fitted
+    :class:`FairScoreRegressor` or :class:`FairScoreClassifier`, from :meth:`from_scores` or from
+    :meth:`from_dict`.
 
     Attributes
     ----------
     link : {"log", "logit", "identity"}
-        The scale on which points are added. Under "log" they multiply the score, and under
-        "logit" its odds. Scores that can be negative have no link.
+        The scale on which points are added. Under "log", they become a factor that multiplies the
+        score, and under "logit" one that multiplies its odds. Under "identity", which is for scores
+        that can be negative, they are added to the score itself.
     table : dict of arrays
-        A row for each ``feature`` and ``value`` or range, with its ``points`` and, under a link,
-        its ``factor``. ``points_per_score`` is a slope on the link's scale.
+        A row for each ``feature`` and ``value`` or range, with its ``points``. Under "log" and
+        "logit" it also has their ``factor``. ``points_per_score`` is a slope on the link's scale.
     offset : float
-        The points that every row gets, which keep the total.
+        The points that every row gets, so that the total of the scores stays the same.
     maps : dict of arrays, or None
-        Under score parity, each ``group``'s knots: a ``score`` and its ``repaired`` value.
+        Under score parity, pairs of a ``score`` and its ``repaired`` value for each ``group``.
+        Scores in between are interpolated. Otherwise None.
     certified : bool
         Whether the rule is shown to meet the requirements on new data.
     notes : tuple of str
@@ -104,7 +107,7 @@ class FairScoreRule(Rule):
         Parameters
         ----------
         y_true : array-like of shape (n,), or None
-            The true classes or amounts. Only calibration needs them.
+            The true classes or amounts. Only the calibration criteria need them.
         y_score : array-like of shape (n,)
             The predictions, or the probabilities of the requirements' ``pos_label``. The model
             must not have been trained on these rows.
@@ -117,7 +120,8 @@ class FairScoreRule(Rule):
         use_groups, adjust_columns, monotonic_cst, proxy_rows, counts, survey_weight, clusters
             As in :meth:`FairRule.from_scores`.
         covariates : None
-            Refused, since a repair certifies the raw gap.
+            Not supported, because a repair certifies the unadjusted gap. Any other value is an
+            error.
         alpha, on_failure, min_group_size, bands, nan_policy, random_state, verbose
             As in :meth:`FairRule.from_scores`.
 
@@ -187,7 +191,11 @@ class FairScoreRule(Rule):
         return self._transform.apply(*self._read(y_score, X, sensitive_features))
 
     def points(self, y_score: Any, X: Any = None, sensitive_features: Any = None) -> Table:
-        """Give each row's points for each feature, on the link's scale and without any slope."""
+        """Return each row's points, as a dict with a column for each feature.
+
+        They are on the scale of ``link``, and leave out any ``points_per_score``. The parameters
+        are those of :meth:`transform`.
+        """
         score, rows = self._read(y_score, X, sensitive_features)
         card = self._card.tidied()
         return dict(zip(map(feature_name, card.terms), card.points(0 * score, rows), strict=True))
@@ -214,7 +222,7 @@ class FairScoreRule(Rule):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """Give the rule, its certificate and its figures, as strict JSON types with a version."""
+        """Return the rule, its certificate and its figures, as a dict that is ready for JSON."""
         return self._report()
 
     def to_sql(self, score: str = "score", dialect: str | None = None) -> str:

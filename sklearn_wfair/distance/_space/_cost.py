@@ -13,16 +13,18 @@ _COST_NAMES = ("auto", "score", "realistic", *NORMS)
 
 @dataclass(frozen=True, repr=False)
 class FeatureCost:
-    """The cost of moving a row: a norm over its numbers, plus a price for changing categories.
+    """A description of which changes to a row are allowed, and of what each costs.
 
-    A move from ``x`` to ``z`` costs ``norm((z - x) / scale)`` over the numeric columns, plus
-    ``delta`` if any categorical column changes, however many do. Missing values never move.
-    Columns are given by name or position.
+    Pass it as ``cost`` when columns have different units, or when some cannot change freely. A move
+    from ``x`` to ``z`` costs ``norm((z - x) / scale)`` over the numeric columns, plus ``delta`` if
+    any categorical column changes, however many do. Missing values never move. Columns are given by
+    name or position.
 
     Parameters
     ----------
     norm : {1, 2, numpy.inf, "l1", "l2", "linf"}, default=2
-        The norm over the numeric columns.
+        How the changes in numeric columns are combined: 1 adds them up, 2 takes the straight-line
+        distance, and infinity takes the largest.
     scale : None, "std", sequence of float, dict or pandas Series, default=None
         The change in each column that costs 1. None is X's own units, and ``"std"`` each
         column's standard deviation in X (a constant column then never moves). A sequence holds
@@ -90,11 +92,11 @@ class FeatureCost:
 
     @classmethod
     def from_data(cls, X: Any, **overrides: Any) -> Self:
-        """A cost whose moves lead to values that X could hold. ``cost="realistic"`` uses it.
+        """Make a cost that allows only values like those in X, as ``cost="realistic"`` does.
 
-        It is the l1 norm in standard deviations. Each column stays within its range in X, and
-        one that holds only whole numbers moves by whole numbers. A column with two values is
-        categorical, and dummy columns move together as one category.
+        The cost of a move is the sum of its changes, in standard deviations. Each column stays
+        within its range in X, and one that holds only whole numbers moves by whole numbers. A
+        column with two values is categorical, and dummy columns move together as one category.
 
         Parameters
         ----------
