@@ -101,7 +101,14 @@ class CheckResult:
     def caveats(self) -> list[Caveat]:
         every = [self.baseline, *(each.own for each in self.challengers)]
         by_model = [
-            (str(model), [_as_warning(caveat) for caveat in own.measured.caveats])
+            (
+                str(model),
+                [
+                    _as_warning(caveat)
+                    for caveat in own.measured.caveats
+                    if caveat.code != "no_projection"
+                ],
+            )
             for model, own in zip(self.models, every, strict=True)
         ]
         caveats = merge_caveats(by_model, "For")

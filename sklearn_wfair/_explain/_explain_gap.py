@@ -193,7 +193,7 @@ def explain_gap(
     n_jobs : int, optional
         The number of joblib workers. The result does not depend on it.
     verbose : int, default=0
-        Show a progress bar if positive.
+        If positive, show a progress bar at once. Otherwise it appears after three seconds.
     random_state : int, random generator or None, default=0
         Seeds the pairs and the orders.
 
@@ -267,7 +267,8 @@ def explain_gap(
 
     # An explanation shows nothing to be small, so it needs no note on why it could not.
     caveats = [each for each in measured.caveats if each.code != "group_not_compared"]
-    caveats += [*about_gaps, *about_model, *measured.doubts()]
+    caveats += [*about_gaps, *about_model]
+    caveats += [each for each in measured.doubts() if each.code != "training_not_checked"]
     warn_about(caveats)
     return GapExplanation(
         table=table,

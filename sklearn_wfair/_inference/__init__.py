@@ -30,6 +30,7 @@ from sklearn_wfair._inference._score_test import excess_z_score as excess_z_scor
 from sklearn_wfair._inference._score_test import slack_z_score as slack_z_score
 from sklearn_wfair._inference._scores import BAND_NAMES as BAND_NAMES
 from sklearn_wfair._inference._scores import AdjustedMeans as AdjustedMeans
+from sklearn_wfair._inference._scores import BandedRatios as BandedRatios
 from sklearn_wfair._inference._scores import Influence as Influence
 from sklearn_wfair._inference._scores import RowsInBands as RowsInBands
 from sklearn_wfair._inference._scores import absolute_error_estimates as absolute_error_estimates

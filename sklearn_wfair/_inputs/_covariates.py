@@ -1,14 +1,16 @@
 """Covariates: the columns on which people are alike, as numbers and categories."""
 
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat, listing
-from sklearn_wfair._inputs._columns import column_names, read_columns
+from sklearn_wfair._inputs._columns import Column, column_names, read_columns
 from sklearn_wfair._inputs._feature_columns import NAME_OF_IDENTIFIER, FeatureColumn, SourceColumn
 from sklearn_wfair._typing import Array, Bools, Ints
+from sklearn_wfair.exceptions import FairnessWarning
 
 MAX_COVARIATES = 100
 # A column with fewer distinct values than this is never taken for an identifier or for codes.
@@ -16,6 +18,7 @@ _FEWEST_CODES = 50
 # Whole numbers that repeat, and fill their range, are codes from this many values on.
 _FEWEST_UNNAMED_CODES = 120
 _FILLS_RANGE = 0.9
+_CONSTANT = "constant"
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,16 @@ def read_covariates(covariates: Any, counts: Ints | None) -> tuple[list[Covariat
         raise ValueError(f"covariates has {len(columns):,} columns; the limit is {MAX_COVARIATES}.")
     usable = []
     left_out = []
+    has_lost_information = False
     for name, column in zip(column_names(columns), columns, strict=True):
-        source = SourceColumn(name, 0, column.cleaned())
+        source = SourceColumn(name, 0, _durations_as_days(column.cleaned()))
         read = source.read()
         if read.kind == "other":
             raise ValueError(f"{column} mixes text with numbers, or holds lists. Give it one type.")
         sizes = np.bincount(read.codes + 1, counts)
         if reason := _why_unusable(read, sizes):
             left_out.append(f"{name!r} ({reason})")
+            has_lost_information |= reason != _CONSTANT
             continue
         is_number = read.kind == "number"
         is_category = not is_number or _are_codes(read, sizes[1:])
@@ -63,13 +68,29 @@ def read_covariates(covariates: Any, counts: Ints | None) -> tuple[list[Covariat
             f"No column of covariates can be adjusted for: {listing(left_out) or 'it has none'}."
         )
     text = f"Left out of the covariates: {listing(left_out, MAX_COVARIATES)}."
-    return usable, [Caveat(text, code="unused_covariates")] if left_out else []
+    # The user meant the gap to be adjusted for it, and without it the verdict may be another.
+    category = FairnessWarning if has_lost_information else None
+    return usable, [Caveat(text, category, "unused_covariates")] if left_out else []
+
+
+def _durations_as_days(column: Column) -> Column:
+    values = column.values
+    if values.dtype == object:
+        is_known = ~column.missing
+        if not is_known.any() or not all(isinstance(v, timedelta) for v in values[is_known]):
+            return column
+        durations = np.full(len(values), "NaT", "timedelta64[us]")
+        durations[is_known] = values[is_known]
+        values = durations
+    if values.dtype.kind != "m":
+        return column
+    return Column(column.argument, column.name, values / np.timedelta64(1, "D"))
 
 
 def _why_unusable(column: FeatureColumn, sizes: Array) -> str:
     """``sizes`` counts the people without a value, and then those with each."""
     if np.count_nonzero(sizes) < 2:
-        return "constant"
+        return _CONSTANT
     if column.kind == "date":
         return "dates; to adjust for time, pass a year or a duration"
     if (

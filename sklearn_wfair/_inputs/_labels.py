@@ -18,6 +18,11 @@ MAX_CLASSES = 1000
 _LARGEST_CLASS_CODE = 9
 # Pairs of classes, by their spelling keys, in which the second is plainly the positive one.
 _PLAIN_PAIRS = (("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"))
+# What converting a column to text makes of its missing values.
+_MISSING_AS_TEXT = ("nan", "<na>")
+# A word with one of these endings is the same word, if it has at least this many letters.
+_ENDINGS = ("d", "ed", "s")
+_SHORTEST_WORD = 3
 
 
 @dataclass(frozen=True)
@@ -118,7 +123,12 @@ def read_labels(y: Any, argument: str) -> Labels:
             f"Unknown label type: continuous. {argument} must hold classes, but holds "
             f"{_listed(classes)}.{advice}"
         )
-    return Labels(argument, codes, classes, caveats=tuple(column.caveats))
+    labels = Labels(argument, codes, classes, caveats=tuple(column.caveats))
+    real = [label for label in classes if spelling_key(label) not in _MISSING_AS_TEXT]
+    if len(real) == len(classes):
+        return labels
+    positions = [real.index(label) if label in real else -1 for label in classes]
+    return replace(labels, codes=np.array([*positions, -1])[codes], classes=real)
 
 
 def positive_class(classes: Sequence[Any], pos_label: Any) -> Any:
@@ -137,7 +147,20 @@ def positive_class(classes: Sequence[Any], pos_label: Any) -> Any:
     position = position_of(pos_label, classes)
     if position is None:
         raise ValueError(f"pos_label={pos_label!r} is not one of the classes [{_listed(classes)}].")
+    for other in classes if len(classes) > 2 else ():
+        if _are_forms_of_one_word(classes[position], other):
+            raise ValueError(
+                f"The classes {classes[position]!r} and {other!r} look like one class, but only "
+                "the first would count as pos_label. Spell them alike or, if they differ, rename "
+                "one."
+            )
     return classes[position]
+
+
+def _are_forms_of_one_word(first: Any, second: Any) -> bool:
+    shorter, longer = sorted((str(spelling_key(each)) for each in (first, second)), key=len)
+    has_ending = longer in [shorter + ending for ending in _ENDINGS]
+    return (has_ending and len(shorter) >= _SHORTEST_WORD) or (shorter, longer) == ("y", "yes")
 
 
 def plain_positive_class(classes: Sequence[Any]) -> Any:

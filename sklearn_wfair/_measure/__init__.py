@@ -32,10 +32,10 @@ from sklearn_wfair._measure._scores import ScoreMeasurement as ScoreMeasurement
 from sklearn_wfair._measure._stored_predictions import StoredPredictions as StoredPredictions
 from sklearn_wfair._measure._stored_predictions import read_stored as read_stored
 from sklearn_wfair._measure._stored_predictions import read_stored_models as read_stored_models
-from sklearn_wfair._measure._stored_predictions import rows_with_decisions as rows_with_decisions
 from sklearn_wfair._measure._subgroups import Subgroups as Subgroups
 from sklearn_wfair._measure._training_rows import errors_by_cutoff as errors_by_cutoff
 from sklearn_wfair._measure._trivial import TRIVIAL_CODES as TRIVIAL_CODES
 from sklearn_wfair._measure._trivial import is_constant as is_constant
 from sklearn_wfair._measure._trivial import is_nearly_constant as is_nearly_constant
 from sklearn_wfair._measure._trivial import why_limit_cannot_fail as why_limit_cannot_fail
+from sklearn_wfair._measure._undecided import rows_with_decisions as rows_with_decisions

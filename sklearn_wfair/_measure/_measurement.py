@@ -26,7 +26,12 @@ from sklearn_wfair._measure._coverage import (
     omission_caveats,
     undefined,
 )
-from sklearn_wfair._measure._missing import omitted_rows_note, selection_caveats, share_complete
+from sklearn_wfair._measure._missing import (
+    filled_label_caveats,
+    omitted_rows_note,
+    selection_caveats,
+    share_complete,
+)
 from sklearn_wfair._measure._outputs import Outputs
 from sklearn_wfair._measure._trivial import TRIVIAL_CODES, constant_caveats, limit_caveats
 from sklearn_wfair._typing import Bools, Floats, Ints, Table
@@ -243,6 +248,7 @@ class Measurement:
         check = self.check
         groups = self.groups
         found = selection_caveats(self.outputs, check.data, check.criterion)
+        found += filled_label_caveats(self.outputs, check.data, check.criterion)
         if self.share_covered < MOST_PEOPLE:
             subgroups = groups.subgroups if groups else None
             shares = self.share_covered, self._share_complete
@@ -253,7 +259,11 @@ class Measurement:
         found += constant or limit_caveats(check, groups)
         found += cluster_caveats(groups) + groups_not_compared(groups.subgroups)
         names = [plain_name(name) for name in groups.subgroups.compared_names]
-        return groups.estimates.caveats(groups.contrasts, names) + found
+        about_estimates = groups.estimates.caveats(groups.contrasts, names)
+        if check.data.has_probabilities:
+            # That advice counts a group's rows, but here it is the known rows that are too few.
+            about_estimates = [each for each in about_estimates if each.code != "rows_if_alike"]
+        return about_estimates + found
 
     def _why_undefined(self) -> Caveat:
         if self.groups is not None:

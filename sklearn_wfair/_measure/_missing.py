@@ -17,6 +17,9 @@ _LEAST_LABEL_RATIO = 0.9
 _CLEAR_DIFFERENCE = 3.0
 # A group must be known for at least this share of the people under each decision.
 _LEAST_KNOWN_GROUPS = 0.5
+# No real model makes errors of one kind only, on this many people of each decision and class.
+_TOO_MANY_WITHOUT_ERROR = 200
+_FEWEST_OTHER_ERRORS = 20
 
 
 def share_complete(outputs: Outputs, data: AuditData, criterion: Criterion) -> float:
@@ -65,6 +68,31 @@ def selection_caveats(outputs: Outputs, data: AuditData, criterion: Criterion) -
         )
         caveats.append(Caveat(text, FairnessWarning, "uneven_groups"))
     return caveats
+
+
+def filled_label_caveats(outputs: Outputs, data: AuditData, criterion: Criterion) -> list[Caveat]:
+    """Warn if everyone with one decision has one class, as when unknown outcomes were filled in."""
+    if criterion.kind != "rate" or not criterion.needs_labels or data.labels is None:
+        return []
+    known = ~data.labels.missing
+    codes = confusion_codes(outputs.selected, data.labels.equal_to(outputs.pos_label))
+    people = known if data.design.counts is None else known * data.design.counts
+    # Both tables have a row for each decision, and a column for each true class.
+    table = np.bincount(codes, people, 4).reshape(2, 2).T
+    conditions = RATE_CRITERIA[criterion.name].conditions.values()
+    is_counted = np.any([rows.mask for rows in conditions], axis=0).reshape(2, 2).T
+    for decision, absent in np.argwhere(table == 0):
+        own, other = table[decision], table[1 - decision]
+        is_large = min(own.sum(), other[absent]) >= _TOO_MANY_WITHOUT_ERROR
+        if is_large and other[1 - absent] >= _FEWEST_OTHER_ERRORS and is_counted[decision, absent]:
+            text = (
+                f"All {own.sum():,.0f} people who were {'' if decision else 'not '}selected have "
+                "the same true class, as when outcomes that nobody saw were filled in. That "
+                f"hides any gap in the criterion, and {NO_APPROVAL}. Leave unknown outcomes "
+                "missing, or use a criterion that needs no labels."
+            )
+            return [Caveat(text, FairnessWarning, "filled_labels", RulesOut.GATES)]
+    return []
 
 
 def omitted_rows_note(data: AuditData, criterion: Criterion) -> list[Caveat]:

@@ -76,7 +76,10 @@ class ModelPredictions(Predictions):
         self.estimator = estimator
         self.X = X
         if has_cutoff and not self.keeps_own_cutoff and cost not in (None, "auto", "score"):
-            raise ValueError("With a threshold, distances are in score, so cost cannot be set.")
+            raise ValueError(
+                "With a threshold or a selection_rate, distances are in score, so cost cannot be "
+                "set."
+            )
         if not self.options.held_out:
             refuse_refitted_scaler(X)
 

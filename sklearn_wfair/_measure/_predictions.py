@@ -29,7 +29,8 @@ _RELATIVE_VOLUME_DIFFERENCE = 0.1
 
 _NOT_CHECKED = Caveat(
     "Without y, it could not be checked whether the model was trained on these rows. If it was, "
-    "the verdict says nothing about new people."
+    "the verdict says nothing about new people.",
+    code="training_not_checked",
 )
 
 

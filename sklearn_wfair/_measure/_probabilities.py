@@ -43,7 +43,8 @@ _COLLINEAR = 1e-8
 _INVOLVED = 0.1
 _NO_PROJECTION = Caveat(
     "With groups known only as probabilities, no row has a definite group, so there is no "
-    "projection: no statistic, and no nearest fair data."
+    "projection: no statistic, and no nearest fair data.",
+    code="no_projection",
 )
 _INTERSECTED = Caveat(
     "In an intersection, the probabilities must be right within each value of the other attribute. "

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._estimates import ScoredRows, Strata
-from sklearn_wfair._inference import BAND_NAMES, RowsInBands
+from sklearn_wfair._inference import BAND_NAMES, BandedRatios, RowsInBands
 from sklearn_wfair._inputs import Grouping
 from sklearn_wfair._measure._compared_groups import ComparedGroups
 from sklearn_wfair._measure._coverage import groups_without_value
@@ -139,8 +139,21 @@ class ScoreMeasurement(Measurement):
         subgroups = self.groups.subgroups
         names = groups_without_value(subgroups)
         if not names:
-            return []
+            return self._about_bands()
         where = " in some strata" if subgroups.controls else ""
         reason = f", because {self.criterion.why_undefined}" if self.criterion.why_undefined else ""
         text = f"There is no {self.criterion.measure} for {names}{where}{reason}."
-        return [Caveat(text, FairnessWarning)]
+        return [Caveat(text, FairnessWarning), *self._about_bands()]
+
+    def _about_bands(self) -> list[Caveat]:
+        """Say why the gap is wider than the groups' own figures, which are overall."""
+        if not self.n_compared or not isinstance(estimates := self.groups.estimates, BandedRatios):
+            return []
+        gap, ratio = estimates.overall.widest_gap(self.groups.contrasts)
+        if not (self.gap > gap or self.ratio < ratio):
+            return []
+        text = (
+            "The gap and the ratio of calibration parity are the worst among low, middle and high "
+            "scores. Each group's own figure is for all its scores together."
+        )
+        return [Caveat(text)]

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_wfair._caveats import Caveat, RulesOut
+from sklearn_wfair._caveats import Caveat, RulesOut, listing
 from sklearn_wfair._inference import are_probabilities
 from sklearn_wfair._inputs import (
-    OMIT_ADVICE,
     Labels,
     RowInputs,
     check_alignment,
@@ -24,12 +23,12 @@ from sklearn_wfair._inputs import (
     shared_classes,
     take_rows,
 )
-from sklearn_wfair._measure._coverage import MOST_PEOPLE
 from sklearn_wfair._measure._options import Options
 from sklearn_wfair._measure._outputs import CutoffOption, Outputs
 from sklearn_wfair._measure._predictions import Predictions, separates
 from sklearn_wfair._measure._training_rows import nearly_perfect_caveats
 from sklearn_wfair._measure._trivial import is_constant
+from sklearn_wfair._measure._undecided import rows_with_decisions
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
 from sklearn_wfair.exceptions import FairnessWarning
 
@@ -159,7 +158,8 @@ class StoredPredictions(Predictions):
                     "by. If it holds decisions, pass them as y_pred."
                 )
             selected = self.predicted.equal_to(pos_label)
-            return Outputs.of_decisions(selected, pos_label, *self.predicted.caveats)
+            caveats = *self.predicted.caveats, *_other_decisions_note(self.predicted, pos_label)
+            return Outputs.of_decisions(selected, pos_label, *caveats)
         if self.predicted is not None and cutoff.selection_rate is None:
             return self._settled_by_decisions(self.predicted, pos_label, cutoff)
 
@@ -233,7 +233,14 @@ def read_stored_models(
         for suffix, (y_pred, _) in columns.items()
     ]
     n_given = max((len(each.codes) for each in decisions if each), default=0)
-    decided, undecided_caveats = rows_with_decisions(decisions, options.nan_policy)
+    decided = None
+    if any(each and each.missing.any() for each in decisions):
+        counts = metadata.get("counts")
+        people = np.ones(n_given) if counts is None else read_numbers(counts, "counts")
+        groups = read_columns(metadata[groups_argument], groups_argument)
+        decided, undecided_caveats = rows_with_decisions(
+            decisions, options.nan_policy, people, groups
+        )
 
     def kept(values: Any) -> Any:
         return values if decided is None or values is None else take_rows(values, decided)
@@ -252,8 +259,6 @@ def read_stored_models(
         truth, read_columns(design.pop(groups_argument), groups_argument), **design
     )
     if decided is not None:
-        counts = metadata.get("counts")
-        people = np.ones(n_given) if counts is None else read_numbers(counts, "counts")
         n_undecided = int(people.sum() - people[decided].sum())
         rows = replace(rows, caveats=(*rows.caveats, *undecided_caveats), n_undecided=n_undecided)
 
@@ -265,34 +270,6 @@ def read_stored_models(
             score = read_numbers(kept(y_score), f"y_score{suffix}", _SCORE_ADVICE)
         models.append(StoredPredictions(rows, options, classes, predicted, score))
     return models
-
-
-def rows_with_decisions(
-    decisions: Sequence[Labels | None], nan_policy: str
-) -> tuple[Ints | None, list[Caveat]]:
-    """The positions of the rows that every model decided, or None for all, and a warning.
-
-    The others are taken not to have reached this stage, so they do not count against coverage.
-    """
-    given = [each for each in decisions if each is not None]
-    if not any(each.missing.any() for each in given):
-        return None, []
-    if nan_policy == "raise":
-        for each in given:
-            each.refuse_missing(OMIT_ADVICE)
-    missing = np.array([each.missing for each in given])
-    decided = np.flatnonzero(~missing.any(axis=0))
-    if not len(decided):
-        raise ValueError("No row has a decision, so there is nothing to measure.")
-
-    text = (
-        f"{missing.shape[1] - len(decided):,} row(s) without a decision were left out, as people "
-        "who did not reach this stage. If a blank means a rejection, fill it in."
-    )
-    # One model must not escape a comparison by deciding few of the people that another does.
-    is_minority = len(decided) < MOST_PEOPLE * (~missing).sum(axis=1).max()
-    rules_out = RulesOut.GATES if is_minority else RulesOut.NOTHING
-    return decided, [Caveat(text, FairnessWarning, "undecided", rules_out)]
 
 
 def _read_truth(y_true: Any, options: Options) -> Labels | None:
@@ -323,6 +300,13 @@ def _in_words_of(predicted: Labels, truth: Labels | None, options: Options) -> L
         return predicted
     words = {True: pos_label, False: others[0] if others else f"not {pos_label}"}
     return replace(predicted, classes=[words[label] for label in predicted.classes])
+
+
+def _other_decisions_note(predicted: Labels, pos_label: Any) -> list[Caveat]:
+    """With several other decisions, one may be another word for ``pos_label``."""
+    others = [repr(each) for each in predicted.classes if not share_a_class([each], [pos_label])]
+    text = f"These decisions all count as not {pos_label!r}: {listing(others)}."
+    return [Caveat(text)] if len(others) > 1 else []
 
 
 def _look_like_codes(amounts: Floats) -> bool:

@@ -13,11 +13,16 @@ from scipy.special import betaln
 from sklearn_wfair._caveats import Caveat, RulesOut, listing
 from sklearn_wfair._inputs import means_unknown, plain_name
 from sklearn_wfair._measure import MOST_PEOPLE, Measurement
-from sklearn_wfair._monitor._ledger import Ledger
-from sklearn_wfair._monitor._period_tables import measure_table, n_complete, with_rows
+from sklearn_wfair._monitor._ledger import Ledger, PeriodCounts
+from sklearn_wfair._monitor._period_tables import (
+    N_LABELLED_COLUMNS,
+    measure_table,
+    n_complete,
+    with_rows,
+)
 from sklearn_wfair._monitor._stream import Stream
 from sklearn_wfair._rendering import share_in_words
-from sklearn_wfair._typing import Ints
+from sklearn_wfair._typing import Floats, Ints
 from sklearn_wfair.exceptions import FairnessWarning
 
 # Something has stopped if it is absent from this many periods, with a chance under this. Two years
@@ -31,6 +36,12 @@ _LATEST_PERIODS = 3
 _LATEST_PEOPLE = 1000
 # With fewer people than this, chance could put every rate under a tolerance.
 _FEWEST_FOR_RATES = 200
+# A group of at least the first share has vanished once it falls to the second share of that.
+_SIZEABLE = 0.05
+_VANISHED = 0.1
+# Labels have stopped arriving if this many waiting periods have nearly as many as the oldest.
+_FEWEST_STALLED = 4
+_NEARLY = 0.9
 
 
 def blind_spots(ledger: Ledger, streams: list[Stream]) -> list[Caveat]:
@@ -49,6 +60,7 @@ def blind_spots(ledger: Ledger, streams: list[Stream]) -> list[Caveat]:
                 _biased_rows(ledger, stream)
                 or _stopped(ledger, stream)
                 or _few_compared(ledger, stream)
+                or _vanished_groups(ledger, stream)
             )
         reasons += [f"For {stream.test}: {reason}" for reason in own]
     return [Caveat(text, FairnessWarning, "not_testing", RulesOut.GATES) for text in reasons]
@@ -76,10 +88,66 @@ def _held_back_labels(ledger: Ledger, stream: Stream) -> list[str]:
     # A period with nobody in the criterion's denominators is ready without bringing any label.
     ready = [p for p in held if stream.is_ready(p) and n_complete(p.tables[stream.position])]
     if not ready:
-        return []
+        return _stalled_labels(held, stream)
     return [
         f"{len(ready):,} labelled period(s) are untested, since they wait for the labels of "
         f"{plain_name(held[0].label)}. Give those or, if no more will come, call skip_labels."
+    ]
+
+
+def _stalled_labels(held: list[PeriodCounts], stream: Stream) -> list[str]:
+    """While labels trickle in, newer periods have fewer. If they have as many, no more are due."""
+    tables = [period.tables[stream.position] for period in held]
+    shares = np.array([table[:, :N_LABELLED_COLUMNS].sum() / table.sum() for table in tables])
+    if len(held) < _FEWEST_STALLED or not shares[0]:
+        return []
+    n_stalled = np.count_nonzero(shares >= _NEARLY * shares[0])
+    if n_stalled < max(_FEWEST_STALLED, len(held) / 2):
+        return []
+    return [
+        f"{n_stalled:,} periods from {plain_name(held[0].label)} on are untested, since each "
+        "lacks some labels, and the older ones have hardly more than the newer. Give the rest or, "
+        "if no more will come, call skip_labels."
+    ]
+
+
+def _latest(counted: list[int]) -> int:
+    """The position at which the latest periods begin, from the running total of people."""
+    with_enough_people = bisect_right(counted, counted[-1] - _LATEST_PEOPLE)
+    return max(min(with_enough_people, len(counted) - _LATEST_PERIODS), 0)
+
+
+def _vanished_groups(ledger: Ledger, stream: Stream) -> list[str]:
+    """Name a sizeable group that has all but left the feed, unless a new one has taken its place.
+
+    Nothing can take the place of the reference, which is known by its name.
+    """
+    people = stream.running.people
+    first = _latest(people)
+    n_at_start = bisect_left(people, _LATEST_PEOPLE) + 1
+    if first < n_at_start:
+        return []
+    groups = ledger.vocabulary.groups[stream.position]
+
+    def shares(periods: list[PeriodCounts]) -> Floats:
+        sizes: list[Ints] = [period.tables[stream.position][1:].sum(axis=1) for period in periods]
+        totals = _by_period_and_group(sizes, len(groups)).sum(axis=0)
+        return np.asarray(totals / max(int(totals.sum()), 1))
+
+    at_start = shares(ledger.periods[:n_at_start])
+    latest = shares(ledger.periods[first : len(people)])
+    is_named = np.array([not means_unknown(name) for name in groups])
+    has_vanished = is_named & (at_start >= _SIZEABLE) & (latest < _VANISHED * at_start)
+    of_new_groups = latest[is_named & (at_start < _VANISHED * latest)].sum()
+    if of_new_groups >= at_start[has_vanished].sum() / 2:
+        has_vanished &= np.arange(len(groups)) == stream.test.reference_among(groups)
+    if not has_vanished.any():
+        return []
+    names = listing([plain_name(name) for name in compress(groups, has_vanished)])
+    return [
+        f"In the latest periods hardly anybody is in {names}, which held "
+        f"{share_in_words(at_start[has_vanished].sum())} of the people at first. Check the feed "
+        "and its spelling. If the people have really changed, start a new monitor."
     ]
 
 
@@ -123,8 +191,8 @@ def _stopped(ledger: Ledger, stream: Stream) -> list[str]:
     names = listing([plain_name(name) for name in compress(groups, seen.any(axis=0))])
     advice = "Check the groups and any labels, min_group_size, and that a period holds many people."
     if stream.test.reference is not None and (reference is None or not seen[:, reference].any()):
-        reference = plain_name(stream.test.reference)
-        advice = f"The reference {reference} is not among them. Check its spelling."
+        name = plain_name(stream.test.reference)
+        advice = f"The reference {name} is not among them. Check its spelling."
     return [
         f"{_since(ledger, first)}, no two groups could be compared. The rows hold "
         f"{names or 'no group'}. {advice}"
@@ -135,8 +203,7 @@ def _few_compared(ledger: Ledger, stream: Stream) -> list[str]:
     counted = stream.running.counted
     if counted[-1] < _LATEST_PEOPLE:
         return []
-    with_enough_people = bisect_right(counted, counted[-1] - _LATEST_PEOPLE)
-    first = max(min(with_enough_people, len(counted) - _LATEST_PERIODS), 0)
+    first = _latest(counted)
     n_counted = counted[-1] - (counted[first - 1] if first else 0)
     latest = ledger.periods[first : len(counted)]
 

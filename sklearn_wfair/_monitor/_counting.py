@@ -71,8 +71,8 @@ def count_update(
     inputs = RowInputs.read(None, columns, counts=counts)
     if predicted.missing.any():
         # People without a decision did not reach this stage, and count as nobody.
-        warn_about(rows_with_decisions([predicted], settings.nan_policy)[1])
         given = inputs.design.counts
+        warn_about(rows_with_decisions([predicted], settings.nan_policy, given, columns)[1])
         people = np.where(predicted.missing, 0, 1 if given is None else given)
         inputs = replace(inputs, design=SampleDesign(counts=people))
 

@@ -202,7 +202,7 @@ class FairnessMonitor(Reportable):
         Parameters
         ----------
         period : label or list of them
-            Periods that await their labels.
+            Periods that the monitor has seen. One that has all its labels stays as it is.
 
         Returns
         -------
@@ -211,9 +211,10 @@ class FairnessMonitor(Reportable):
         changes = []
         for label in read_periods(period, 0)[1]:
             position = self._ledger.position(label)
-            if position is None or self._ledger.periods[position].labels == "given":
+            if position is None:
                 raise ValueError(f"The period {plain_name(label)} does not await labels.")
-            changes.append(replace(self._ledger.periods[position], labels="skipped"))
+            if self._ledger.periods[position].labels != "given":
+                changes.append(replace(self._ledger.periods[position], labels="skipped"))
         self._record(self._ledger.vocabulary, changes)
         return self
 
@@ -251,7 +252,7 @@ class FairnessMonitor(Reportable):
 
         It is unable to test if, for example, the latest periods were empty, gave everyone the same
         decision, or let few people be compared. The same goes for labelled periods that are held up
-        behind an unlabelled one. Merely waiting for labels gives a warning. Passing does not show
+        behind an unlabelled one. Waiting for labels gives a warning. Passing does not show
         that the model is fair.
         """
         __tracebackhide__ = True

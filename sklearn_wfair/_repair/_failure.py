@@ -104,6 +104,12 @@ def explain_failure(judge: Judge) -> str:
     pair = int(contrasts.high[tightest]), int(contrasts.low[tightest])
     rate = min(pair, key=lambda each: equal.size[each])
     growth = growth_needed(judge)
+    if growth > 1 and any(check.data.has_probabilities for check in rates.sample.checks):
+        return (
+            f"Too little is known about the group {rates.describe(rate)}, for this tolerance. It "
+            f"would take about {roughly(_ROOM * growth)} times as many known rows, and perhaps "
+            "more rows in all. Otherwise widen the tolerance, or merge groups."
+        )
     if growth > 1:
         return (
             f"The group {rates.describe(rate)}, is too small for this tolerance. About "

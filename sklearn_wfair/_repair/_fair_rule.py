@@ -365,7 +365,8 @@ class FairRule(Rule):
         Parameters
         ----------
         decisions : array-like of shape (n,)
-            What the copy gave, such as the result of :meth:`to_sql`: flags, 0 and 1, or classes.
+            What the copy gave, such as the result of :meth:`to_sql`: flags or classes. As in
+            SQL, 1 means that a row passes and 0 that it does not, even if ``pos_label`` is 0.
         y_score, X, sensitive_features
             As in :meth:`decide`, for the same rows in the same order. Take them from the source
             that the rule was fitted on, and not from the deployed copy. The check can then catch a
@@ -386,6 +387,11 @@ class FairRule(Rule):
             found = np.array([*map(int, keys), -1])[given.codes]
         else:
             found = np.where(given.missing, -1, given.equal_to(self.pos_label))
+        if tier != "all" and np.array_equal(found, 1 - expected):
+            raise AssertionError(
+                "Every decision is the opposite of the rule's. 1 must mean that a row passes. If "
+                f"these are classes, pass decisions == {self.pos_label!r}."
+            )
         refuse_differences(found != expected, given.missing, "decisions")
 
     def _checked(self, tier: Any) -> int:

@@ -338,8 +338,9 @@ def certificate_section(repair: Certificate, alpha_used: Number, was_searched: b
     how = (
         f"No search chose this rule, and it passed the audit's own test at a level of {level}."
         if not was_searched
-        else f"A search chose this rule, and its limits hold together at a level of {level}. The "
-        "same rows chose and certified it, so that level is measured in simulations, not proved."
+        else f"A search chose this rule, and allowed a chance of {level} that it breaks any limit. "
+        "The same rows chose and certified it, so that chance is measured in simulations, not "
+        "proved."
     )
     return Section(
         heading,

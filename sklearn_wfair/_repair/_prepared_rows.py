@@ -114,9 +114,10 @@ def _protected_groupings(inputs: RowInputs, everyone: Sample) -> dict[str, Group
             continue
         groupings[name] = grouping.take(everyone.rows_in_X)
     for check in everyone.checks:
-        groupings[" and ".join(check.data.sensitive_names)] = Grouping(
-            check.data.likeliest_groups, check.data.group_names
-        )
+        name = " and ".join(check.data.sensitive_names)
+        if check.data.has_probabilities:
+            name = f"the likeliest {name}"
+        groupings[name] = Grouping(check.data.likeliest_groups, check.data.group_names)
     return groupings
 
 

@@ -104,5 +104,6 @@ def refuse_differences(differs: Bools, is_missing: Bools, what: str) -> None:
             f"{len(wrong):,} of {len(differs):,} {what} differ from the rule's, and "
             f"{np.count_nonzero(is_missing):,} of those are missing. The first are in the "
             f"rows {listing([str(row) for row in wrong], 5)}. Check that the copy reads the "
-            "same score, and columns of the same names, types and units as the fit had."
+            "same score, and columns of the same names, types and units as the fit had, and "
+            "that it rounds nothing."
         )

@@ -103,6 +103,8 @@ def audit(
     else:
         # With no limit, nothing could be shown to be small anyway.
         caveats = [caveat for caveat in caveats if caveat.code != "group_not_compared"]
+    if not find_projection:
+        caveats = [caveat for caveat in caveats if caveat.code != "no_projection"]
     caveats += [*calibrated.caveats, *_reading_aids(projected, calibrated, check.options)]
 
     data = check.data

@@ -25,7 +25,8 @@ def known_sections(result: StoredResult, name: str = "") -> list[Section]:
     text = (
         "The known rows correct the probabilities, so the verdict does not rest on them. "
         '"Explained" is how much of who belongs to the group the probabilities get right; under 0% '
-        'they mislead. With them, the known rows are "as good as" that many without them.'
+        'they mislead. "As good as" is how many known rows you would need for the same precision, '
+        "if you had no probabilities. To settle an open verdict, record more people's groups."
     )
     heading = "How the probabilities fit the known rows" + (f": {name}" if name else "")
     return [Section(heading, [text], [TextTable.of_columns(columns, len(columns) - 5)])]

@@ -56,7 +56,7 @@ def boundary_distance(
     n_jobs : int, default=None
         The number of joblib workers. The result does not depend on it.
     verbose : int, default=0
-        Show a progress bar if positive.
+        If positive, show a progress bar at once. Otherwise it appears after three seconds.
 
     Returns
     -------

@@ -117,7 +117,7 @@ def reservations(
         caveats.append(Caveat(text, FairnessWarning))
     if volume is not None and volumes_differ(chosen.share_selected, volume):
         text = (
-            f"The cut-off for {volume:.1%} of the training rows selects "
+            f"The cut-off nearest to selecting {volume:.1%} of the training rows selects "
             f"{chosen.share_selected:.1%} of new rows, because the model overfits or its scores "
             "are tied. It was tested at that share. To test it at another, pass a threshold."
         )

@@ -90,7 +90,8 @@ def _how_it_decides(
             f"where its score for the class {label} is above {decimal(search['threshold'], '.6g')}"
         )
     if search["threshold"] is not None and search["selection_rate"] is not None:
-        cutoff += f", as it is for {search['selection_rate']:.1%} of its training rows"
+        volume = search["selection_rate"]
+        cutoff += f", the cut-off nearest to selecting {volume:.1%} of its training rows"
     share = decimal(best["share_selected"], ".1%")
     return [f"The chosen model gives the decision {label} {cutoff}. Out of fold, {share} got it."]
 

@@ -120,7 +120,8 @@ class FairSearchCV(ReportableEstimator, DelegatingClassifier):
     n_jobs : int, optional
         The number of joblib workers; the default is the search's.
     verbose : int, default=0
-        If positive, or if the search's is, show a progress bar.
+        If positive, or if the search's is, show a progress bar at once, and not only after three
+        seconds.
 
     Attributes
     ----------

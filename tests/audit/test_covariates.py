@@ -10,6 +10,7 @@ import pytest
 import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import expit
 from scipy.stats import binom
 from sklearn import config_context
 from sklearn.compose import make_column_transformer
@@ -165,9 +166,20 @@ def test_counts_equal_repeated_rows():
 def test_identifiers_dates_and_constants_are_left_out_with_a_note():
     extra = {"id": np.arange(2000), "name": [f"p{at}" for at in range(2000)], "one": 1}
     covariates = ROWS["covariates"].assign(**extra, hired=pd.date_range("2020-01-01", periods=2000))
-    result = DECISIONS.test(ROWS | {"covariates": covariates})
+    with pytest.warns(FairnessWarning, match="Left out"):
+        result = DECISIONS.test(ROWS | {"covariates": covariates})
     assert result.gap == DECISIONS.test(ROWS).gap
     assert all(repr(name) in " ".join(result.notes) for name in [*extra, "hired"])
+
+
+@pytest.mark.parametrize("dtype", ["timedelta64[s]", object])
+def test_a_duration_is_a_number_of_days(dtype):
+    days = (ROWS["covariates"].iloc[:, 0] * 100).round().where(np.arange(2000) % 50 > 0)
+    as_number, as_duration = (
+        DECISIONS.test(ROWS | {"covariates": column})
+        for column in (days, pd.to_timedelta(days, "D").astype(dtype))
+    )
+    assert as_duration.gap == as_number.gap
 
 
 def test_a_covariate_that_gives_the_group_away_is_named():
@@ -227,6 +239,14 @@ def test_stored_results_that_the_covariates_determine_are_not_satisfied():
         result = Case("pay").test(
             {"y_score": X["income"] ** 2, "sensitive_features": group, "covariates": X}, tolerance=1
         )
+    assert result.verdict != "satisfied"
+
+    # The learners cannot fit a curved function of two covariates exactly.
+    rng = np.random.default_rng(0)
+    both = rng.normal(size=(len(group), 2)) + 0.5 * (group == group[0])[:, None]
+    rows = {"sensitive_features": group, "covariates": both}
+    with pytest.warns(FairnessWarning, match="by construction"):
+        result = Case("pay").test(rows | {"y_score": expit(both.sum(axis=1))}, min_ratio=0.9)
     assert result.verdict != "satisfied"
 
 

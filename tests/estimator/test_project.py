@@ -113,11 +113,8 @@ def test_a_fair_sample_needs_no_moves():
         projection.plot()
 
 
-@pytest.mark.parametrize(
-    ("cost", "cause"),
-    [("score", 'cost="l2"'), (FeatureCost(immutable=[0, 1, 2]), "No repair was found")],
-)
-def test_no_points(cost, cause):
+def test_no_points():
+    cost = FeatureCost(immutable=[0, 1, 2])
     test = WassersteinFairnessTest(LogisticRegression(), cost=cost).fit(X, Y, GROUP)
-    with pytest.raises(ValueError, match=cause):
+    with pytest.raises(ValueError, match="No repair was found"):
         test.project(X)

@@ -230,3 +230,37 @@ def test_a_state_survives_other_json_libraries():
     through_pandas = json.loads(pd.Series([monitor.to_dict()]).to_json(orient="records"))[0]
     as_in_javascript = json.loads(json.dumps(through_pandas), parse_int=float)
     assert FairnessMonitor.from_dict(as_in_javascript).to_dict() == monitor.to_dict()
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_wfair.FairnessWarning")
+@pytest.mark.parametrize(
+    ("later", "reference", "fails"),
+    [
+        ({"a": 400, "b": 400}, None, True),
+        ({"a": 400, "b": 400, "C2": 400}, None, False),
+        ({"a": 400, "b": 400, "c": 1, "C2": 400}, "c", True),
+        ({"a": 400, "b": 400, "c": 100}, "c", False),
+    ],
+)
+def test_a_group_that_vanishes_fails_the_gate_unless_it_was_renamed(later, reference, fails):
+    monitor = FairnessMonitor(Requirement.four_fifths(1, reference=reference))
+    for period, sizes in enumerate([dict.fromkeys("abc", 400)] * 2 + [later] * 3):
+        groups, counts = np.repeat(list(sizes), 2), np.repeat(list(sizes.values()), 2)
+        decisions = [0, 1] * len(sizes)
+        monitor.update(None, decisions, sensitive_features=groups, counts=counts, period=period)
+    assert any("hardly anybody is in 'c'" in note for note in monitor.notes) == fails
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_wfair.FairnessWarning")
+@pytest.mark.parametrize(
+    ("shares", "has_stalled"), [([0.99] * 5, True), ([0.95, 0.8, 0.5, 0.2, 0], False)]
+)
+def test_labels_that_stop_arriving_fail_the_gate(shares, has_stalled):
+    rng = np.random.default_rng(0)
+    monitor = FairnessMonitor(Requirement("equal_opportunity", tolerance=0.1))
+    for period, share in enumerate(shares):
+        y, decisions, groups = rng.integers(2, size=(3, 500))
+        y = np.where(np.arange(500) < 500 * share, y, np.nan)
+        monitor.update(y, decisions, sensitive_features=groups, period=period)
+    assert any("each lacks some labels" in note for note in monitor.notes) == has_stalled
+    monitor.skip_labels([0, 1, 2, 3]).skip_labels(0).assert_not_violated()

@@ -1,7 +1,8 @@
 """The released interface and some audits, described as plain values.
 
 ``release_0_1_0.json`` holds what these functions returned under the first release, and the files
-named ``*_0dacf85.json`` what they returned at that commit, the second.
+named ``*_0dacf85.json`` and ``*_f6b050b.json`` what they returned at those commits.
+``stored_latest.json`` holds the ``STORED`` objects in the formats that are written today.
 """
 
 import inspect
@@ -131,6 +132,28 @@ FITTED = {
     "explanation": lambda: wfair.explain_gap(
         LogisticRegression().fit(X, Y), X, sensitive_features=GROUP, n_pairs=100
     ),
+}
+
+
+def _comparison():
+    decisions = {"old": X[:, 0] + X[:, 1] > 1.4, "new": X[:, 0] > 0.7}
+    parity = wfair.Requirement("demographic_parity", tolerance=0.1)
+    return wfair.FairnessComparison.from_predictions(
+        Y == 1, decisions, sensitive_features=GROUP, requirements=parity
+    )
+
+
+def _monitor():
+    monitor = wfair.FairnessMonitor(wfair.Requirement("demographic_parity", tolerance=0.05))
+    period = np.arange(len(Y)) // 300
+    return monitor.update(Y, (X[:, 1] > 0.8).astype(int), sensitive_features=GROUP, period=period)
+
+
+# One object of each stored format.
+STORED = {name: make for name, make in FITTED.items() if name != "test"} | {
+    "comparison": _comparison,
+    "monitor": _monitor,
+    "projection": lambda: FITTED["test"]().project(X),
 }
 
 

@@ -15,10 +15,11 @@ def load(name):
 
 FIRST = load("release_0_1_0")
 SECOND = load("release_0dacf85")
+THIRD = load("release_f6b050b")
 POSITIONAL = "POSITIONAL_OR_KEYWORD"
 
 
-@pytest.mark.parametrize("path", sorted({*FIRST["names"], *SECOND["names"]}))
+@pytest.mark.parametrize("path", sorted({*FIRST["names"], *SECOND["names"], *THIRD["names"]}))
 def test_every_released_name_exists(path):
     owner, _, name = path.rpartition(".")
     if ":" in owner:
@@ -30,7 +31,8 @@ def test_every_released_name_exists(path):
 
 
 @pytest.mark.parametrize(
-    ("path", "then"), [*FIRST["signatures"].items(), *SECOND["signatures"].items()]
+    ("path", "then"),
+    [each for pins in (FIRST, SECOND, THIRD) for each in pins["signatures"].items()],
 )
 def test_every_released_call_still_binds_and_keeps_its_defaults(path, then):
     now = released.parameters(released.resolve(path))
@@ -80,3 +82,22 @@ def test_a_released_dict_keeps_every_table_and_figure_of_its_page(name):
     assert now["n_plots"] >= then["n_plots"]
     assert f"Verdict: {stored['verdict']}" in render_text(stored)
     assert stored == load(f"{name}_0dacf85")
+
+
+@pytest.mark.parametrize("release", ["f6b050b", "latest"])
+@pytest.mark.parametrize("name", released.STORED)
+def test_every_stored_format_opens_with_all_its_figures(name, release):
+    then = load(f"stored_{release}")[name]
+    now = released.page_contents(render_html(then["dict"]))
+    assert set(then["page"]["figures"]) <= set(now["figures"])
+    assert now["n_plots"] >= then["page"]["n_plots"]
+
+
+@pytest.mark.filterwarnings("ignore:'C' was deprecated:FutureWarning")
+@pytest.mark.filterwarnings("ignore::sklearn_wfair.FairnessWarning")
+@pytest.mark.parametrize("name", released.STORED)
+def test_the_format_written_today_has_a_fixture(name):
+    fixture = load("stored_latest")[name]["dict"]
+    written = released.STORED[name]().to_dict()
+    assert written["format_version"] == fixture["format_version"]
+    assert written.keys() == fixture.keys()

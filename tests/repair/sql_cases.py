@@ -48,6 +48,7 @@ def awkward_rows(name, dtype="float64"):
     for column in (JOB, "town", "insured"):
         new.loc[::2, column] = new[column].str.upper() + "  "
         new.loc[::5, column] = new[column].str.lower()
+    new.loc[::70, JOB] += "\N{NO-BREAK SPACE}"
     table = rule.table
     edges = table["low"][(table["feature"] == HOURS) & np.isfinite(table["low"])]
     new.loc[::3, HOURS] = np.resize([*edges, *np.nextafter(edges, 0), 1e30, -1e30], 100)

@@ -269,3 +269,25 @@ def test_a_rule_survives_other_json_libraries():
     through_pandas = pd.Series([rule.to_dict()]).to_json(orient="records")
     (stored,) = json.loads(through_pandas, parse_int=float)
     assert FairRule.from_dict(stored).to_sql() == rule.to_sql()
+
+
+def test_a_repair_stops_at_the_near_edge_of_a_narrow_limit(data_home):
+    data = pd.read_csv(data_home / "taiwan_credit.csv.gz").sample(frac=1, random_state=0)
+    rows = data.drop(columns=["default payment", "SEX", "AGE", "MARRIAGE"])
+    repaid, is_young = 1 - data["default payment"], (data["AGE"] <= 25).to_numpy()
+    model = HistGradientBoostingClassifier(max_iter=40, random_state=0)
+    model.fit(rows[:8000], repaid[:8000])
+    rows, is_young = rows[8000:18_000], is_young[8000:18_000]
+    score = model.predict_proba(rows)[:, 1]
+    rule = from_scores(
+        repaid[8000:18_000],
+        score,
+        X=rows,
+        sensitive_features=is_young,
+        requirements=Requirement("demographic_parity", tolerance=0.03),
+        threshold=0.5,
+        selection_rate="keep",
+    )
+    approved = rule.decide(score, rows)
+    assert rule.certified
+    assert -0.03 < approved[is_young].mean() - approved[~is_young].mean() < 0

@@ -168,3 +168,9 @@ def test_check_finds_a_copy_that_differs():
         rule.check(scaled, X["p"], X)
     with pytest.raises(AssertionError, match="3,000 of those are missing"):
         rule.check([None] * 3000, X["p"], X)
+
+
+def test_inverted_decisions_are_named():
+    rule, rows = repair("points").rule_, awkward_rows("points")
+    with pytest.raises(AssertionError, match="opposite"):
+        rule.check(~rule.decide(rows[SCORE], rows), rows[SCORE], rows)

@@ -296,3 +296,44 @@ def test_a_model_that_learned_from_far_more_rows_is_not_flagged(model):
         safeguard_cases.HONEST[model], safeguard_cases.little_noise, 15_000, 2, RNG
     )
     assert not any(flags)
+
+
+def unequal_loans():
+    """Decisions that approve 0.7 of one group's good risks, and 0.4 of the other's."""
+    rng = np.random.default_rng(11)
+    group, repaid = rng.choice(["a", "b", "c"], 6000), rng.random(6000) < 0.7
+    approved = rng.random(6000) < np.where(repaid, np.where(group == "c", 0.4, 0.7), 0.2)
+    return np.where(repaid, "yes", "no"), np.where(approved, "yes", "no"), group
+
+
+@pytest.mark.parametrize("filler", ["no", "nan"])
+def test_outcomes_that_nobody_saw_give_no_pass_however_they_are_filled(filler):
+    repaid, approved, group = unequal_loans()
+    options = {"y_pred": approved, "sensitive_features": group, "min_ratio": 0.8}
+    with caveats_ignored():
+        seen = np.where(approved == "yes", repaid, filler)
+        result = wasserstein_fairness_test(seen, nan_policy="omit", **options)
+    assert result.verdict == "inconclusive"
+    assert wasserstein_fairness_test(repaid, **options).verdict == "violated"
+
+
+def test_a_group_without_decisions_gives_no_pass():
+    _, approved, group = unequal_loans()
+    decisions = {"old": approved, "new": np.where(group == "c", None, approved)}
+    options = {"sensitive_features": group, "nan_policy": "omit"}
+    options["requirements"] = Requirement.four_fifths("yes")
+    with caveats_ignored():
+        review = FairnessReview.from_predictions(None, decisions["new"], **options)
+        comparison = FairnessComparison.from_predictions(None, decisions, **options)
+    for gate in (review.assert_not_violated, comparison.assert_no_regression):
+        with pytest.raises(AssertionError, match="Hardly anybody in 'c'"):
+            gate()
+
+
+def test_two_forms_of_the_positive_class_are_refused():
+    options = {"sensitive_features": np.arange(600) % 2, "criterion": "demographic_parity"}
+    options["pos_label"] = "approve"
+    with pytest.raises(ValueError, match="look like one class"):
+        wasserstein_fairness_test(None, y_pred=["approve", "Approved", "no"] * 200, **options)
+    result = wasserstein_fairness_test(None, y_pred=["approve", "refer", "no"] * 200, **options)
+    assert any("'no' and 'refer'" in note or "'no', 'refer'" in note for note in result.notes)

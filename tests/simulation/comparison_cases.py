@@ -10,7 +10,10 @@ from scipy.special import expit, ndtr, ndtri
 from sklearn_wfair import FairnessComparison, Requirement
 
 GAP = Requirement("demographic_parity", tolerance=0.05)
+# With no limit, or one that holds, only the widest gap counts, and no pair that gets worse.
+WIDEST = Requirement("demographic_parity")
 RATIO = Requirement.four_fifths(1)
+WIDEST_RATIO = Requirement("demographic_parity", min_ratio=0.5)
 
 
 @dataclass(frozen=True)
@@ -122,12 +125,14 @@ NULL_CASES = {
     "2 groups": Models(TWO, TWO),
     "2 groups, no gap": Models((0.4, 0.4), (0.4, 0.4)),
     "2 groups, 300 rows": Models(TWO, (0.53, 0.33), n_rows=300),
-    "2 groups, the gap reversed": Models(TWO, TWO[::-1]),
-    "3 groups, the middle one moves": Models((0.5, 0.4, 0.3), (0.5, 0.32, 0.3)),
+    "2 groups, the gap reversed": Models(TWO, TWO[::-1], requirement=WIDEST),
+    "3 groups, the middle one moves": Models((0.5, 0.4, 0.3), (0.5, 0.32, 0.3), requirement=WIDEST),
     "4 groups, tied widest pairs": Models(TIED, TIED),
-    "4 groups, tied under one model": Models(TIED, (0.5, 0.4, 0.4, 0.3)),
+    "4 groups, tied under one model": Models(TIED, (0.5, 0.4, 0.4, 0.3), requirement=WIDEST),
     "6 groups": Models(SIX, SIX),
-    "6 groups, tied under one model": Models((0.5,) * 3 + (0.3,) * 3, (0.5, *[0.4] * 4, 0.3)),
+    "6 groups, tied under one model": Models(
+        (0.5,) * 3 + (0.3,) * 3, (0.5, *[0.4] * 4, 0.3), requirement=WIDEST
+    ),
     "A 2% group": Models(TWO, TWO, RARE),
     "A 2% group, nearly nested decisions": Models(
         (0.6, 0.2), (0.64, 0.24), RARE, correlation=0.999
@@ -137,7 +142,7 @@ NULL_CASES = {
     "Equal ratios at low volumes": Models((0.05, 0.02), (0.15, 0.06), requirement=RATIO),
     "Equal ratios, a 2% group below": Models(TWO, (0.25, 0.15), RARE, RATIO),
     "Equal ratios, a 2% group above": Models((0.1, 0.3), (0.25, 0.75), RARE, RATIO),
-    "Equal ratios, 4 tied groups": Models(TIED, (0.7, 0.56, 0.56, 0.42), requirement=RATIO),
+    "Equal ratios, 4 tied groups": Models(TIED, (0.7, 0.56, 0.56, 0.42), requirement=WIDEST_RATIO),
     "Below a reference": Models((0.5, 0.3, 0.6), (0.5, 0.3, 0.8), requirement=BELOW),
     "One selection_rate": Models(TWO, TWO, (0.8, 0.2), one_volume=True),
     "100 clusters": Models(TWO, TWO, n_clusters=100),

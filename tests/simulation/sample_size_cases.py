@@ -24,7 +24,7 @@ CASES = {
     "Violated, a 2% group, few rows": ({}, [0.98, 0.02], [0.9, 0.1], 0.8),
     "Violated, a 2% group, ratio 0.8": ({"min_ratio": 0.8}, [0.98, 0.02], [0.9, 0.1], 0.8),
     "Violated, 3 groups, few rows": ({}, [0.8, 0.15, 0.05], [0.1, 0.1, 0.8], 0.8),
-    "Satisfied, few rows": ({"tolerance": 0.3}, [0.9, 0.1], [0.05, 0.05], 0.8),
+    "Satisfied, few rows": ({"tolerance": 0.3}, [0.9, 0.1], [0.35, 0.35], 0.8),
     "Violated, against a reference": (
         {"tolerance": 0.05, "reference": 0},
         [0.5, 0.3, 0.2],

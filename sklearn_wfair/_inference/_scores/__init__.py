@@ -5,6 +5,7 @@ from sklearn_wfair._inference._scores._auc import auc_estimates as auc_estimates
 from sklearn_wfair._inference._scores._auc import auc_influence as auc_influence
 from sklearn_wfair._inference._scores._auc import pooled_auc as pooled_auc
 from sklearn_wfair._inference._scores._bands import BAND_NAMES as BAND_NAMES
+from sklearn_wfair._inference._scores._bands import BandedRatios as BandedRatios
 from sklearn_wfair._inference._scores._bands import RowsInBands as RowsInBands
 from sklearn_wfair._inference._scores._bands import banded_ratio_estimates as banded_ratio_estimates
 from sklearn_wfair._inference._scores._base import are_decisions as are_decisions

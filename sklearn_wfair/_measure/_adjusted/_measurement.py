@@ -195,7 +195,7 @@ class AdjustedMeasurement(Measurement):
 
         if len(lacking := np.flatnonzero(self._comparable < _LEAST_COMPARABLE)):
             described = [
-                f"{self._comparable[at]:.0%} of "
+                f"{np.floor(100 * self._comparable[at]):.0f}% of "
                 f"{plain_name(subgroups.groups.names[subgroups.groups.codes[at]])}"
                 for at in lacking
             ]

@@ -215,8 +215,8 @@ def _caveats(figures: dict[str, Any], chosen: ScoreCandidate, sample: Sample) ->
         ):
             text = (
                 f"The scores now follow the outcomes less evenly by {row['by']}: the gap in "
-                f"observed over expected outcomes grew from {row['before']:.2f} to "
-                f"{row['after']:.2f}."
+                f"observed over expected outcomes, at its widest among low, middle and high "
+                f"scores, grew from {row['before']:.2f} to {row['after']:.2f}."
             )
             caveats.append(Caveat(text, code="less_calibrated"))
     return caveats

@@ -119,7 +119,7 @@ class SqlWriter:
         if isinstance(term, GroupTerm):
             known = [f"({condition})" for condition, _ in self._conditions(term)]
             if self.cards[0].group_layout.allows_missing:
-                known += [f"COALESCE(TRIM({self._text(name)}), '') = ''" for name in term.names]
+                known += [f"COALESCE({_trimmed(self._text(name))}, '') = ''" for name in term.names]
             return [f"({' OR '.join(known)})"]
         assert isinstance(term, ColumnTerm)
         bins = term.bins
@@ -155,7 +155,7 @@ class SqlWriter:
         if not bins.takes_any_type and self.dialect not in _TYPE_TESTS:
             # This comparison is an error for a column of numbers.
             conditions.insert(0, (f"{column} = {sql_text(bins.values[0])}", 0))
-        return [*conditions, (f"TRIM({self._text(term.name)}) <> ''", len(bins.values))]
+        return [*conditions, (f"{_trimmed(self._text(term.name))} <> ''", len(bins.values))]
 
     def _group_conditions(self, name: str, values: Sequence[Any]) -> list[str]:
         bands = self.cards[0].group_layout.bands.get(name)
@@ -180,7 +180,7 @@ class SqlWriter:
             ]
         spellings = spellings_of(values)
         text = self._text(name)
-        lowered = f"LOWER(TRIM({text}))"
+        lowered = f"LOWER({_trimmed(text)})"
         # Some databases lower only the letters A to Z, and some end a word with a final sigma.
         for letter in sorted({letter for own in spellings for letter in own[0] if letter > "z"}):
             for other in sorted({letter.upper(), *_OTHER_FORMS.get(letter, "")} - {letter}):
@@ -200,6 +200,11 @@ class SqlWriter:
         text = f"CAST({sql_name(name)} AS TEXT)"
         collation = _EXACT_COLLATIONS.get(self.dialect)
         return text if collation is None else f"({text} COLLATE {collation})"
+
+
+def _trimmed(text: str) -> str:
+    """Without the second argument, DuckDB also removes non-breaking spaces, which Python keeps."""
+    return f"TRIM({text}, ' ')"
 
 
 def _translated(expression: str, dialect: str) -> str:

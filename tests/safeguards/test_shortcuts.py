@@ -1,0 +1,171 @@
+"""Work that is skipped for speed changes no result."""
+
+from functools import partial
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import ks_2samp
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    GradientBoostingClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from sklearn_wfair import (
+    FairnessReview,
+    Requirement,
+    WassersteinFairnessTest,
+    explain_gap,
+    make_fairness_scorer,
+)
+from sklearn_wfair._estimates import SampleDesign
+from sklearn_wfair._subgroups import _cluster_totals, _null
+from sklearn_wfair._subgroups._rows import ScanRows, SubgroupFamily
+from sklearn_wfair.distance import single_pass
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn_wfair.FairnessWarning")
+
+RNG = np.random.default_rng(0)
+GROUP = RNG.integers(3, size=7000)
+X = pd.DataFrame(RNG.normal(size=(7000, 3)) + 0.3 * GROUP[:, None], columns=list("abc"))
+Y = np.where(X["a"] + X["b"] + RNG.normal(size=7000) > 0.6, "yes", "no")
+TRAIN, TEST = slice(1000), slice(1000, None)
+FOUR_FIFTHS = Requirement.four_fifths("yes")
+
+
+def fitted(model):
+    return model.fit(X[TRAIN], Y[TRAIN])
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        HistGradientBoostingClassifier(max_iter=10),
+        GradientBoostingClassifier(n_estimators=10, loss="exponential"),
+        # Four full trees tie on many rows.
+        RandomForestClassifier(4, random_state=0),
+        make_pipeline(StandardScaler(copy=False), ExtraTreesClassifier(4, random_state=0)),
+    ],
+)
+def test_one_pass_gives_the_models_own_outputs(model):
+    model.fit(X[TRAIN].copy(), Y[TRAIN])
+    rows = X[TEST].copy()
+    found = single_pass(model, rows)
+    assert rows.equals(X[TEST])
+    assert np.array_equal(found.predicted, model.predict(rows.copy()))
+    if found.probability is not None:
+        assert np.array_equal(found.probability, model.predict_proba(rows.copy())[:, 1])
+
+
+def test_a_subclass_with_a_rule_for_one_row_is_asked_about_every_row():
+    class WithOverride(HistGradientBoostingClassifier):
+        def predict(self, X):
+            return np.where(X.index == 1001, "no", super().predict(X))
+
+    assert single_pass(fitted(WithOverride(max_iter=10)), X[TEST]) is None
+
+
+def test_a_review_runs_a_booster_once_on_all_rows():
+    model = fitted(HistGradientBoostingClassifier(max_iter=10))
+    with mock.patch.object(
+        type(model), "_raw_predict", autospec=True, side_effect=type(model)._raw_predict
+    ) as spy:
+        FairnessReview.from_estimator(
+            model, X[TEST], Y[TEST], sensitive_features=GROUP[TEST], requirements=FOUR_FIFTHS
+        )
+    assert [len(call.args[1]) for call in spy.call_args_list].count(6000) == 1
+
+
+@pytest.mark.parametrize("limit", [{}, {"tolerance": 0.15}, {"tolerance": 0.4}, {"min_ratio": 0.7}])
+@pytest.mark.parametrize("groups", [GROUP, GROUP > 0], ids=["three", "two"])
+def test_the_scorer_gives_the_tests_own_figures(limit, groups):
+    model = fitted(LogisticRegression())
+    options = {"criterion": "demographic_parity", **limit}
+    rows = X[1000:1600], Y[1000:1600]
+    result = WassersteinFairnessTest(model, **options).fit(*rows, groups[1000:1600]).result_
+    for mode, expected in {"pvalue": result.pvalue, "gap": -result.gap}.items():
+        scorer = make_fairness_scorer(mode=mode, **options)
+        assert scorer(model, *rows, sensitive_features=groups[1000:1600]) == expected
+
+
+def test_pairs_are_drawn_until_their_error_is_small():
+    model = fitted(LogisticRegression())
+    groups = GROUP * 4 + np.arange(7000) % 4
+    explain = partial(explain_gap, model, X, sensitive_features=groups)
+    found, precise = explain(), explain(n_pairs=10_000)
+    gap = np.repeat(found.gaps["gap"], 3)
+    error = found.table["std_error"]
+    allowed = np.maximum(0.5 * found.table["sampling_error"], 0.1 * gap)
+    least = precise.table["std_error"]
+    # The second round is planned from the first, and skipped if it would be small.
+    assert (error <= 1.3 * np.maximum(allowed, least)).all()
+    assert error.max() > 2 * least.max()
+    assert found.table["contribution"].reshape(-1, 3).sum(axis=1) == pytest.approx(gap[::3])
+    difference = found.table["contribution"] - precise.table["contribution"]
+    assert (np.abs(difference) <= 4 * np.hypot(error, least)).all()
+
+
+@pytest.mark.parametrize(("n_columns", "is_explained"), [(200, True), (400, False)])
+def test_a_reviews_explanation_keeps_to_its_budget(n_columns, is_explained):
+    wide = np.random.default_rng(1).normal(size=(600, n_columns)) + 0.2 * GROUP[:600, None]
+    model = LogisticRegression().fit(wide[:200], wide[:200, 0] > 0.2)
+    with mock.patch.object(model, "predict", wraps=model.predict) as spy:
+        review = FairnessReview.from_estimator(
+            model,
+            wide[200:],
+            None,
+            sensitive_features=GROUP[200:600],
+            requirements=Requirement.four_fifths(True),
+        )
+    assert sum(len(call.args[0]) for call in spy.call_args_list) < 33_000
+    assert any("Call explain_gap" in note for note in review.notes) != is_explained
+
+
+def clustered_rows(n_rows, rate, shares, rng):
+    cluster = np.arange(n_rows) // 4
+    event = rng.random(n_rows) < rng.beta(2 * rate, 2 * (1 - rate), n_rows)[cluster]
+    families = [
+        SubgroupFamily.of_parts(rng.choice(len(shares), n_rows, p=shares)[owner], len(shares))
+        for owner in (cluster, np.arange(n_rows))
+    ]
+    return ScanRows(event, SampleDesign(None, None, cluster), None), families
+
+
+@pytest.mark.parametrize("few_cells", [0, 1000])
+def test_clustered_variances_against_sums_over_clusters(few_cells, monkeypatch):
+    monkeypatch.setattr(_cluster_totals, "_FEW_CELLS", few_cells)
+    rng = np.random.default_rng(2)
+    rows, (_, family) = clustered_rows(400, 0.3, [0.5, 0.3, 0.2], rng)
+    design = SampleDesign(None, rng.random(400), rows.design.clusters)
+    own, rest = rng.normal(size=(2, 3, 2))
+    found = _cluster_totals.ClusterTotals(family, design, rows.event).variance(own, rest)
+    outcome = rows.event.astype(int)
+    for at in range(3):
+        influence = np.where(family.profile == at, own[at, outcome], rest[at, outcome])
+        totals = np.bincount(design.clusters, design.weight * influence)
+        assert found[at] == pytest.approx(totals @ totals)
+
+
+@pytest.mark.parametrize("shares", [[0.5, 0.3, 0.2], [0.6, 0.39, 0.01]], ids=["large", "mixed"])
+def test_normal_totals_give_the_null_of_exact_draws(shares, monkeypatch):
+    rows, families = clustered_rows(6000, 0.3, shares, np.random.default_rng(3))
+    draw = partial(_null._largest_among_clusters, rows, families, 3000)
+    with mock.patch.object(_null, "_normal_sampler", wraps=_null._normal_sampler) as spy:
+        quick = draw(np.random.default_rng(4))
+    assert spy.called
+    monkeypatch.setattr(_null, "_MOST_POOLED_PROFILES", 0)
+    assert ks_2samp(quick, draw(np.random.default_rng(5))).pvalue > 0.001
+
+
+def test_a_model_audited_without_labels_says_that_its_rows_were_not_checked():
+    model = fitted(LogisticRegression())
+    test = WassersteinFairnessTest(model, criterion="demographic_parity", min_ratio=0.3)
+    result = test.fit(X[TEST], None, GROUP[TEST]).result_
+    assert result.verdict == "satisfied"
+    assert any("Without y" in note for note in result.notes)
