@@ -76,7 +76,6 @@ def time_searches(source: Callable[..., Any]) -> Iterator[list[Any]]:
     rows = Rows.draw(source, min(SIZES))
     three = [*BOTH, wfair.Requirement("predictive_equality", tolerance=0.1)]
     X = (rows.X - rows.X.mean()) / rows.X.std()
-    groups = rows.groups[["sex", "race"]]
     plain = GridSearchCV(LogisticRegression(), {"C": np.logspace(-3, 1, 8)})
     unit = seconds(partial(plain.fit, X, rows.y))
     searches = {
@@ -88,9 +87,12 @@ def time_searches(source: Callable[..., Any]) -> Iterator[list[Any]]:
     searches["FairSearchCV"] = wfair.FairSearchCV(plain, requirements=three, on_failure="closest")
     for name, search in searches.items():
         with config_context(enable_metadata_routing=True):
-            ratio = seconds(partial(search.fit, X, rows.y, sensitive_features=groups)) / unit
+            ratios = [
+                seconds(partial(search.fit, X, rows.y, sensitive_features=groups)) / unit
+                for groups in (rows.sex, rows.groups[["sex", "race"]])
+            ]
         most = 3 if name.endswith(("gap", "ratio")) else 5
-        yield [name, ratio, f"{most}: {met(ratio <= most)}"]
+        yield [name, *ratios, f"{most}: {' and '.join(met(each <= most) for each in ratios)}"]
 
 
 def time_slow_model() -> Iterator[list[Any]]:
@@ -125,7 +127,11 @@ def main() -> None:
             header = [f"{name}, {n_rows:,} rows", "Seconds", "Fits, pandas", "Polars", "Target"]
             print_table(header, time_steps(SOURCES[name], n_rows, args.only), 2)
         if args.only in "searches":
-            print_table([name, "Plain searches", "Target"], time_searches(SOURCES[name]), 1)
+            print_table(
+                [name, "Plain searches, by sex", "By sex and race", "Target"],
+                time_searches(SOURCES[name]),
+                1,
+            )
     if args.only in "slow model":
         print_table(["Review of an SVC, explained", "Seconds"], time_slow_model(), 1)
 

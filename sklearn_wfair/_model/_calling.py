@@ -15,6 +15,7 @@ from sklearn_wfair._inputs import (
     spelling_key,
 )
 from sklearn_wfair._model._prefit import is_regression_model
+from sklearn_wfair._sklearn import overrides_output
 from sklearn_wfair._typing import Array
 from sklearn_wfair.distance import SinglePass
 
@@ -47,7 +48,7 @@ def model_classes(estimator: Any, labels: Labels | None) -> list[Any]:
 
 def read_decisions(model: Any, X: Any, known: SinglePass | None = None) -> Labels:
     """The decisions of a model that predicts from X alone, unless they are ``known`` already."""
-    decided = model.predict(protective_copy(X)) if known is None else known.predicted
+    decided = model.predict(_input_for(model, X)) if known is None else known.predicted
     predicted = read_labels(decided, "predict's result")
     predicted.refuse_missing()
     if len(predicted.codes) != n_rows(X):
@@ -66,7 +67,7 @@ def read_scores(model: Any, X: Any, pos_label: Any, known: SinglePass | None = N
     A regressor's score is its prediction.
     """
     if is_regression_model(model):
-        return read_numbers(model.predict(protective_copy(X)), "predict's result")
+        return read_numbers(model.predict(_input_for(model, X)), "predict's result")
     if not hasattr(model, "classes_"):
         raise ValueError(f"{type(model).__name__} has no classes_, so its scores cannot be read.")
     methods = score_methods(model)
@@ -94,7 +95,7 @@ def read_class_score(
     # The first class's own probability may round otherwise than one minus the second's.
     if known and known.probability is not None and (method, position) == ("predict_proba", 1):
         return known.probability
-    scores = np.asarray(getattr(model, method)(protective_copy(X)))
+    scores = np.asarray(getattr(model, method)(_input_for(model, X)))
     if scores.ndim == 2 and scores.shape[1] == n_classes:
         score = scores[:, position]
     elif n_classes != 2:
@@ -107,3 +108,9 @@ def read_class_score(
     if n_missing := np.count_nonzero(np.isnan(score)):
         raise ValueError(f"The classifier's score is NaN for {n_missing} of {len(score)} rows.")
     return score
+
+
+def _input_for(model: Any, X: Any) -> Any:
+    """A copy of X, unless the model is known never to write to it, which saves memory."""
+    is_linear = type(model).__module__.startswith("sklearn.linear_model.")
+    return X if is_linear and not overrides_output(model, type(model)) else protective_copy(X)

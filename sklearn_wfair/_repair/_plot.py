@@ -151,7 +151,7 @@ def _rates(repair: AnyRepair) -> Panel:
         label_rows(ax, labels)
         finish(ax, title, rate_names[0].capitalize() if len(rate_names) == 1 else "Rate")
 
-    return Panel("Each group's rate before and after.", height_for(labels), draw)
+    return Panel("Each group before and after the repair.", height_for(labels), draw)
 
 
 def _changes(repair: AnyRepair) -> Panel:
@@ -178,7 +178,7 @@ def _changes(repair: AnyRepair) -> Panel:
         label_rows(ax, labels)
         finish(ax, title, "Share of the group")
 
-    return Panel("Who gains and who loses.", height_for(labels), draw)
+    return Panel(f"{title}.", height_for(labels), draw)
 
 
 def _trade_off(repair: StoredRepair) -> Panel:

@@ -19,7 +19,7 @@ from sklearn_wfair._subgroups._cluster_totals import ClusterTotals
 from sklearn_wfair._subgroups._counts import modelled_design_effect
 from sklearn_wfair._subgroups._rows import ScanRows, SubgroupFamily
 from sklearn_wfair._subgroups._scan import SubgroupScan
-from sklearn_wfair._typing import TINY, Array, Bools, Floats
+from sklearn_wfair._typing import TINY, Array, Bools, Floats, Ints
 
 # Numbers handled at once, which bounds the memory.
 _BATCH = 2**21
@@ -97,13 +97,12 @@ def _largest_among_clusters(
     ]
 
     # The profiles of all families are drawn together, one family's after another's.
-    in_profile = sparse.hstack([f.spread(np.ones(len(rows.event))) for f in families], format="csr")
     ends = np.cumsum([family.n_profiles for family in families])
     is_pooled = _in_large_subgroups_only(rows, families, people, effects, rate)
     if is_pooled.sum() * _PRODUCTS_PER_DRAW < ends[-1] ** 2 or ends[-1] > _MOST_POOLED_PROFILES:
         is_pooled[:] = False
     samplers = [
-        sampler(in_profile[chosen], design.take(chosen), rate, correlation, rng)
+        sampler(_in_profile(families, chosen), design.take(chosen), rate, correlation, rng)
         for sampler, is_chosen in ((_exact_sampler, ~is_pooled), (_normal_sampler, is_pooled))
         if len(chosen := np.flatnonzero(is_chosen))
     ]
@@ -117,6 +116,17 @@ def _largest_among_clusters(
             scores /= effects[position][:, None]
             largest[batch] = np.maximum(largest[batch], scores.max(axis=0))
     return largest
+
+
+def _in_profile(families: Sequence[SubgroupFamily], rows: Ints) -> Any:
+    """A sparse matrix with a 1 for each of these rows under its profile in each family."""
+    profile = np.empty((len(rows), len(families)), dtype=np.int32)
+    n_before = 0
+    for position, family in enumerate(families):
+        profile[:, position] = n_before + family.profile[rows]
+        n_before += family.n_profiles
+    starts = np.arange(0, profile.size + 1, len(families), dtype=np.int32)
+    return sparse.csr_array((np.ones(profile.size), profile.ravel(), starts), (len(rows), n_before))
 
 
 def _in_large_subgroups_only(
@@ -168,9 +178,9 @@ def _normal_sampler(
 
     They lack the totals' skew, which makes their scores' tail slightly heavier: the safe side.
     """
-    people = np.ones(in_profile.shape[0]) if design.counts is None else design.counts
     # Count the people that two profiles share, and the pairs of people in one cluster.
-    shared = (in_profile.T @ (sparse.diags_array(people.astype(np.float64)) @ in_profile)).toarray()
+    by_person = in_profile if design.counts is None else in_profile * design.counts[:, None]
+    shared = (in_profile.T @ by_person).toarray()
     pairs = sum_of_products(sum_by_unit(in_profile, design))
     covariance = rate * (1 - rate) * ((1 - correlation) * shared + correlation * pairs)
     mean = rate * np.diag(shared)[:, None]

@@ -78,7 +78,7 @@ def adjustment_sections(result: StoredResult, name: str = "") -> list[Section]:
     for gap in gaps[:_MOST_GAPS]:
         own, other = groups[gap["group"]], groups[gap["other"]]
         where = "" if own["stratum"] == "all" else f" ({own['stratum']})"
-        pair = f"{display_name(own['group'])} less {display_name(other['group'])}"
+        pair = f"{display_name(own['group'])} minus {display_name(other['group'])}"
         heading = f"From the raw to the adjusted gap: {pair}{where}"
         parts = sorted(
             zip(adjustment["covariates"], gap["accounts"], strict=True),

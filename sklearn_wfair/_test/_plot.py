@@ -149,6 +149,8 @@ def _rates(summary: StoredResult) -> Panel | None:
     description = f"Each group's {measures} and its interval"
     if has_probabilities:
         description += ", by both estimates. Any dashed line is the limit for the regression"
+    elif criterion.name == "calibration_parity":
+        description += ", over all its scores. A group can also fail in one band of scores"
     elif not np.isnan(fair).all():
         description = "Each group's rate and interval, beside its rate after the cheapest repair"
     pitch = 2 * _OFFSET if has_probabilities else _PITCH

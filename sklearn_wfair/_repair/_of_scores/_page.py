@@ -37,8 +37,8 @@ _FORMULAS = {
     "identity": "its score, plus {offset}, plus its points from each feature",
     "log": "its score{power}, times {offset}, times its factor from each feature",
     "logit": (
-        "the probability whose odds are its own odds{power}, times {offset}, times its factor "
-        "from each feature"
+        "found from its odds, which are score / (1 - score). The new odds are the old "
+        "ones{power}, times {offset}, times its factor from each feature"
     ),
 }
 # A page shows every so many of a map's knots. The stored rule has them all.
