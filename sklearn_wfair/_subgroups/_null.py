@@ -36,6 +36,7 @@ _LARGEST_POOLED_CLUSTER = 0.002
 _PRODUCTS_PER_DRAW = 100
 _MOST_POOLED_PROFILES = 3000
 _RIDGE = 1e-9
+_ENTRIES_PER_BLOCK = 2**19
 
 
 @dataclass(frozen=True)
@@ -179,9 +180,16 @@ def _normal_sampler(
     They lack the totals' skew, which makes their scores' tail slightly heavier: the safe side.
     """
     # Count the people that two profiles share, and the pairs of people in one cluster.
-    by_person = in_profile if design.counts is None else in_profile * design.counts[:, None]
-    shared = (in_profile.T @ by_person).toarray()
-    pairs = sum_of_products(sum_by_unit(in_profile, design))
+    assert design.clusters is not None
+    shared, pairs = np.zeros((2, in_profile.shape[1], in_profile.shape[1]))
+    # Whole clusters are taken in blocks, which bounds the memory.
+    n_blocks = 1 + in_profile.nnz // _ENTRIES_PER_BLOCK
+    for block in range(n_blocks):
+        rows = np.flatnonzero(design.clusters % n_blocks == block)
+        if len(rows):
+            own = design.take(rows)
+            shared += sum_of_products(sum_by_unit(in_profile[rows], SampleDesign(own.counts)))
+            pairs += sum_of_products(sum_by_unit(in_profile[rows], own))
     covariance = rate * (1 - rate) * ((1 - correlation) * shared + correlation * pairs)
     mean = rate * np.diag(shared)[:, None]
     # Every family's profiles add up to the same total, so the covariance is singular.
