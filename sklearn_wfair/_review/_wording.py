@@ -203,7 +203,15 @@ def verdict_sentences(views: list[ViewOfTest]) -> list[tuple[str, str]]:
 def remarks(review: StoredReview, views: list[ViewOfTest]) -> list[str]:
     """What stands beside the verdict: who is not covered, subgroups, and what carries a gap."""
     sentences = []
-    if excluded := [display_name(n) for view in views for n in view.result["excluded_groups"]]:
+    # Codes such as 0 and 1 mean nothing without their attribute.
+    excluded = [
+        display_name(name)
+        if isinstance(name, str)
+        else f"{printable(view.row['grouping'])} = {display_name(name)}"
+        for view in views
+        for name in view.result["excluded_groups"]
+    ]
+    if excluded:
         names = in_words(list(dict.fromkeys(excluded)))
         sentences.append(f"Not covered, for having too few rows: {names}.")
     sentences += [text.strip() for view in views if (text := shared_miscalibration(view.result))][

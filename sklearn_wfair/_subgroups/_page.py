@@ -121,7 +121,7 @@ def sentences_for_verdict(
         for finding in breaking[:_MOST_BESIDE_VERDICT]
     ]
     if n_more := len(breaking) - len(sentences):
-        sentences.append(f"{n_more} more subgroup(s) differ by more than one allows.")
+        sentences.append(f"{n_more} more subgroup(s) differ by more than a requirement allows.")
     return sentences
 
 
