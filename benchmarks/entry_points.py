@@ -45,14 +45,13 @@ def peak_bytes(call: Call) -> int:
     return peak
 
 
-def time_steps(source: Callable[..., Any], n_rows: int, only: str) -> Iterator[list[Any]]:
+def time_steps(source: Callable[..., Any], n_rows: int, names: list[str]) -> Iterator[list[Any]]:
     rows = Rows.draw(source, n_rows)
     in_polars = rows.in_polars()
     training: dict[str, float] = {}
     times = {}
-    for name, step in STEPS.items():
-        if only not in name:
-            continue
+    for name in names:
+        step = STEPS[name]
         if repr(step.model) not in training:
             training[repr(step.model)] = seconds(partial(clone(step.model).fit, rows.X, rows.y))
         call = step.prepare(rows)
@@ -120,12 +119,14 @@ def main() -> None:
     parser.add_argument("--sizes", type=int, nargs="*", default=SIZES)
     parser.add_argument("--data", nargs="+", choices=SOURCES, default=SOURCES)
     parser.add_argument("--only", default="", help="time the steps whose name contains this")
+    parser.add_argument("--skip", nargs="*", default=[], help="the names of steps to leave out")
     args = parser.parse_args()
+    steps = [name for name in STEPS if args.only in name and name not in args.skip]
     warnings.simplefilter("ignore", wfair.FairnessWarning)
     for name in args.data:
         for n_rows in args.sizes:
             header = [f"{name}, {n_rows:,} rows", "Seconds", "Fits, pandas", "Polars", "Target"]
-            print_table(header, time_steps(SOURCES[name], n_rows, args.only), 2)
+            print_table(header, time_steps(SOURCES[name], n_rows, steps), 2)
         if args.only in "searches":
             print_table(
                 [name, "Plain searches, by sex", "By sex and race", "Target"],

@@ -2,7 +2,9 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from sklearn.exceptions import NotFittedError
@@ -16,12 +18,14 @@ from sklearn.model_selection import (
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel
+from threadpoolctl import ThreadpoolController
 
 _THRESHOLD_CLASSIFIERS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
 # The halving searches are experimental, so they cannot be imported without side effects.
 _HALVING_SEARCHES = "sklearn.model_selection._search_successive_halving"
 _FITTING_ONLY = frozenset({"fit", "fit_transform", "partial_fit", "score", "get_metadata_routing"})
 _OUTPUT_METHODS = frozenset({"predict", "predict_proba", "decision_function", "transform"})
+_FEWEST_ROWS_FOR_THREADS = 100_000
 
 
 def given(**arguments: Any) -> dict[str, Any]:
@@ -181,3 +185,17 @@ def run_in_order(tasks: Iterable[Any], n_jobs: int | None) -> Iterator[Any]:
         parallel = Parallel(n_jobs=n_jobs)
     results: Iterator[Any] = iter(parallel(tasks))
     return results
+
+
+def threads_for_fit(n_rows: int) -> AbstractContextManager[Any]:
+    """Limit OpenMP to one thread for a small fit, whose threads would mostly be waiting."""
+    if n_rows >= _FEWEST_ROWS_FOR_THREADS:
+        return nullcontext()
+    limiter: AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="openmp")
+    return limiter
+
+
+@cache
+def _thread_pools() -> Any:
+    """Finding the loaded libraries takes as long as a small fit, so it is done once."""
+    return ThreadpoolController()

@@ -23,7 +23,7 @@ from sklearn_wfair._estimates import SampleDesign
 from sklearn_wfair._inputs import Changes, Labels, protective_copy, read_features, take_rows
 from sklearn_wfair._measure._coverage import NO_APPROVAL
 from sklearn_wfair._model import in_order_of_appearance, read_decisions, read_scores, score_methods
-from sklearn_wfair._sklearn import unwrap
+from sklearn_wfair._sklearn import threads_for_fit, unwrap
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
 from sklearn_wfair.exceptions import FairnessWarning
 
@@ -60,7 +60,8 @@ def training_row_caveats(
         if labels.amounts is None:
             labels = labels.among(np.asarray(trained.classes_).tolist())
         own_half, _ = halves
-        refitted = template.fit(take_rows(X, own_half), labels.take(own_half).values)
+        with threads_for_fit(len(own_half)):
+            refitted = template.fit(take_rows(X, own_half), labels.take(own_half).values)
         is_memorised = _looks_memorised(trained, refitted, X, labels, halves, seed)
     except Exception:  # Any model may refuse to be cloned, or to be fitted on these rows alone.
         return _without_clone(model, X, labels, design)

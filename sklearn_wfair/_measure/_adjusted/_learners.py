@@ -18,6 +18,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn_wfair._measure._adjusted._basis import Basis
 from sklearn_wfair._measure._adjusted._rows import MergedRows
 from sklearn_wfair._measure._trivial import is_constant
+from sklearn_wfair._sklearn import threads_for_fit
 from sklearn_wfair._typing import Array, Floats, Ints
 
 # The penalties that are tried, each as a number of people.
@@ -170,6 +171,7 @@ class CrossFit:
                 categorical_features=np.array(self._basis.is_category)[is_seen], **_BOOSTER
             )
             own_weight = None if is_constant(weight[training]) else weight[training]
-            booster.fit(ranks[training][:, is_seen], target[training] / scale, own_weight)
+            with threads_for_fit(len(training)):
+                booster.fit(ranks[training][:, is_seen], target[training] / scale, own_weight)
             prediction[rows] += share[rows] * scale * booster.predict(ranks[rows][:, is_seen])
         return prediction
