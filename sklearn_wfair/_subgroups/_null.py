@@ -145,9 +145,10 @@ def _in_large_subgroups_only(
     for family, own_people, effect in zip(families, people, effects, strict=True):
         size = family.members @ own_people
         per_person = min(rate, 1 - rate) / np.maximum(effect, 1)
-        if np.any((own_people.sum() - size) * per_person < _FEWEST_NORMAL_EVENTS):
-            return np.zeros(len(rows.event), dtype=bool)
-        is_in_small = family.members.T @ (size * per_person < _FEWEST_NORMAL_EVENTS) > 0
+        is_small = size * per_person < _FEWEST_NORMAL_EVENTS
+        has_small_rest = (own_people.sum() - size) * per_person < _FEWEST_NORMAL_EVENTS
+        is_in_small = family.members.T @ is_small > 0
+        is_in_small |= family.members.T @ has_small_rest < has_small_rest.sum()
         is_near_normal[rows.design.clusters[is_in_small[family.profile]]] = False
     return np.asarray(is_near_normal[rows.design.clusters])
 

@@ -152,7 +152,7 @@ def test_clustered_variances_against_sums_over_clusters(few_cells, monkeypatch):
         assert found[at] == pytest.approx(totals @ totals)
 
 
-@pytest.mark.parametrize("shares", [[0.5, 0.3, 0.2], [0.6, 0.39, 0.01]], ids=["large", "mixed"])
+@pytest.mark.parametrize("shares", [[0.5, 0.3, 0.2], [0.6, 0.39, 0.01], [0.99, 0.01]])
 def test_normal_totals_give_the_null_of_exact_draws(shares, monkeypatch):
     rows, families = clustered_rows(6000, 0.3, shares, np.random.default_rng(3))
     draw = partial(_null._largest_among_clusters, rows, families, 3000)
