@@ -3,6 +3,7 @@
 import copy
 from collections import deque
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,7 @@ class Stream:
         self.running = RunningTotals()
         self._settings = settings
         self._n_tests = len(tests)
+        self._last_corrected = 0
         self._detector = Detector(
             self.test.window, len(self.test.criterion.conditions), settings.horizon
         )
@@ -106,14 +108,19 @@ class Stream:
         while end < len(ledger.periods) and self.is_ready(ledger.periods[end]):
             end += 1
         block_size = 1 + _PAIRS_PER_BLOCK // max(len(groups), 1) ** 2
-        for first in range(len(self.size), end, block_size):
+        starts = set(range(len(self.size), end, block_size))
+        # The next correction is likely to come just after the last, so a checkpoint goes there.
+        if len(self.size) < self._last_corrected < end:
+            starts.add(self._last_corrected)
+        for first, stop in pairwise([*sorted(starts), end]):
             self._checkpoints.append((first, copy.deepcopy(self._detector), self.total))
-            self._take_in(ledger.periods[first : min(first + block_size, end)], groups)
+            self._take_in(ledger.periods[first:stop], groups)
 
     def rewind(self, period: int) -> None:
         """Forget this period and those after it, and perhaps some before."""
         if period >= len(self.size):
             return
+        self._last_corrected = period
         while self._checkpoints and self._checkpoints[-1][0] > period:
             self._checkpoints.pop()
         n_kept, detector, self.total = self._checkpoints.pop() if self._checkpoints else self._start
