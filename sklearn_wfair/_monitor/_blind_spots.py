@@ -35,7 +35,9 @@ _MOST_EMPTY = 2
 _LATEST_PERIODS = 3
 _LATEST_PEOPLE = 1000
 # With fewer people than this, chance could put every rate under a tolerance.
-_FEWEST_FOR_RATES = 200
+_FEWEST_FOR_RATES = 1000
+# A feed's first two periods may by chance lack a group or a decision, if they hold fewer people.
+_THIN_START = 200
 # A group of at least the first share has vanished once it falls to the second share of that.
 _SIZEABLE = 0.05
 _VANISHED = 0.1
@@ -174,6 +176,8 @@ def _since(ledger: Ledger, first: int) -> str:
 
 def _stopped(ledger: Ledger, stream: Stream) -> list[str]:
     running = stream.running
+    if len(running.people) < _LATEST_PERIODS and running.people[-1] < _THIN_START:
+        return []
     for hits in (running.unselected, running.selected):
         if (first := stopped_at(hits, running.people)) is not None:
             return [

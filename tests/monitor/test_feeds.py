@@ -264,3 +264,11 @@ def test_labels_that_stop_arriving_fail_the_gate(shares, has_stalled):
         monitor.update(y, decisions, sensitive_features=groups, period=period)
     assert any("each lacks some labels" in note for note in monitor.notes) == has_stalled
     monitor.skip_labels([0, 1, 2, 3]).skip_labels(0).assert_not_violated()
+
+
+def test_a_thin_first_day_passes_but_three_of_them_do_not():
+    monitor = FairnessMonitor(RATIO)
+    for day in range(2):
+        add(monitor, day, counts=(20, 20, 0, 0)).assert_not_violated()
+    with pytest.raises(AssertionError, match="no two groups"):
+        add(monitor, 2, counts=(20, 20, 0, 0)).assert_not_violated()

@@ -259,11 +259,11 @@ def test_a_database_can_do_the_counting():
 
 def test_empty_and_tiny_periods():
     monitor = resumed(FairnessMonitor(RATIO))
-    monitor.update(None, [], sensitive_features=[], period=-2)
+    monitor.update(None, [], sensitive_features=[], period=-4)
     with pytest.raises(AssertionError, match="no rows yet"):
         monitor.assert_not_violated()
     assert len(monitor.history["n"]) == len(monitor.alarms["group"]) == 0
-    monitor.update(None, [1], sensitive_features=["b"], period=-1)
+    monitor.update(None, [1] * 3, sensitive_features=["b"] * 3, period=[-3, -2, -1])
     with pytest.raises(AssertionError):
         monitor.assert_not_violated()
     assert "The monitor is not testing" in monitor.to_html()
