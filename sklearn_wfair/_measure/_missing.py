@@ -17,7 +17,7 @@ _LEAST_LABEL_RATIO = 0.9
 _CLEAR_DIFFERENCE = 3.0
 # A group must be known for at least this share of the people under each decision.
 _LEAST_KNOWN_GROUPS = 0.5
-# No real model makes errors of one kind only, on this many people of each decision and class.
+# Few real models make errors of one kind only, on this many people of each decision and class.
 _TOO_MANY_WITHOUT_ERROR = 200
 _FEWEST_OTHER_ERRORS = 20
 
