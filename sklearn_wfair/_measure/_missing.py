@@ -86,8 +86,8 @@ def filled_label_caveats(outputs: Outputs, data: AuditData, criterion: Criterion
         is_large = min(own.sum(), other[absent]) >= _TOO_MANY_WITHOUT_ERROR
         if is_large and other[1 - absent] >= _FEWEST_OTHER_ERRORS and is_counted[decision, absent]:
             text = (
-                f"All {own.sum():,.0f} people who were {'' if decision else 'not '}selected have "
-                "the same true class, as when outcomes that nobody saw were filled in. That "
+                f"All {own.sum():,.0f} labelled people who were {'' if decision else 'not '}"
+                "selected have the same true class, as when unseen outcomes were filled in. That "
                 f"hides any gap in the criterion, and {NO_APPROVAL}. Leave unknown outcomes "
                 "missing, or use a criterion that needs no labels."
             )

@@ -23,6 +23,7 @@ from sklearn_wfair._inputs import (
     shared_classes,
     take_rows,
 )
+from sklearn_wfair._measure._coverage import NO_APPROVAL
 from sklearn_wfair._measure._options import Options
 from sklearn_wfair._measure._outputs import CutoffOption, Outputs
 from sklearn_wfair._measure._predictions import Predictions, separates
@@ -131,10 +132,12 @@ class StoredPredictions(Predictions):
         if self._look_reversed(pos_label):
             text = (
                 f"y_score is clearly lower where the true class is {pos_label!r}, so it may be "
-                "the score of another class, and any rates those of the opposite decision. Pass "
-                "scores for pos_label, or the decisions as y_pred."
+                "the score of another class. Any rates would then be those of the opposite "
+                f"decision, so {NO_APPROVAL}. Pass scores for pos_label, or the decisions as "
+                "y_pred."
             )
-            return outputs.with_caveats([Caveat(text, FairnessWarning, "reversed_scores")])
+            caveat = Caveat(text, FairnessWarning, "reversed_scores", RulesOut.GATES)
+            return outputs.with_caveats([caveat])
         if truth and truth.amounts is not None and _look_like_codes(truth.amounts):
             text = (
                 "y_true holds a few whole numbers, which were read as amounts or counts. If they "

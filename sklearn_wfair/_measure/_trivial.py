@@ -7,7 +7,7 @@ from sklearn_wfair._measure._check import Check
 from sklearn_wfair._measure._compared_groups import ComparedGroups
 from sklearn_wfair._measure._coverage import NO_APPROVAL
 from sklearn_wfair._measure._outputs import Outputs
-from sklearn_wfair._typing import ROUNDING, Array, Floats
+from sklearn_wfair._typing import ROUNDING, Array, Bools, Floats
 from sklearn_wfair.criteria import RateCriterion
 from sklearn_wfair.exceptions import FairnessWarning
 
@@ -17,6 +17,8 @@ _NEARLY_CONSTANT = 0.1
 _RATES_OF_SELECTION = ("selection rate", "true positive rate", "false negative rate")
 
 
+# In strata smaller than this, such as matched pairs, equal decisions throughout are a real finding.
+_FEWEST_IN_STRATUM = 20
 TRIVIAL_CODES = ("constant", "limit_cannot_fail")
 
 
@@ -49,7 +51,7 @@ def constant_caveats(check: Check, outputs: Outputs) -> list[Caveat]:
     assert values is not None
     values = values if rows.all() else values[rows]
     if not is_constant(values):
-        return []
+        return _determined_by_controls(check, values, rows)
     what = "decision (selected)" if values[0] else "decision (not selected)"
     text = (
         f"Every row{'' if is_everyone else ' of the compared groups'} gets the same "
@@ -57,6 +59,27 @@ def constant_caveats(check: Check, outputs: Outputs) -> list[Caveat]:
         "only because it tells nobody apart. Check the threshold, and whether the model is of use."
     )
     return [_trivially_met(text, "constant", check)]
+
+
+def _determined_by_controls(check: Check, values: Array, rows: Bools) -> list[Caveat]:
+    """A warning if the ``values`` of these rows never vary within a control value."""
+    data = check.data
+    if not data.controls or not len(values):
+        return []
+    # Code 0 is then for a missing control value.
+    stratum = data.controls.codes[rows].astype(np.intp) + 1
+    one_value = np.zeros(stratum.max() + 1, dtype=values.dtype)
+    one_value[stratum] = values
+    if ((values != one_value[stratum]) & (stratum > 0)).any():
+        return []
+    people = np.bincount(stratum, None if data.design.counts is None else data.design.counts[rows])
+    if people[1:].sum() < _FEWEST_IN_STRATUM * max(np.count_nonzero(people[1:]), 1):
+        return []
+    text = (
+        f"The control features determine the model's output, so no gap could appear and "
+        f"{NO_APPROVAL}. Control only for what should make a difference, and not for the score."
+    )
+    return [Caveat(text, FairnessWarning, "determined_by_controls", RulesOut.GATES)]
 
 
 def limit_caveats(check: Check, groups: ComparedGroups) -> list[Caveat]:

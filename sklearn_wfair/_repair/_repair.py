@@ -329,7 +329,7 @@ class RepairProblem:
         nearest = _failure.nearest_volume(judge.budget, best_at)
         reasons = [_failure.explain_budget(judge.budget, nearest)]
         if not attempt.chosen.meets_requirements:
-            reasons.append(_failure.explain_failure(judge))
+            reasons.insert(0, _failure.explain_failure(judge))
         return replace(attempt, failure=" ".join(reasons))
 
 

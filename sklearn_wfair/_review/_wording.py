@@ -311,7 +311,7 @@ def _finding(view: ViewOfTest) -> str:
     needs = []
     for row in sorted(unsettled, key=lambda row: row["n"]):
         needed = rows_to_settle(row, row["n"])
-        advice = f"; {needed} would settle it" if needed else ""
+        advice = f"; it would take {needed}" if needed else ""
         where = "" if row["stratum"] == "all" else f" where {row['stratum']}"
         rows = "1 row" if row["n"] == 1 else f"{row['n']:,} rows"
         needs.append(f"{display_name(row['group'])}{where} ({rows}{advice})")

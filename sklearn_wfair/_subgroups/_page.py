@@ -133,8 +133,8 @@ def _who_is_behind(finding: StoredFinding) -> str:
     if is_higher == GROUP_CRITERIA[finding["criterion"]].higher_is_worse:
         return "A subgroup is behind by more than a requirement allows"
     reference = requirement["reference"]
-    others = "Everyone else" if reference is None else display_name(reference)
-    return f"{others} is behind a subgroup by more than a requirement allows"
+    others = "everyone else" if reference is None else display_name(reference)
+    return f"A subgroup is ahead of {others} by more than a requirement allows"
 
 
 def headline_and_finding(search: StoredSubgroupSearch) -> tuple[str, str]:

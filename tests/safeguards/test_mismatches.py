@@ -1,0 +1,145 @@
+"""Rows, scores and controls that do not belong together never give a pass."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import binom
+from sklearn import config_context
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold, cross_val_score, train_test_split
+
+from sklearn_wfair import (
+    FairnessReview,
+    FairnessWarning,
+    Requirement,
+    make_fairness_scorer,
+    wasserstein_fairness_test,
+)
+from tests.samples import caveats_ignored
+
+RNG = np.random.default_rng(0)
+N = 6000
+GROUP = pd.Series(RNG.integers(2, size=N))
+X = pd.DataFrame({"a": RNG.normal(GROUP), "b": RNG.normal(size=N)})
+SCORE = X["a"] + X["b"]
+Y = (SCORE + RNG.normal(size=N) > 0.5).astype(int)
+DECISION = (SCORE > 0.5).astype(int)
+TRAIN, TEST = train_test_split(np.arange(N), random_state=0)
+FOUR_FIFTHS = {"criterion": "demographic_parity", "min_ratio": 0.8}
+
+
+def ratio(decisions, groups):
+    return wasserstein_fairness_test(
+        None, y_pred=decisions, sensitive_features=groups, **FOUR_FIFTHS
+    ).ratio
+
+
+def fold_ratios(X, y, groups, cv=5):
+    scorer = make_fairness_scorer(mode="ratio", **FOUR_FIFTHS)
+    params = {"sensitive_features": groups}
+    with config_context(enable_metadata_routing=True):
+        return cross_val_score(
+            LogisticRegression(), X, y, scoring=scorer, cv=cv, params=params, error_score="raise"
+        ).tolist()
+
+
+def fails_gate(*args, match, **options):
+    options = {"sensitive_features": GROUP, "requirements": Requirement.four_fifths(1)} | options
+    with pytest.warns(FairnessWarning) as caught:
+        review = FairnessReview.from_predictions(*args, **options)
+    assert any(match in str(each.message) for each in caught)
+    assert review.verdict == "inconclusive"
+    with pytest.raises(AssertionError):
+        review.assert_not_violated()
+
+
+@pytest.mark.parametrize(
+    ("decisions", "groups"),
+    [
+        (DECISION.drop(10).sample(frac=1, random_state=0), GROUP.drop(20)),
+        (DECISION[TEST], GROUP[TRAIN[: len(TEST)]]),
+        (DECISION[TEST], GROUP[np.sort(TRAIN[: len(TEST)])]),
+        (DECISION[TEST].add_prefix("id"), GROUP[TRAIN[: len(TEST)]].add_prefix("id")),
+    ],
+)
+def test_indexes_that_disagree_are_refused(decisions, groups):
+    with pytest.raises(ValueError, match="which rows belong together"):
+        ratio(decisions, groups)
+
+
+@pytest.mark.parametrize("rows", [TEST, np.sort(TEST), np.delete(np.arange(N), [5, 50])])
+def test_indexes_that_differ_innocently_are_paired_by_position(rows):
+    decisions, groups = DECISION[rows], GROUP[rows]
+    expected = ratio(decisions.to_numpy(), groups.to_numpy())
+    assert ratio(decisions.reset_index(drop=True), groups) == expected
+    assert ratio(decisions, groups.reset_index(drop=True)) == expected
+    assert ratio(decisions.add_prefix("id"), groups) == expected
+
+
+def test_a_scorer_refuses_groups_in_their_original_order():
+    with pytest.raises(ValueError, match="which rows belong together"):
+        fold_ratios(X.loc[TRAIN], Y[TRAIN], GROUP[np.sort(TRAIN)])
+
+
+def test_a_scorer_accepts_renumbered_rows():
+    rows, y, groups = X.loc[TRAIN], Y[TRAIN], GROUP[TRAIN]
+    assert fold_ratios(rows, y, groups.reset_index(drop=True)) == fold_ratios(rows, y, groups)
+    cv = KFold(shuffle=True, random_state=0)
+    renumbered = rows.reset_index(drop=True)
+    assert fold_ratios(renumbered, y, groups, cv) == fold_ratios(rows, y, groups, cv)
+
+
+def test_blank_decisions_in_one_group_fail_the_gate():
+    is_blank = (GROUP == 0) & (DECISION == 0) & (np.arange(N) % 4 > 0)
+    fails_gate(None, DECISION.mask(is_blank), nan_policy="omit", match="0% of everyone else")
+
+
+def test_an_uneven_earlier_stage_is_reported_but_the_later_one_can_pass():
+    rng = np.random.default_rng(1)
+    decisions = pd.Series(rng.integers(2, size=N)).where(rng.random(N) < 0.4 + 0.2 * GROUP)
+    with caveats_ignored():
+        result = wasserstein_fairness_test(
+            None, y_pred=decisions, sensitive_features=GROUP, nan_policy="omit", **FOUR_FIFTHS
+        )
+    assert result.verdict == "satisfied"
+    assert any("test that stage too" in note for note in result.notes)
+
+
+def test_random_blanks_among_many_small_groups_are_not_remarked_on():
+    rng = np.random.default_rng(2)
+    n_remarked = 0
+    for _ in range(30):
+        decisions = np.where(rng.random(400) < 0.02, np.nan, rng.integers(2, size=400))
+        with caveats_ignored():
+            notes = wasserstein_fairness_test(
+                None,
+                y_pred=decisions,
+                sensitive_features=rng.integers(40, size=400),
+                nan_policy="omit",
+                criterion="demographic_parity",
+                n_resamples=19,
+            ).notes
+        n_remarked += any("Decisions are missing" in note for note in notes)
+    assert n_remarked <= binom.isf(0.001, 30, 0.001)
+
+
+def test_scores_that_look_reversed_fail_the_gate():
+    requirement = Requirement.four_fifths(0)
+    fails_gate(Y, y_score=SCORE, threshold=-2, requirements=requirement, match="another class")
+
+
+def test_controls_that_determine_the_decision_fail_the_gate():
+    band = np.digitize(SCORE, [0.5, 2])
+    fails_gate(None, DECISION, control_features=band, match="control features determine")
+
+
+def test_matched_pairs_with_equal_decisions_pass_the_gate():
+    pair = np.arange(200) // 2
+    with caveats_ignored():
+        FairnessReview.from_predictions(
+            None,
+            pair % 2,
+            sensitive_features=np.arange(200) % 2,
+            control_features=pair,
+            requirements=Requirement("demographic_parity"),
+        ).assert_not_violated()
