@@ -1,12 +1,14 @@
 """scikit-learn's own machinery: wrappers, unmodified classes and parallel work."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from joblib import cpu_count
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import (
@@ -185,6 +187,21 @@ def run_in_order(tasks: Iterable[Any], n_jobs: int | None) -> Iterator[Any]:
         parallel = Parallel(n_jobs=n_jobs)
     results: Iterator[Any] = iter(parallel(tasks))
     return results
+
+
+def run_in_threads(task: Callable[[Any], None], items: Sequence[Any]) -> None:
+    """Run compiled work on as many threads as scikit-learn's own compiled code may use.
+
+    That number follows ``OMP_NUM_THREADS`` and threadpoolctl, and joblib lowers it in its workers.
+    """
+    allowed = [pool["num_threads"] for pool in _thread_pools().select(user_api="openmp").info()]
+    n_threads = min(*allowed or [1], cpu_count(), len(items))
+    if n_threads == 1:
+        for item in items:
+            task(item)
+        return
+    with ThreadPoolExecutor(n_threads) as executor:
+        list(executor.map(task, items))
 
 
 def threads_for_fit(n_rows: int) -> AbstractContextManager[Any]:

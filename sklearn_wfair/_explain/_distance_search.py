@@ -15,6 +15,13 @@ _FEWEST_ROWS = 8
 # And this share of those searched so far: while a cell has no limit, and once it has one.
 _SLOW_GROWTH = 0.25
 _QUICK_GROWTH = 2
+# A cell that should move at least this many rows is first sampled, to guess its limit. The sample
+# has this many rows, from this many times as many as should move.
+_FEWEST_FOR_PILOT = 100
+_PILOT_ROWS = 48
+_PILOT_REACH = 3
+# The guess is this quantile of the sample: a third, plus over two standard errors.
+_PILOT_QUANTILE = 0.5
 # After this many raised limits, the cells in question are searched in full.
 _MOST_RAISES = 10
 
@@ -41,8 +48,11 @@ def search_distances(measured: Measurement, search: FeatureSearch, rows: Ints) -
 
     ``rows`` are the positions of the complete rows in the search's X. The steps are:
 
-    1. Solve the repair with the audit's own distances. The cells that it uses are *active*.
-    2. Search the next rows of each active cell, the nearest by the audit's distance first.
+    1. Solve the repair with the audit's own distances. The cells that it uses are *active*. A row
+       is far quicker to search if it has a limit, so give a large cell's first rows a guessed one.
+    2. Search the next rows of each active cell, the nearest by the audit's distance first. If
+       the search is not exact and thousands of rows move, pass over a batch if no row of a
+       spaced sample of it could lower the cost.
     3. Solve the repair with the distances found, and infinity for the rest. A row can lower its
        cost only if it is nearer than the cell's next unused row, so that distance becomes the
        cell's limit. Go to step 2 until every row of the active cells has been searched.
@@ -60,14 +70,22 @@ def search_distances(measured: Measurement, search: FeatureSearch, rows: Ints) -
     # Step 1.
     guess = _finite(measured.complete_outputs.distance)
     order = np.lexsort((guess, cell))
-    n_expected = np.bincount(cell, np.nan_to_num(solve(guess).flip_share), n_cells)
+    expected = np.nan_to_num(solve(guess).flip_share)
+    n_expected = np.bincount(cell, expected, n_cells)
     is_active = n_expected > 0
+    # Missing this many of the rows that move changes the cost by about the tolerance.
+    stride = 1 if search.method.exact else max(int(_TOLERANCE * np.count_nonzero(expected)), 1)
 
     distance = np.full(len(rows), np.inf)
     lower_bound = np.zeros(len(rows))
     is_searched = np.zeros(len(rows), dtype=bool)
     least_limit = np.zeros(n_cells)
     n_raises = 0
+    for large in np.flatnonzero(n_expected >= _FEWEST_FOR_PILOT):
+        first = order[cell[order] == large][: round(_PILOT_REACH * n_expected[large])]
+        lower_bound[first] = _guessed_limit(search, rows[first])
+        is_searched[first] = True
+        distance[first] = search.distances_below(rows[first], lower_bound[first])
     best = solve(distance)
     while True:
         # Steps 2 and 3. A row is due if it is new, or was given up under a limit since raised.
@@ -75,12 +93,14 @@ def search_distances(measured: Measurement, search: FeatureSearch, rows: Ints) -
         is_open = ~is_searched | (lower_bound < least_limit[cell])
         is_due = is_active[cell] & is_open & np.isinf(distance)
         if is_due.any():
-            quota = _quota(limit, n_expected, np.bincount(cell, is_searched, n_cells))
+            quota = _quota(limit, n_expected, np.bincount(cell, is_searched, n_cells), stride)
             chosen = _first_of_each_cell(order[is_due[order]], cell, quota)
             lower_bound[chosen] = limit[cell[chosen]]
             is_searched[chosen] = True
             n_later = int(is_due.sum()) - len(chosen)
-            distance[chosen] = search.distances_below(rows[chosen], lower_bound[chosen], n_later)
+            distance[chosen] = _distances_if_any_helps(
+                search, rows[chosen], lower_bound[chosen], stride, n_later
+            )
             best = solve(distance)
             continue
 
@@ -100,14 +120,37 @@ def search_distances(measured: Measurement, search: FeatureSearch, rows: Ints) -
         is_active[cell[is_wanted]] = True
 
 
-def _quota(limit: Floats, n_expected: Floats, n_searched: Array) -> Floats:
+def _guessed_limit(search: FeatureSearch, rows: Ints) -> float:
+    """A distance below which more than enough of these rows should lie, from a spaced sample."""
+    sample = rows[:: max(len(rows) // _PILOT_ROWS, 1)]
+    distance = search.distances_below(sample, np.full(len(sample), np.inf))
+    quantile = np.quantile(distance, _PILOT_QUANTILE, method="higher")
+    # Rows that tie with it, as when each needs one change of category, must be found too.
+    return float(quantile * (1 + _TOLERANCE)) or np.inf
+
+
+def _distances_if_any_helps(
+    search: FeatureSearch, rows: Ints, limit: Floats, stride: int, n_later: int
+) -> Floats:
+    """Search every ``stride``-th row, and then the others unless all those were given up."""
+    distance = np.full(len(rows), np.inf)
+    is_sampled = (np.arange(len(rows)) % stride == 0) | np.isinf(limit)
+    others = ~is_sampled
+    distance[is_sampled] = search.distances_below(rows[is_sampled], limit[is_sampled], n_later)
+    if others.any() and np.isfinite(distance).any():
+        distance[others] = search.distances_below(rows[others], limit[others], n_later)
+    return distance
+
+
+def _quota(limit: Floats, n_expected: Floats, n_searched: Array, stride: int) -> Floats:
     """How many rows of each cell to search next.
 
     Without a limit a row is slow to search, so take those that the repair should need, or a few
-    more. With one, take ever more.
+    more. With one, take ever more, unless a smaller batch has a better chance to be passed over.
     """
     without_limit = np.maximum(n_expected - n_searched, _SLOW_GROWTH * n_searched)
-    return np.where(np.isinf(limit), without_limit, _QUICK_GROWTH * n_searched) + _FEWEST_ROWS
+    growth = _QUICK_GROWTH if stride == 1 else _SLOW_GROWTH
+    return np.where(np.isinf(limit), without_limit, growth * n_searched) + _FEWEST_ROWS
 
 
 def _finite(distance: Floats) -> Floats:

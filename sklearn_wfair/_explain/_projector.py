@@ -22,11 +22,14 @@ from sklearn_wfair._measure import (
 from sklearn_wfair._model import ModelInputs, as_binary, with_groups
 from sklearn_wfair._sklearn import needs_groups
 from sklearn_wfair._typing import Floats, Ints, Table
-from sklearn_wfair.distance import Cost, FeatureSearch, Moves, feature_search
+from sklearn_wfair.distance import Cost, FeatureSearch, Moves, SinglePass, feature_search
 
 _CHANGED = "The model no longer gives the {} that it gave in fit. Fit again."
 # A search repeats its distances to within this share, even for a model in float32.
 _SAME_DISTANCE = 1e-4
+# The decisions are checked on this many rows of all kinds, and as many near the boundary, where a
+# small change to the model shows first.
+_CHECKED_ROWS = 1000
 _REALISTIC_BY_DEFAULT = Caveat(
     "The test did not measure distances in the features, so these changes were found under "
     'cost="realistic". Their total cost is not the test\'s statistic.'
@@ -130,12 +133,28 @@ class Projector:
         model = as_binary(with_groups(estimator, [], self.check.options.seed), pos_label)
         X = X if self.rows_in_X is None else take_rows(X, self.rows_in_X)
         fixed = list(self.fixed_columns)
-        search = feature_search(model, X, cost=cost, fixed=fixed, n_jobs=n_jobs, verbose=verbose)
         # One class against the rest is predicted as True or False.
-        selected = search.predicted == (pos_label if len(estimator.classes_) <= 2 else True)
-        if not np.array_equal(selected, self.outputs.selected):
-            raise ValueError(_CHANGED.format("decisions"))
-        return search
+        label = pos_label if len(estimator.classes_) <= 2 else True
+        selected = self.outputs.selected
+        _check_decisions(model, X, self.outputs, label)
+        classes = np.asarray(model.classes_)
+        predicted = classes[np.where(selected == (classes[-1] == label), -1, 0)]
+        known = SinglePass.of_decisions(predicted)
+        return feature_search(
+            model, X, cost=cost, fixed=fixed, n_jobs=n_jobs, verbose=verbose, known=known
+        )
+
+
+def _check_decisions(model: Any, X: Any, outputs: Outputs, label: Any) -> None:
+    """Refuse a model that has changed since the audit, without predicting every row again."""
+    n_rows = len(outputs.selected)
+    spaced = np.arange(0, n_rows, max(n_rows // _CHECKED_ROWS, 1))
+    nearest = np.argpartition(outputs.distance, min(_CHECKED_ROWS, n_rows) - 1)[:_CHECKED_ROWS]
+    rows = np.union1d(spaced, nearest)
+    if not np.array_equal(
+        np.ravel(model.predict(take_rows(X, rows))) == label, outputs.selected[rows]
+    ):
+        raise ValueError(_CHANGED.format("decisions"))
 
 
 def _moves_of_audit(

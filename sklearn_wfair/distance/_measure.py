@@ -82,12 +82,13 @@ def feature_search(
     fixed: Sequence[int] = (),
     n_jobs: int | None = None,
     verbose: int = 0,
+    known: SinglePass | None = None,
 ) -> FeatureSearch:
     """Read the model once, to search several sets of rows. The cost must be one on features."""
     check_cost(cost)
     search = None
     if not callable(cost):
-        search = prepare_search(decide(estimator, X), X, cost, fixed, n_jobs, verbose)
+        search = prepare_search(decide(estimator, X, known), X, cost, fixed, n_jobs, verbose)
     if search is None:
         received = 'cost="auto" is the score here, which' if cost == "auto" else f"cost={cost!r}"
         raise ValueError(

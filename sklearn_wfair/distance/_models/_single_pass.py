@@ -6,7 +6,7 @@ such as a subclass with a business rule for a few rows, is asked for each output
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit
@@ -41,6 +41,11 @@ class SinglePass:
     score: Array
     predicted: Array
     probability: Array | None
+
+    @classmethod
+    def of_decisions(cls, predicted: Array) -> Self:
+        """The decisions of an earlier pass, whose scores were not kept."""
+        return cls("", np.empty(0), predicted, None)
 
 
 def single_pass(estimator: Any, X: Any) -> SinglePass | None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from sklearn_wfair._typing import Bools, Floats, Ints
 from sklearn_wfair.distance._methods._kernels._compile import compiled, entry_point, inner_loop
-from sklearn_wfair.distance._methods._kernels._layout import MISSING, Axes, Forest, Row
+from sklearn_wfair.distance._methods._kernels._layout import MISSING, Axes, Forest, Row, Rows
 from sklearn_wfair.distance._methods._kernels._prune import prune
 from sklearn_wfair.distance._methods._kernels._scan import scan_axes
 from sklearn_wfair.distance._methods._kernels._walk import (
@@ -79,18 +79,36 @@ def new_beam(forest: Forest, axes: Axes) -> Beam:
 
 
 @entry_point
-def search_row(
+def search_rows(
+    forest: Forest, axes: Axes, rows: Rows, starts: Ints, beam: Beam, found: Ints, outcome: Bools
+) -> None:
+    """Apply `_search_row` to each row, and write its two answers to that row of ``outcome``."""
+    for i in range(len(starts)):
+        row = Row(starts[i, 0], rows.length[i], rows.sign[i], rows.needed[i])
+        for axis in range(axes.n_movable):
+            if row.origin[axis] != MISSING:
+                row.length[row.origin[axis]] = 0.0  # staying is always allowed
+        own_starts = starts[i, : rows.n_starts[i]]
+        is_found, none_exists = _search_row(
+            forest, axes, row, own_starts, rows.limit[i], beam, found[i]
+        )
+        outcome[i, 0] = is_found
+        outcome[i, 1] = none_exists
+
+
+@compiled
+def _search_row(
     forest: Forest, axes: Axes, row: Row, starts: Ints, limit: float, beam: Beam, found: Ints
 ) -> tuple[bool, bool]:
     """Write to ``found`` the cheapest flipping point that is found at a cost below ``limit``.
 
-    ``starts`` has shape (n_starts, n_axes) and includes the origin. Returns whether a point was
+    ``starts`` has shape (n_starts, n_axes) and begins with the origin. Returns whether a point was
     found, and whether it is proven that none exists. `EnsembleMethod` describes the steps.
     """
     beam.cost[_BEST] = limit
     beam.gain[_BEST] = -np.inf
     budget = _largest_cost(axes, row)
-    for i in range(len(starts)):
+    for i in range(1, len(starts)):
         _offer_point(forest, axes, row, starts[i], budget, axes.delta, beam)
 
     while beam.cost[_BEST] > 0:

@@ -52,3 +52,13 @@ class Row(NamedTuple):
     length: Floats
     sign: float
     needed: float
+
+
+class Rows(NamedTuple):
+    """Several rows to solve. The first three fields are those of `Row`, with an entry for each."""
+
+    length: Floats
+    sign: Floats
+    needed: Floats
+    limit: Floats
+    n_starts: Ints

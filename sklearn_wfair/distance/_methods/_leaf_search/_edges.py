@@ -10,6 +10,10 @@ from sklearn_wfair._typing import Floats, Ints
 from sklearn_wfair.distance._methods._base import DistanceProblem, rows_per_chunk
 from sklearn_wfair.distance._models._trees._nodes import Trees
 
+# How many floats an edge usually lies from where it would without rounding: none if there is no
+# scaling, a few after scaling, and up to 2**29 for a model that works in single precision.
+_FIRST_OFFSETS = (0, 1, -(2**4), 2**4, -(2**30), 2**30)
+
 
 @dataclass(frozen=True)
 class SplitInputs:
@@ -64,12 +68,20 @@ class SplitInputs:
             points[row, axis] = values
             return self.as_compared(self._encoded(points)[entries]).reshape(row.shape)
 
-        reach = 4 * (np.abs(threshold) + np.abs(feature_at(np.zeros(1))[0]) + 1) / np.abs(slope)
+        at_zero = feature_at(np.zeros(1))[0]
+        reach = 4 * (np.abs(threshold) + np.abs(at_zero) + 1) / np.abs(slope)
         below = _float_rank(-reach)
         above = _float_rank(reach)
+        # The first cuts go around the edge that exact arithmetic would give.
+        guess = _float_rank((threshold - at_zero) / slope)
+        offsets = list(_FIRST_OFFSETS)
         while np.any(below + 1 < above):
-            stride = np.maximum((above >> bits) - (below >> bits), 1)
-            ranks = np.minimum(below + stride * cuts, above - 1)
+            if offsets:
+                ranks = guess + np.resize(offsets, cuts.shape)
+                del offsets[: len(cuts)]
+            else:
+                ranks = below + np.maximum((above >> bits) - (below >> bits), 1) * cuts
+            ranks = np.clip(ranks, below, np.maximum(above - 1, below))
             is_past = (feature_at(_ranked_float(ranks)) > threshold) == (slope > 0)
             below = np.where(is_past, below, ranks).max(axis=0)
             above = np.where(is_past, ranks, above).min(axis=0)

@@ -4,10 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sklearn_wfair._sklearn import run_in_threads
 from sklearn_wfair._typing import Bools, Floats, Ints
 from sklearn_wfair.distance._methods._base import DistanceProblem, rows_per_chunk, slices
-from sklearn_wfair.distance._methods._kernels._layout import MISSING, Row
+from sklearn_wfair.distance._methods._kernels._layout import Rows
 from sklearn_wfair.distance._methods._leaf_search._intervals import IntervalTrees
+
+# Few enough that the threads finish together, and that the rows' lengths stay in the cache.
+_ROWS_PER_TASK = 128
+# A few rows are still divided into this many tasks, since rows without a limit are slow.
+_FEWEST_TASKS = 4
 
 
 @dataclass(frozen=True)
@@ -37,9 +43,10 @@ class LeafSearch:
     ) -> LeafResults:
         """Search for points that cost less than ``limit`` and have at least this ``clearance``.
 
-        ``starts``, of shape (n_rows, n_starts, n_axes), are allowed points to begin from.
+        ``starts``, of shape (n_rows, n_starts, n_axes), are allowed points from which rows
+        without a limit begin.
         """
-        from sklearn_wfair.distance._methods._kernels._beam import new_beam, search_row
+        from sklearn_wfair.distance._methods._kernels._beam import new_beam, search_rows
         from sklearn_wfair.distance._methods._kernels._walk import leaf_sums
 
         intervals = self.intervals
@@ -47,25 +54,37 @@ class LeafSearch:
         axes = self.intervals.axes
         origins = self.problem.space.origins(rows)
         sign = self.problem.direction(rows)
-        starts = origins[:, None] if starts is None else np.hstack([origins[:, None], starts])
-        located = intervals.locate(np.repeat(rows, starts.shape[1]), np.vstack(list(starts)))
-        located = located.reshape(len(rows), starts.shape[1], -1)
+        own = intervals.locate(rows, origins)
+        located = own[:, None].copy()
+        n_starts = np.ones(len(rows), dtype=np.intp)
+        if starts is not None:
+            # A row with a limit starts from itself alone.
+            unlimited = np.flatnonzero(np.isinf(limit))
+            n_others = starts.shape[1]
+            others = intervals.locate(
+                np.repeat(rows[unlimited], n_others), starts[unlimited].reshape(-1, starts.shape[2])
+            )
+            located = np.repeat(located, 1 + n_others, axis=1)
+            located[unlimited, 1:] = others.reshape(len(unlimited), n_others, own.shape[1])
+            n_starts[unlimited] += n_others
         needed = clearance - sign * self._offset
 
-        beam = new_beam(forest, axes)
-        chosen = located[:, 0].copy()
-        is_found, none_exists = np.zeros((2, len(rows)), dtype=bool)
-        for block in slices(len(rows), rows_per_chunk(4 * axes.first[axes.n_movable])):
-            for i, length in enumerate(self._lengths(origins[block]), block.start):
-                own = located[i, 0, : axes.n_movable]
-                length[own[own != MISSING]] = 0.0  # staying is always allowed
-                row = Row(located[i, 0], length, sign[i], needed[i])
-                is_found[i], none_exists[i] = search_row(
-                    forest, axes, row, located[i], limit[i], beam, chosen[i]
-                )
-        reached = sign * (leaf_sums(forest, chosen) + self._offset)
-        points = self._points_in(origins, located[:, 0], chosen)
-        return LeafResults(points, np.where(is_found, reached, np.nan), none_exists)
+        chosen = own.copy()
+        outcome = np.zeros((len(rows), 2), dtype=bool)
+
+        def search(at: slice) -> None:
+            block = Rows(self._lengths(origins[at]), sign[at], needed[at], limit[at], n_starts[at])
+            beam = new_beam(forest, axes)
+            search_rows(forest, axes, block, located[at], beam, chosen[at], outcome[at])
+
+        most = min(_ROWS_PER_TASK, 1 + len(rows) // _FEWEST_TASKS)
+        size = rows_per_chunk(4 * axes.first[axes.n_movable], most)
+        run_in_threads(search, slices(len(rows), size))
+        is_found, none_exists = outcome.T
+
+        reached = np.full(len(rows), np.nan)
+        reached[is_found] = sign[is_found] * (leaf_sums(forest, chosen[is_found]) + self._offset)
+        return LeafResults(self._points_in(origins, own, chosen), reached, none_exists)
 
     def _lengths(self, origins: Floats) -> Floats:
         """`Row.length`, but for each row's own intervals; shape (n_rows, n_movable_intervals)."""

@@ -11,7 +11,7 @@ from sklearn_wfair.distance._models._decision_rule import RuleDecisions
 from sklearn_wfair.distance._models._trees._nodes import Trees, UnreadableTreesError
 
 _MOST_PROBES = 4096
-_MOST_CHECKED_ROWS = 10_000
+_MOST_CHECKED_ROWS = 4096
 # As a share of the largest possible sum. XGBoost adds its leaves in single precision.
 SUM_TOLERANCE = 1e-5
 
