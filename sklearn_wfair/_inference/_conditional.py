@@ -81,13 +81,15 @@ def conditional_pvalue(
         return pvalue
 
     # Compute each statistic on every table. The observed table is the first.
+    if len(counts.size) == 2 and null.observed_weight:
+        null = _without_repeats(null)
     rankings = {"imbalance": (null.imbalance, 1.0)}
     if curves is not None and uses_cost:
         rankings["cost"] = partial(_repair_costs, counts, curves.take(order), window), _COST_FACTOR
     if series is not None and window.is_point and np.bincount(series[order]).max() > 1:
         rankings["direction"] = mantel_haenszel(counts, series[order]), 1.0
     statistics = [statistic for statistic, _ in rankings.values()]
-    by_batch = [_evaluate(statistics, tables) for tables in null.batches]
+    by_batch = [[statistic(tables) for statistic in statistics] for tables in null.batches]
     values = dict(zip(rankings, np.hstack(by_batch), strict=True))
 
     # Keep the cost's null distribution for the plot.
@@ -149,14 +151,15 @@ def null_distribution(
     return NullDistribution(drawn, np.full(n_resamples + 1, share), imbalance, share)
 
 
-def _evaluate(statistics: list[Callable[[Ints], Floats]], tables: Ints) -> Floats:
-    """Each statistic of each table. With two subgroups most drawn tables repeat another."""
-    if len(tables) != 2:
-        return np.array([statistic(tables) for statistic in statistics])
-    above_least = tables - tables.min(axis=1, keepdims=True)
-    key = above_least[0] * (above_least[1].max() + 1) + above_least[1]
-    _, first, position = np.unique(key, return_index=True, return_inverse=True)
-    return np.array([statistic(tables[:, first]) for statistic in statistics])[:, position]
+def _without_repeats(null: NullDistribution) -> NullDistribution:
+    """Merge equal tables of two subgroups, where most drawn ones repeat another."""
+    observed, drawn = np.hsplit(np.hstack(list(null.batches)), [1])
+    least = drawn.min(axis=1, keepdims=True)
+    first, second = drawn - least
+    width = second.max() + 1
+    key, n_repeats = np.unique(first * width + second, return_counts=True)
+    tables = np.hstack([observed, least + np.divmod(key, width)])
+    return replace(null, batches=[tables], weight=null.observed_weight * np.append(1, n_repeats))
 
 
 def _repair_costs(counts: Counts, curves: CostCurves, window: Window, tables: Ints) -> Floats:
@@ -208,13 +211,13 @@ def _draw_binomial(size: Ints, rate: Floats, n_tables: int, rng: np.random.Gener
 def _observed_then_drawn(
     counts: Counts, draw: Callable[[int], Ints], n_tables: int
 ) -> Iterator[Ints]:
-    yield counts.events[:, None]
     step = max(_FEWEST_TABLES_A_BATCH, _BATCH // len(counts.size))
     starts: Iterable[int] = range(0, n_tables, step)
     if len(counts.size) * n_tables >= _MANY_DRAWS:
         starts = progress_bar("Null tables", "batch", items=starts)
     for done in starts:
-        yield draw(min(step, n_tables - done))
+        tables = draw(min(step, n_tables - done))
+        yield tables if done else np.column_stack([counts.events, tables])
 
 
 def _mid_p(statistic: Floats, weight: Floats) -> Floats:

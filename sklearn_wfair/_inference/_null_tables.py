@@ -21,8 +21,8 @@ _POOL_SIZE = 1024
 _POOL_BATCHES = 32
 # A probability under exp(-this) is zero as a float.
 _UNDERFLOW = 750
-# Enough to place a window to twelve digits.
-_HALVINGS = 40
+# A window is placed to within about this share of what one person changes a rate by.
+_PRECISION = 1e-3
 
 
 def enumerate_tables(counts: Counts) -> tuple[Ints, Floats]:
@@ -164,4 +164,8 @@ def _likeliest_window(counts: Counts, window: Window) -> Floats:
     needed = window.lowest_allowed(counts.stratum_max(rate))
     # Where the rates already fit, any covering window is as likely; take the central one.
     central = np.clip((lowest + needed) / 2, 0, window.lowest_allowed(np.ones(1)))
-    return np.where(needed <= lowest, central, bisect(is_falling, lowest, needed, _HALVINGS)[0])
+    if (needed <= lowest).all():
+        return np.asarray(central)
+    n_steps = (needed - lowest).max() * size.max() / _PRECISION
+    halvings = int(np.log2(1 + n_steps)) + 1
+    return np.where(needed <= lowest, central, bisect(is_falling, lowest, needed, halvings)[0])

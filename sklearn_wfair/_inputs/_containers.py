@@ -258,6 +258,11 @@ class FrameFeatures(Features):
         return np.dtype(_FRAME_NUMBER_TYPES.get(type(self._dtypes[column]), np.float64))
 
     def values(self, column: int) -> Array:
+        if self._is_pandas:
+            # Most columns are NumPy numbers already, and narwhals would take twice as long.
+            native = self._frame.to_native()[self.labels[column]]
+            if isinstance(native.dtype, np.dtype) and native.dtype.kind in "biuf":
+                return np.asarray(native)
         return series_values(self._series(column))
 
     def _exact_values(self, column: int) -> Array:

@@ -29,16 +29,19 @@ def columns_holding(X: Any, attributes: list[Column]) -> dict[int, Hashable]:
     """
     features = read_features(X)
     found: set[int] = set()
+    representatives = []
+    candidates: set[int] = set()
     for attribute in attributes:
         if attribute.argument == "X" or isinstance(attribute.name, str):
             positions = range(features.n_columns)
             found.update(i for i in positions if features.name(i) == attribute.name)
-        own = attribute.values
-        representative = _representative_rows(attribute, len(own))
-        for position in _candidates(features, representative):
-            values = features.values(position)
+        representatives.append(_representative_rows(attribute, len(attribute.values)))
+        candidates.update(_candidates(features, representatives[-1]))
+    for position in candidates - found:
+        values = features.values(position)
+        for attribute, representative in zip(attributes, representatives, strict=True):
             if representative is None:
-                holds_it = _same(values, own)
+                holds_it = _same(values, attribute.values)
             else:
                 holds_it = _is_determined(values, representative)
             if holds_it:

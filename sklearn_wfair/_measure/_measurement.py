@@ -188,6 +188,10 @@ class Measurement:
         rng = np.random.default_rng(options.seed)
         return self.groups.estimates.pvalue(self.groups.contrasts, options.n_resamples, rng)
 
+    def least_plausible_pvalue(self) -> float:
+        """A quick lower bound on `pvalue`, which is 0 where there is no quick one."""
+        return 0.0
+
     def influence(self) -> Any:
         """The effect of a unit of each complete row's weight on each compared subgroup's value.
 

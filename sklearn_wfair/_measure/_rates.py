@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.special import betaincinv
 
 from sklearn_wfair._estimates import rate_influence
 from sklearn_wfair._inference import (
@@ -22,6 +23,12 @@ from sklearn_wfair._measure._rate_projection import RateRows
 from sklearn_wfair._measure._subgroups import ConfusionTable, Subgroups
 from sklearn_wfair._typing import Floats, Ints
 from sklearn_wfair.criteria import RateCriterion, rate_criterion
+
+# A short simulation draws this many tables, if the full one draws this many times as many. Its
+# bound on the p-value is wrong with about this chance.
+_PILOT_TABLES = 399
+_LEAST_SAVING = 5
+_PILOT_RISK = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +83,28 @@ class RateMeasurement(Measurement):
     def pvalue(self, projected: ProjectedSample) -> PValue:
         if self.check.calibration == "asymptotic":
             return self._asymptotic_pvalue(projected)
+        # The null distribution is only shown beside the projection's cost.
+        describe_null = not np.isnan(projected.cost)
+        return self._simulated_pvalue(self.check.options.n_resamples, describe_null)
+
+    def least_plausible_pvalue(self) -> float:
+        """The Clopper-Pearson lower limit of the p-value, from a short simulation."""
+        is_slow = (
+            self.check.calibration != "asymptotic"
+            and self.check.options.n_resamples >= _LEAST_SAVING * _PILOT_TABLES
+            and len(self.subgroups.compared) > 2
+            and self.subgroups.contrasts.is_common_window
+        )
+        if not (is_slow and self.data.design.is_simple) or self.data.controls:
+            return 0.0
+        rough = self._simulated_pvalue(_PILOT_TABLES, describe_null=False).value
+        n_as_extreme = int(rough * (_PILOT_TABLES + 1)) - 1
+        if n_as_extreme < 1:
+            return 0.0
+        return float(betaincinv(n_as_extreme, _PILOT_TABLES - n_as_extreme + 1, _PILOT_RISK))
+
+    def _simulated_pvalue(self, n_resamples: int, describe_null: bool) -> PValue:
         subgroups = self.subgroups
-        options = self.check.options
         uses_cost = (
             self.data.design.is_simple
             and subgroups.contrasts.is_common_window
@@ -86,12 +113,11 @@ class RateMeasurement(Measurement):
         return rate_pvalue(
             subgroups.effective.take(subgroups.compared),
             subgroups.contrasts,
-            options.n_resamples,
-            np.random.default_rng(options.seed),
+            n_resamples,
+            np.random.default_rng(self.check.options.seed),
             curves=self.counted.curves if uses_cost else None,
             series=subgroups.series[subgroups.compared] if self.data.controls else None,
-            # The null distribution is only shown beside the projection's cost.
-            describe_null=not np.isnan(projected.cost),
+            describe_null=describe_null,
         )
 
     def _asymptotic_pvalue(self, projected: ProjectedSample) -> PValue:

@@ -18,8 +18,8 @@ from sklearn_wfair.exceptions import SolverError
 
 # An LP solver's tolerances cannot tell apart costs that span more than this.
 _WIDEST_RANGE = 1e7
-# Null tables are only ranked, so six digits are enough.
-_RANKING_HALVINGS = 20
+# Null tables are only ranked, and the cost is flat around its minimum, so this is enough.
+_RANKING_HALVINGS = 12
 
 
 @dataclass(frozen=True)

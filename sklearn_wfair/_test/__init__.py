@@ -5,6 +5,7 @@ from sklearn_wfair._test._adjustment import adjustment_sections as adjustment_se
 from sklearn_wfair._test._adjustment import over_all_strata as over_all_strata
 from sklearn_wfair._test._adjustment import stored_adjustment as stored_adjustment
 from sklearn_wfair._test._audit import Audit as Audit
+from sklearn_wfair._test._audit import audit_for_smallest_pvalue as audit_for_smallest_pvalue
 from sklearn_wfair._test._audit import audit_together as audit_together
 from sklearn_wfair._test._classifier_test import WassersteinFairnessTest as WassersteinFairnessTest
 from sklearn_wfair._test._format import GroupVerdict as GroupVerdict

@@ -132,13 +132,31 @@ def audit(
 
 
 def audit_together(
-    measurements: Sequence[Measurement], *, find_projection: bool = True, find_pvalue: bool = True
+    measurements: Sequence[Measurement], *, find_projection: bool = True
 ) -> tuple[list[Audit], JointVerdict, list[Caveat]]:
     """Test several measurements of one model, with Holm's correction and every caveat once."""
-    audits = [
-        audit(each, find_projection=find_projection, find_pvalue=find_pvalue)
-        for each in measurements
-    ]
+    return _together([audit(each, find_projection=find_projection) for each in measurements])
+
+
+def audit_for_smallest_pvalue(
+    measurements: Sequence[Measurement], level: float
+) -> tuple[list[Audit], JointVerdict, list[Caveat]]:
+    """`audit_together`, for a caller that wants only the smallest adjusted p-value up to ``level``.
+
+    A test that could not give that p-value is not simulated, and gets 1. At level 0 none is.
+    """
+    ceiling = level / len(measurements)
+    bounds = [each.least_plausible_pvalue() if level else 1.0 for each in measurements]
+    audits = {}
+    for at in np.argsort(bounds, kind="stable").tolist():
+        audits[at] = audit(
+            measurements[at], find_projection=False, find_pvalue=bounds[at] <= ceiling
+        )
+        ceiling = np.fmin(ceiling, audits[at].pvalue)
+    return _together([audits[at] for at in range(len(measurements))])
+
+
+def _together(audits: list[Audit]) -> tuple[list[Audit], JointVerdict, list[Caveat]]:
     # What was found about the rows before one approval holds for every test.
     about_rows = [c for each in audits for c in each.caveats if c.code == "training_rows"]
     audits = [each.with_caveats(about_rows) for each in audits]

@@ -122,7 +122,7 @@ def _linear_method(context: _Context) -> Method | None:
         steepest = space.numeric.columns[np.argsort(-steepness, kind="stable")[:1]]
         space = space.limited_to(np.r_[steepest, np.flatnonzero(space.is_categorical)])
         problem = replace(problem, space=space)
-    margin = linear_margin(problem.rule, context.decisions.model_input)
+    margin = linear_margin(context.decisions)
     score = AffineScore(problem, margin, slopes[space.numeric.columns])
     return (LinearMethod if is_plain else RestrictedLinearMethod)(problem, score)
 

@@ -25,7 +25,7 @@ from sklearn_wfair._model import (
 )
 from sklearn_wfair._options import check_choice, check_number, defaults
 from sklearn_wfair._sklearn import given
-from sklearn_wfair._test import WassersteinFairnessTest, audit_together
+from sklearn_wfair._test import WassersteinFairnessTest, audit_for_smallest_pvalue
 from sklearn_wfair.distance import check_cost
 
 # The test's options that say how the model is run.
@@ -241,15 +241,13 @@ class FairnessScorer:
             )
 
         # A gap or a ratio needs neither distances nor a simulated p-value.
-        needs_pvalue = self._mode not in ("gap", "ratio")
-        running = self._running if needs_pvalue else {}
+        level = {"gap": 0.0, "ratio": 0.0, "pvalue": 1.0}.get(self._mode, options.alpha)
+        running = self._running if level else {}
         predictions = ModelPredictions(estimator, X, inputs, options, **running)
         measurements = Plan.for_model(predictions).measure(predictions)
         if not options.allow_constant and any(m.has_caveat("constant") for m in measurements):
             return self._failure_score
-        audits, joint, caveats = audit_together(
-            measurements, find_projection=False, find_pvalue=needs_pvalue
-        )
+        audits, joint, caveats = audit_for_smallest_pvalue(measurements, level)
         warn_about(caveats)
         if not all(each.is_tested for each in audits):
             return self._failure_score

@@ -10,6 +10,7 @@ from sklearn_wfair.distance._methods._base import (
     rows_per_chunk,
     slices,
 )
+from sklearn_wfair.distance._models._decision_rule import RuleDecisions
 from sklearn_wfair.distance._models._linear import linear_margin
 from sklearn_wfair.distance._space._norms import DUAL_NORM, steepest_ascent, vector_norm
 
@@ -46,7 +47,7 @@ class AffineScore:
         rows = np.zeros(space.categorical[axis - space.n_numeric].n_levels, dtype=np.intp)
         points = space.origins(rows)
         points[:, axis] = np.arange(len(rows))
-        return linear_margin(rule, rule.transform(space.to_rows(rows, points)))
+        return linear_margin(RuleDecisions(rule, space.to_rows(rows, points), None))
 
     def best_levels(self, rows: Ints) -> tuple[Ints, Floats]:
         """The levels that take each row's score furthest towards the threshold, and how far.

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -82,6 +82,7 @@ class RuleDecisions:
     rule: DecisionRule
     X: Any
     known: SinglePass | None
+    _scores: dict[str | None, Array] = field(default_factory=dict)
 
     @cached_property
     def model_input(self) -> Any:
@@ -101,11 +102,13 @@ class RuleDecisions:
     def predicts_class_1(self) -> Bools:
         return np.asarray(self.predicted == self.rule.classes[-1])
 
-    def margin(self, rule: DecisionRule) -> tuple[Floats, Bools]:
-        """`DecisionRule.margin` on X, under this rule or one with another response."""
-        if self.known is not None and self.known.response == rule.response:
-            return rule.margin_of(self.known.score)
-        return rule.margin(self.model_input)
+    def score(self, response: str | None) -> Array:
+        """`DecisionRule.score` on X, computed once for each response."""
+        if self.known is not None and self.known.response == response:
+            return self.known.score
+        if response not in self._scores:
+            self._scores[response] = self.rule.score(self.model_input, response)
+        return self._scores[response]
 
 
 class ScoreMismatchError(ValueError):
@@ -168,7 +171,7 @@ def checked_margin(decisions: RuleDecisions) -> tuple[DecisionRule, Floats]:
         candidates.append(replace(rule, response="predict_proba", threshold=0.5))
     n_wrong = []
     for candidate in candidates:
-        margin, tied = decisions.margin(candidate)
+        margin, tied = candidate.margin_of(decisions.score(candidate.response))
         if n_nan := int(np.isnan(margin).sum()):
             raise ValueError(
                 f"{candidate.response} of {name} gave NaN for {n_nan} of {len(margin)} rows."

@@ -1,7 +1,5 @@
 """Reading a linear model: its weights, and its margin on their scale."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 from sklearn import linear_model, svm
@@ -10,7 +8,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn_wfair._sklearn import is_unmodified
 from sklearn_wfair._typing import Floats
 from sklearn_wfair.distance._models._centroid import centroid_weights
-from sklearn_wfair.distance._models._decision_rule import DecisionRule
+from sklearn_wfair.distance._models._decision_rule import DecisionRule, RuleDecisions
 from sklearn_wfair.distance._models._link import raw_threshold
 
 _LINEAR_MODELS = (
@@ -39,8 +37,9 @@ def linear_coefficients(rule: DecisionRule) -> Floats | None:
     return np.asarray(coef, dtype=np.float64).ravel()
 
 
-def linear_margin(rule: DecisionRule, model_input: Any) -> Floats:
+def linear_margin(decisions: RuleDecisions) -> Floats:
     """The raw score minus its threshold, even if the rule's own threshold is on a probability."""
+    rule = decisions.rule
     response = "decision_function" if rule.response == "predict_proba" else rule.response
-    score = rule.score(model_input, response).astype(np.float64)
+    score = decisions.score(response).astype(np.float64)
     return score - np.float64(raw_threshold(rule))
