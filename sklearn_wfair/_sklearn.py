@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from joblib import cpu_count
 from sklearn.exceptions import NotFittedError
@@ -28,6 +28,11 @@ _HALVING_SEARCHES = "sklearn.model_selection._search_successive_halving"
 _FITTING_ONLY = frozenset({"fit", "fit_transform", "partial_fit", "score", "get_metadata_routing"})
 _OUTPUT_METHODS = frozenset({"predict", "predict_proba", "decision_function", "transform"})
 _FEWEST_ROWS_FOR_THREADS = 100_000
+# Each thread that works on all the rows adds to the peak memory.
+_MOST_ARRAY_THREADS = 3
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def given(**arguments: Any) -> dict[str, Any]:
@@ -189,19 +194,28 @@ def run_in_order(tasks: Iterable[Any], n_jobs: int | None) -> Iterator[Any]:
     return results
 
 
-def run_in_threads(task: Callable[[Any], None], items: Sequence[Any]) -> None:
+def map_in_threads(
+    task: Callable[[Item], Result], items: Sequence[Item], most: int | None = None
+) -> list[Result]:
     """Run compiled work on as many threads as scikit-learn's own compiled code may use.
 
     That number follows ``OMP_NUM_THREADS`` and threadpoolctl, and joblib lowers it in its workers.
+    A task must not call the user's model, which need not be safe to call from two threads.
     """
     allowed = [pool["num_threads"] for pool in _thread_pools().select(user_api="openmp").info()]
-    n_threads = min(*allowed or [1], cpu_count(), len(items))
-    if n_threads == 1:
-        for item in items:
-            task(item)
-        return
-    with ThreadPoolExecutor(n_threads) as executor:
-        list(executor.map(task, items))
+    n_threads = min(*allowed or [1], len(items), most or len(items))
+    if n_threads <= 1 or cpu_count() == 1:
+        return list(map(task, items))
+    with ThreadPoolExecutor(min(n_threads, cpu_count())) as executor:
+        return list(executor.map(task, items))
+
+
+def map_over_rows(
+    task: Callable[[Item], Result], items: Sequence[Item], n_rows: int
+) -> list[Result]:
+    """`map_in_threads` for tasks that each hold several arrays of ``n_rows`` numbers."""
+    most = _MOST_ARRAY_THREADS if n_rows >= _FEWEST_ROWS_FOR_THREADS else 1
+    return map_in_threads(task, items, most)
 
 
 def threads_for_fit(n_rows: int) -> AbstractContextManager[Any]:

@@ -83,7 +83,9 @@ def average_credits(
     pairing_variance = np.maximum(pairing_variance, 0)
 
     # A row's influence is linear in its ``terms``: its cell, by side and code, and its variates.
-    rows = np.union1d(gap.group.rows, gap.reference.rows)
+    is_in_gap = np.zeros(len(code), dtype=bool)
+    is_in_gap[gap.group.rows] = is_in_gap[gap.reference.rows] = True
+    rows = np.flatnonzero(is_in_gap)
     own_design = design.take(rows)
     mass = np.ones(len(rows)) if own_design.mass is None else own_design.mass
     loading = np.zeros((2, len(rows)))

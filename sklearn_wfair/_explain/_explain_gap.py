@@ -168,8 +168,8 @@ def explain_gap(
     n_pairs : int or "auto", default="auto"
         About how many pairs to draw for each gap. Each costs one prediction for each column in
         which its rows differ. With "auto" the gaps first share 10,000 pairs. A gap then gets more,
-        up to 10,000, until the error from pairing is at most half of the ``sampling_error`` or a
-        tenth of the gap.
+        up to 10,000, until the error from pairing is at most half of the ``sampling_error``, a
+        tenth of that gap, or a twentieth of the widest gap.
     control_features : array-like of shape (n_samples,) or (n_samples, k), optional
         Compare groups only within each value.
     covariates : None

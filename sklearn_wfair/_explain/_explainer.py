@@ -16,7 +16,7 @@ from sklearn_wfair._explain._shapley import PairBatch, credit_pairs
 from sklearn_wfair._inputs import Column, Features, take_rows
 from sklearn_wfair._measure import Decider
 from sklearn_wfair._progress import progress_bar
-from sklearn_wfair._sklearn import run_in_order
+from sklearn_wfair._sklearn import map_over_rows, run_in_order
 from sklearn_wfair._typing import TINY, Array, Floats, Ints
 
 # A batch's mixed rows hold about this many values, which bounds the memory.
@@ -81,18 +81,22 @@ class GapExplainer:
         """
         rngs = np.random.default_rng(seed).spawn(2)
 
-        def average(gap: GapRows, credited: _CreditedPairs) -> Contributions:
+        def average(gap_and_pairs: tuple[GapRows, _CreditedPairs]) -> Contributions:
+            gap, credited = gap_and_pairs
             return average_credits(
                 gap, credited.kinds, credited.credits, self.code, self.variates, self.design, alpha
             )
 
         first = self._credit([(gap, n_pairs.first) for gap in gaps], rngs, n_jobs, verbose)
-        explained = list(map(average, gaps, first))
-        n_more = [n_pairs.needed(each) - n_pairs.first for each in explained]
+        explained = map_over_rows(average, list(zip(gaps, first, strict=True)), len(self.code))
+        n_more = [needed - n_pairs.first for needed in n_pairs.needed(explained)]
         again = np.flatnonzero(n_more).tolist()
         second = self._credit([(gaps[at], n_more[at]) for at in again], rngs, n_jobs, verbose)
-        for at, more in zip(again, second, strict=True):
-            explained[at] = average(gaps[at], first[at].joined(more))
+        joined = [
+            (gaps[at], first[at].joined(more)) for at, more in zip(again, second, strict=True)
+        ]
+        for at, found in zip(again, map_over_rows(average, joined, len(self.code)), strict=True):
+            explained[at] = found
         return explained, not any(each.n_unrepeated for each in first + second)
 
     def _credit(
@@ -110,8 +114,7 @@ class GapExplainer:
         tasks = (
             delayed(credit_pairs)(self.decide, batch)
             for (gap, _), kinds in zip(wanted, kinds_by_gap, strict=True)
-            for kind in kinds
-            for batch in self._batches(kind, gap.value, order_rng)
+            for batch in self._batches(kinds, gap.value, order_rng)
         )
         results = run_in_order(tasks, n_jobs)
 
@@ -135,12 +138,12 @@ class GapExplainer:
         return credited
 
     def _batches(
-        self, kind: PairsOfKind, value: Floats | None, rng: np.random.Generator
+        self, kinds: list[PairsOfKind], value: Floats | None, rng: np.random.Generator
     ) -> Iterator[PairBatch]:
         size = self._batch_size()
-        for start in range(0, kind.n_pairs, size):
-            some = slice(start, start + size)
-            rows = np.concatenate([kind.group.row[some], kind.reference.row[some]])
+        pairs = np.hstack([[kind.group.row, kind.reference.row] for kind in kinds])
+        for start in range(0, pairs.shape[1], size):
+            rows = pairs[:, start : start + size].ravel()
             in_X = self.position[rows]
             groups = self.groups and [column.take(in_X) for column in self.groups]
             seed = int(rng.integers(_SEED_RANGE))

@@ -149,7 +149,8 @@ def draw_pairs(
     def by_code(side: Members) -> list[tuple[Ints, Floats, float]]:
         """List the rows with each code, how often each is to be drawn, and their share."""
         own_mass = mass[side.rows]
-        masks = [code[side.rows] == each for each in np.unique(code[side.rows])]
+        own_code = code[side.rows]
+        masks = [own_code == each for each in np.flatnonzero(np.bincount(own_code))]
         return [
             (side.rows[at], (own_mass * side.chance)[at], float(own_mass[at] @ side.loading[at]))
             for at in masks

@@ -1,5 +1,6 @@
 """How many pairs an explanation draws. Each costs a prediction for each column that differs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -16,6 +17,8 @@ _FEWEST_FIRST_PAIRS = 500
 # A pairing error is small enough at this share of the whole sampling error, or of the gap.
 _SHARE_OF_SAMPLING_ERROR = 0.5
 _SHARE_OF_GAP = 0.1
+# Or at this share of the widest gap. Otherwise most pairs would go to the gaps that matter least.
+_SHARE_OF_WIDEST_GAP = 0.05
 # A second round that would add less than this share of the first is not worth its own calls.
 _LEAST_GROWTH = 0.25
 # Rows are paired with this many others to see how many columns differ.
@@ -36,12 +39,18 @@ class PairCount:
             return cls(max(_DEFAULT_PAIRS // n_gaps, _FEWEST_FIRST_PAIRS), _DEFAULT_PAIRS)
         return cls(n_pairs, n_pairs)
 
-    def needed(self, found: Contributions) -> int:
+    def needed(self, gaps: Sequence[Contributions]) -> list[int]:
         """The pairs that make every pairing error small enough, judged from the first round."""
+        # A tiny group's gap may be wide by chance, so take two standard errors off each.
+        widths = [abs(each.mean.sum()) - 2 * each.sampling_error.max() for each in gaps]
+        return [self._needed_by(each, max(widths)) for each in gaps]
+
+    def _needed_by(self, found: Contributions, widest_gap: float) -> int:
         pairing = found.pairing_error**2
         of_rows = found.sampling_error**2 - pairing
         share = _SHARE_OF_SAMPLING_ERROR**2
-        allowed = np.maximum(of_rows * share / (1 - share), (_SHARE_OF_GAP * found.mean.sum()) ** 2)
+        negligible = max(_SHARE_OF_GAP * abs(found.mean.sum()), _SHARE_OF_WIDEST_GAP * widest_gap)
+        allowed = np.maximum(of_rows * share / (1 - share), negligible**2)
         # The pairing variance falls in proportion to the number of pairs.
         factor = np.max(pairing / np.maximum(allowed, pairing * self.first / self.most + TINY))
         return round(factor * self.first) if factor > 1 + _LEAST_GROWTH else self.first

@@ -174,8 +174,11 @@ class Features(ABC):
         differs = np.ones((len(first), self.n_columns), dtype=bool)
         for column in range(self.n_columns):
             with suppress(TypeError):  # values such as lists have no hash
-                codes = self.levels(column)[1]
-                differs[:, column] = codes[first] != codes[second]
+                values = self._exact_values(column)
+                # Plain numbers can be compared as they are, but NaN differs from itself.
+                if values.dtype.kind not in "biuf" or np.isnan(values).any():
+                    values = self.levels(column)[1]
+                differs[:, column] = values[first] != values[second]
         return sparse.csr_array(differs)
 
     def declared_levels(self, column: int) -> list[Any] | None:

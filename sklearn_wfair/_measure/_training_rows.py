@@ -9,6 +9,8 @@ On its own training rows a model can meet any criterion that it breaks on new on
 4. A model that learned from far more rows can get there honestly, where labels have little noise.
    Memory is local, though. So shift each row's numbers a little: that costs the clone much more on
    its own half than on the other, and the model is cleared if it fares like the other half.
+
+A model that step 4 would clear in any case is recognised first, which saves the fit.
 """
 
 import math
@@ -39,6 +41,9 @@ _MOSTLY = 0.5
 # A model is cleared if shifts cost it under this share of the way from the clone's unseen half to
 # its own.
 _LOCAL_MEMORY = 0.2
+# That way is at least 3 standard errors of a difference between halves, or 6 of a mean over both.
+# So a model is always cleared if shifts cost it under about this many of the latter.
+_UNNOTICED_Z = 1.0
 # Where shifts tell nothing, as with text, the model's loss must be under this share of the clone's.
 _FAR_LOWER_LOSS = 0.2
 # Scores are too good to be true if some cut-off errs on under this share of the rarer class,
@@ -59,10 +64,7 @@ def training_row_caveats(
         trained, template = _trained_part(estimator, seed)
         if labels.amounts is None:
             labels = labels.among(np.asarray(trained.classes_).tolist())
-        own_half, _ = halves
-        with threads_for_fit(len(own_half)):
-            refitted = template.fit(take_rows(X, own_half), labels.take(own_half).values)
-        is_memorised = _looks_memorised(trained, refitted, X, labels, halves, seed)
+        is_memorised = _looks_memorised(trained, template, X, labels, halves, seed)
     except Exception:  # Any model may refuse to be cloned, or to be fitted on these rows alone.
         return _without_clone(model, X, labels, design)
     if not is_memorised:
@@ -75,13 +77,23 @@ def training_row_caveats(
 
 
 def _looks_memorised(
-    model: Any, refitted: Any, X: Any, labels: Labels, halves: tuple[Ints, Ints], seed: int
+    model: Any, template: Any, X: Any, labels: Labels, halves: tuple[Ints, Ints], seed: int
 ) -> bool:
     rows = np.concatenate(halves)
     is_seen = np.arange(len(rows)) < len(halves[0])
     sample = take_rows(X, rows)
     labels = labels.take(rows)
-    of_model, of_clone = (_losses(each, [sample], labels) for each in (model, refitted))
+    of_model = _losses(model, [sample], labels)
+    shifted = _shifted_copies(sample, seed)
+    cost_to_model = _losses(model, shifted, labels) - of_model
+    if _would_be_cleared(of_model, cost_to_model, labels):
+        return False
+
+    # Step 1.
+    own_half, _ = halves
+    with threads_for_fit(len(own_half)):
+        refitted = template.fit(take_rows(X, own_half), labels.values[is_seen])
+    of_clone = _losses(refitted, [sample], labels)
 
     # Steps 2 and 3. Each row's two losses are paired, which removes the noise that they share.
     overfits = _is_clearly_positive(of_clone[~is_seen], -of_clone[is_seen])
@@ -90,15 +102,25 @@ def _looks_memorised(
         return False
 
     # Step 4.
-    shifted = _shifted_copies(sample, seed)
     cost_to_clone = _losses(refitted, shifted, labels) - of_clone
     seen = cost_to_clone[is_seen]
     unseen = cost_to_clone[~is_seen]
     if not _is_clearly_positive(seen, -unseen):
         return bool(of_model.mean() < _FAR_LOWER_LOSS * of_clone[~is_seen].mean())
-    cost_to_model = (_losses(model, shifted, labels) - of_model).mean()
     if_honest = max(unseen.mean(), 0)
-    return bool(cost_to_model > if_honest + _LOCAL_MEMORY * (seen.mean() - if_honest))
+    return bool(cost_to_model.mean() > if_honest + _LOCAL_MEMORY * (seen.mean() - if_honest))
+
+
+def _would_be_cleared(loss: Floats, cost_of_shifts: Floats, labels: Labels) -> bool:
+    """Whether step 4 would clear the model whatever a clone did, so that none need be fitted."""
+    if labels.amounts is not None:
+        loss_of_constant = labels.amounts.var()
+    else:
+        loss_of_constant = 1 - np.sum((np.bincount(labels.codes) / len(loss)) ** 2)
+    # A clone that only guesses has twice the loss of a constant.
+    is_never_far_lower = loss.mean() >= _FAR_LOWER_LOSS * 2 * loss_of_constant
+    error = cost_of_shifts.std() / np.sqrt(len(loss))
+    return bool(is_never_far_lower and cost_of_shifts.mean() <= _UNNOTICED_Z * error)
 
 
 def _shifted_copies(sample: Any, seed: int) -> list[Any]:

@@ -73,7 +73,7 @@ def _determined_by_controls(check: Check, values: Array, rows: Bools) -> list[Ca
     if ((values != one_value[stratum]) & (stratum > 0)).any():
         return []
     people = np.bincount(stratum, None if data.design.counts is None else data.design.counts[rows])
-    if people[1:].sum() < _FEWEST_IN_STRATUM * max(np.count_nonzero(people[1:]), 1):
+    if people[1:].sum() < _FEWEST_IN_STRATUM * max(int(np.count_nonzero(people[1:])), 1):
         return []
     text = (
         f"The control features determine the model's output, so no gap could appear and "

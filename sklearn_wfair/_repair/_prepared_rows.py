@@ -19,12 +19,18 @@ from sklearn_wfair._inputs import (
     spelling_key,
 )
 from sklearn_wfair._measure import Plan
-from sklearn_wfair._repair._columns import ColumnChoice, choose_columns, named_positions
+from sklearn_wfair._repair._columns import (
+    BinnedColumn,
+    ColumnChoice,
+    choose_columns,
+    named_positions,
+)
 from sklearn_wfair._repair._evidence import BinnedRows
 from sklearn_wfair._repair._ridge import OneHot
 from sklearn_wfair._repair._sample import CanonicalOrder, Sample, bits_of
 from sklearn_wfair._repair._settings import RepairSettings
 from sklearn_wfair._repair._table import ColumnLayout, GroupLayout
+from sklearn_wfair._sklearn import map_over_rows
 from sklearn_wfair._typing import Floats, Ints
 
 
@@ -64,7 +70,7 @@ class PreparedRows:
         )
 
         # From here on only the bins count, so that a column without points changes nothing.
-        entries = [column.entries() for column in choice.usable]
+        entries = map_over_rows(BinnedColumn.entries, choice.usable, len(score))
         by_content: Ints = np.arange(len(entries))
         if settings.group_estimator is None or settings.use_groups:
             order = CanonicalOrder.of(entries, plan.checks, score)

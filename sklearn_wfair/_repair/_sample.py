@@ -39,13 +39,20 @@ def _rank_among_alike(score: Floats, hashes: Array, is_present: Bools) -> Ints:
     """
     rows = np.flatnonzero(is_present)
     rounded = rounded_bits(score[rows])
+    rank = np.zeros(len(score), dtype=np.intp)
+    # Counting the distinct values is far quicker than ranking, and usually shows that all are 0.
+    if _n_distinct(hashes[rows]) == _n_distinct(combined(hashes[rows], rounded)):
+        return rank
     order = np.lexsort([rounded, hashes[rows]])
     rows = rows[order]
     starts_run = np.append(True, np.diff(hashes[rows]) != 0)
     n_distinct = np.cumsum(starts_run | np.append(True, np.diff(rounded[order]) != 0))
-    rank = np.zeros(len(score), dtype=np.intp)
     rank[rows] = n_distinct - np.maximum.accumulate(np.where(starts_run, n_distinct, 0))
     return rank
+
+
+def _n_distinct(values: Array) -> int:
+    return int(np.count_nonzero(np.diff(np.sort(values)))) + 1
 
 
 def bits_of(X: Any, columns: list[SourceColumn]) -> Iterator[Array]:

@@ -19,6 +19,8 @@ _PEOPLE_PER_BIN = 10
 _MOST_STEPS = 50
 # The step after one of this size, in log-odds, would be lost in rounding.
 _LAST_STEP = 1e-7
+# A first step under this size shows that the start is close enough.
+_SAFE_STEP = 0.25
 _N_PARAMETERS = 2
 
 
@@ -82,9 +84,10 @@ def calibration_slopes(rows: ScoredRows, alpha: float) -> tuple[Floats, Floats, 
 
     # Newton's method, for all subgroups at once. Around the log-odds' weighted centre, the steps of
     # the intercept and the slope do not depend on each other.
-    slope = np.zeros(rows.n_subgroups)
-    fitted_log_odds = np.zeros(len(log_odds))
-    for _ in range(_MOST_STEPS):
+    # It starts from the score as it is, since most scores are nearly calibrated.
+    slope = np.ones(rows.n_subgroups)
+    fitted_log_odds = log_odds.copy()
+    for n_done in range(_MOST_STEPS):
         fitted = expit(fitted_log_odds)
         binomial = fitted * (1 - fitted)
         residual = rows.outcome - fitted
@@ -99,6 +102,10 @@ def calibration_slopes(rows: ScoredRows, alpha: float) -> tuple[Floats, Floats, 
         step = np.abs(intercept_step) + np.abs(slope_step) * np.sqrt(information / total)
         if step.max() < _LAST_STEP:
             break
+        if n_done == 0 and (is_far := ~(step < _SAFE_STEP)).any():
+            # From far away the steps could diverge, but they do not from a flat fit.
+            slope[is_far] = 0
+            fitted_log_odds[is_far[subgroup]] = 0
     has_slope &= step < _LAST_STEP
 
     # With few events the sandwich variance is often too small, so take the model's if it is larger.

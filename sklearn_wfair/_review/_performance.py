@@ -20,6 +20,7 @@ from sklearn_wfair._inference import (
 from sklearn_wfair._inputs import Grouping, RowInputs, plain_name, score_margin
 from sklearn_wfair._measure import Measurement, Plan, Predictions
 from sklearn_wfair._review._calibration import calibration_curves, calibration_slopes, has_log_odds
+from sklearn_wfair._sklearn import map_over_rows
 from sklearn_wfair._typing import Bools, Floats, Table
 
 _OF_CLASSIFIERS = (
@@ -128,13 +129,11 @@ def performance(
     decisions = _decisions(score, threshold, selected) if has_probabilities else None
 
     names = _OF_CLASSIFIERS if is_binary else _OF_REGRESSORS
-    parts = []
-    curves = []
-    caveats = []
-    for attribute, groups in _attributes(inputs):
+
+    def describe(attribute: tuple[str, Grouping]) -> tuple[Table, Any, list[Caveat]]:
+        """One attribute's part of the table, its curves and its notes."""
+        name, groups = attribute
         used = is_known & (groups.codes >= 0)
-        if not used.any():
-            continue
         groups = groups.take(used).only_groups_of(np.ones(used.sum(), dtype=bool))
         rows = ScoredRows(
             score=score[used],
@@ -145,14 +144,19 @@ def performance(
             design=inputs.design.take(used).normalized(),
         )
         measures = _ranking(rows, alpha) if is_binary else _amounts(rows, alpha)
+        curves = None
         if decisions is not None:
             own = replace(decisions, selected=decisions.selected[used])
             measures |= _probabilities(rows, own, alpha)
-            curves.append(_curves(attribute, groups, rows, alpha))
-        if "auc" in measures:
-            caveats += _without_auc(attribute, groups, measures["auc"][0])
-        parts.append(_columns(attribute, groups, rows, measures, names))
+            curves = _curves(name, groups, rows, alpha)
+        notes = _without_auc(name, groups, measures["auc"][0]) if "auc" in measures else []
+        return _columns(name, groups, rows, measures, names), curves, notes
 
+    attributes = [each for each in _attributes(inputs) if (is_known & (each[1].codes >= 0)).any()]
+    described = map_over_rows(describe, attributes, len(score))
+    parts = [part for part, _, _ in described]
+    curves = [own for _, own, _ in described]
+    caveats = [note for _, _, notes in described for note in notes]
     caveats += _notes(score[is_known], outcome[is_known], is_binary, has_probabilities, inputs)
     headers = ["grouping", "group", "n", *(name + end for name in names for end in _ENDINGS)]
     table = {

@@ -42,9 +42,9 @@ _SCALES = (
 
 def fit_single_conditions(rows: ScanRows, conditions: Sequence[Bools]) -> tuple[bool, float]:
     """Whether the conditions explain their conjunction's rate, and the rate that they predict."""
-    code = np.zeros(len(rows.event), dtype=np.intp)
+    code = np.zeros(len(rows.event), dtype=np.min_scalar_type(2 ** len(conditions)))
     for position, holds in enumerate(conditions):
-        code += holds.astype(np.intp) << position
+        code += holds.astype(code.dtype) << position
     is_present = np.bincount(code) > 0
     cell = (np.cumsum(is_present) - 1)[code]
     codes = np.flatnonzero(is_present)

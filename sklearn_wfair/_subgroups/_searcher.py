@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn_wfair._estimates import Window
 from sklearn_wfair._inference import FEWEST_CLUSTERS, FEWEST_EFFECTIVE_CLUSTERS
 from sklearn_wfair._inputs import RowInputs, column_names, plain_name
 from sklearn_wfair._measure import Outputs
+from sklearn_wfair._sklearn import map_over_rows
 from sklearn_wfair._subgroups._conditions import Attribute
 from sklearn_wfair._subgroups._conjunctions import Conjunctions, SearchSpace
 from sklearn_wfair._subgroups._main_effects import fit_single_conditions
@@ -175,10 +177,11 @@ class SubgroupSearcher:
             if reference is None or (reference.any() and not reference.all()):
                 requirements.append(each)
                 limits.append(RateLimit(each.window, each.side, reference))
-        return [
-            self._describe(finding, target, scanned, requirements)
-            for finding in scanned.scan.findings(null.pvalues, level, limits)
-        ]
+        describe = partial(
+            self._describe, target=target, scanned=scanned, requirements=requirements
+        )
+        findings = scanned.scan.findings(null.pvalues, level, limits)
+        return map_over_rows(describe, findings, len(self.is_searched))
 
     def _describe(
         self,
@@ -232,12 +235,12 @@ class SubgroupSearcher:
         if labels is None:
             return np.nan
         mass = self.inputs.design.mass
-        weights = np.where(
-            rows & self.is_searched & ~labels.missing, 1 if mass is None else mass, 0
-        )
-        if not weights.any():
+        rows = rows & self.is_searched & ~labels.missing
+        events = rows & labels.equal_to(pos_label)
+        total = np.count_nonzero(rows) if mass is None else mass @ rows
+        if not total:
             return np.nan
-        return float(np.average(labels.equal_to(pos_label), weights=weights))
+        return float((np.count_nonzero(events) if mass is None else mass @ events) / total)
 
     def _caveats(self, level: float, fewest_effective_clusters: float) -> list[Caveat]:
         design = self.inputs.design

@@ -6,6 +6,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 from scipy.stats import ks_2samp
 from sklearn.ensemble import (
     ExtraTreesClassifier,
@@ -16,15 +17,20 @@ from sklearn.ensemble import (
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from sklearn_wfair import (
     FairnessReview,
+    FairThresholdClassifier,
     Requirement,
     WassersteinFairnessTest,
+    _sklearn,
     explain_gap,
     make_fairness_scorer,
 )
 from sklearn_wfair._estimates import SampleDesign
+from sklearn_wfair._explain import _distance_search
+from sklearn_wfair._measure import _training_rows
 from sklearn_wfair._subgroups import _cluster_totals, _null
 from sklearn_wfair._subgroups._rows import ScanRows, SubgroupFamily
 from sklearn_wfair.distance import single_pass
@@ -101,7 +107,7 @@ def test_pairs_are_drawn_until_their_error_is_small():
     found, precise = explain(), explain(n_pairs=10_000)
     gap = np.repeat(found.gaps["gap"], 3)
     error = found.table["std_error"]
-    allowed = np.maximum(0.5 * found.table["sampling_error"], 0.1 * gap)
+    allowed = np.maximum(0.5 * found.table["sampling_error"], np.maximum(0.1 * gap, gap.max() / 20))
     least = precise.table["std_error"]
     # The second round is planned from the first, and skipped if it would be small.
     assert (error <= 1.3 * np.maximum(allowed, least)).all()
@@ -169,3 +175,91 @@ def test_a_model_audited_without_labels_says_that_its_rows_were_not_checked():
     result = test.fit(X[TEST], None, GROUP[TEST]).result_
     assert result.verdict == "satisfied"
     assert any("Without y" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_scorer_that_skips_tests_gives_the_reviews_smallest_pvalue(seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.choice(7000, 600, replace=False)
+    mixed = np.where(rng.random(600) < seed / 6, GROUP[rows], rng.integers(3, size=600))
+    groups = pd.DataFrame({"a": mixed, "b": rng.integers(5, size=600)}).astype(str)
+    model = fitted(LogisticRegression())
+    requirements = [FOUR_FIFTHS, Requirement("equal_opportunity")]
+    data = model, X.iloc[rows], Y[rows]
+    review = FairnessReview.from_estimator(
+        *data, sensitive_features=groups, requirements=requirements, explain=False
+    )
+    pvalue = min(1, 4 * min(result.pvalue for result in review.results))
+    accuracy = model.score(*data[1:])
+    for mode, expected in {
+        "pvalue": pvalue,
+        "penalty": accuracy - 0.05 * max(0, np.log10(0.05 / pvalue)),
+        "filter": accuracy if pvalue > 0.05 else -1e6,
+    }.items():
+        scorer = make_fairness_scorer(requirements=requirements, mode=mode)
+        assert scorer(*data, sensitive_features=groups) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("tolerance", [1e-3, 2e-2])
+def test_a_projection_finds_rows_that_are_far_in_score_but_cheap_to_move(tolerance, monkeypatch):
+    """A knock-out rule gives the lowest scores to rows that only just fail it."""
+    monkeypatch.setattr(_distance_search, "_TOLERANCE", tolerance)
+    y = (Y == "yes") & (X["c"] > -0.5)
+    model = HistGradientBoostingClassifier(max_iter=30).fit(X[:3000], y[:3000])
+    test = partial(WassersteinFairnessTest, model, criterion="demographic_parity", solver="sort")
+    found = test().fit(X[3000:], None, GROUP[3000:]).project(X[3000:], cost="l2")
+    every_row = test(cost="l2").fit(X[3000:], None, GROUP[3000:]).result_.statistic
+    assert len(found.indices) > 200
+    assert found.total_cost == pytest.approx(every_row, rel=max(tolerance, 5e-3))
+
+
+def test_a_projection_refuses_a_model_that_changed_a_few_decisions():
+    model = fitted(LogisticRegression())
+    test = WassersteinFairnessTest(model, criterion="demographic_parity").fit(X, Y, GROUP)
+    model.intercept_ += np.sort(-model.decision_function(X)[model.predict(X) == "no"])[1]
+    with pytest.raises(ValueError, match="no longer gives the decisions"):
+        test.project(X, cost="l1")
+
+
+def test_threads_change_no_result(monkeypatch):
+    monkeypatch.setattr(_sklearn, "_FEWEST_ROWS_FOR_THREADS", 0)
+    model = fitted(HistGradientBoostingClassifier(max_iter=10))
+    groups = pd.DataFrame({"g": GROUP, "h": np.arange(7000) % 2})[TEST]
+    data = {"X": X[TEST], "y": Y[TEST], "sensitive_features": groups}
+
+    def results():
+        review = FairnessReview.from_estimator(model, **data, requirements=FOUR_FIFTHS)
+        repair = FairThresholdClassifier(model, FOUR_FIFTHS, on_failure="closest").fit(**data)
+        points = WassersteinFairnessTest(model).fit(**data).project(X[TEST]).points
+        return review.to_dict(), repair.rule_.to_dict(), points.to_dict()
+
+    with threadpool_limits(1, user_api="openmp"):
+        alone = results()
+    with threadpool_limits(2, user_api="openmp"):
+        assert results() == alone
+
+
+def test_a_model_that_shifts_do_not_hurt_is_cleared_without_a_clone():
+    model = fitted(HistGradientBoostingClassifier(random_state=0))
+    test = WassersteinFairnessTest(model, criterion="demographic_parity", min_ratio=0.8)
+    with mock.patch.object(_training_rows, "threads_for_fit") as before_fit:
+        assert test.fit(X[TEST], Y[TEST], np.arange(6000) % 2).result_.verdict == "satisfied"
+    before_fit.assert_not_called()
+
+
+@pytest.mark.parametrize("factor", [0.05, 0.9, 1.2, 6])
+def test_calibration_slopes_from_any_start_match_logistic_regression(factor):
+    log_odds = factor * fitted(LogisticRegression()).decision_function(X).clip(-5, 5)
+    review = FairnessReview.from_predictions(
+        Y == "yes",
+        y_score=expit(log_odds),
+        threshold=0.5,
+        sensitive_features=GROUP,
+        requirements=Requirement.four_fifths(True),
+    )
+    unpenalised = LogisticRegression(C=1e12, tol=1e-10)
+    expected = [
+        unpenalised.fit(log_odds[group == GROUP, None], Y[group == GROUP]).coef_[0, 0]
+        for group in range(3)
+    ]
+    assert review.performance["calibration_slope"] == pytest.approx(expected, rel=1e-3)

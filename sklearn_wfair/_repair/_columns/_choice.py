@@ -21,6 +21,8 @@ from sklearn_wfair._repair._columns._revealing import (
     strongly_proxied_by,
     without_revealing_tails,
 )
+from sklearn_wfair._repair._table import ColumnTerm
+from sklearn_wfair._sklearn import map_over_rows
 from sklearn_wfair._typing import Floats, Ints
 from sklearn_wfair.exceptions import FairnessWarning
 
@@ -81,20 +83,21 @@ def choose_columns(
     revealing = {}
     strong_proxies = {}
     clipped_names = []
-    for source in columns:
-        position = source.position
-        column = _in_order(source.read(rows)) if position in directions else source.read(rows)
-        counted = CountedColumn(column, people)
-        is_identifier = _is_identifier(counted, clusters)
-        found = list(holding.get(position, []))
-        if not is_identifier and column.kind != "other":
-            found += revealed_by(counted, groupings)
+
+    def examine(source: SourceColumn) -> _Findings:
+        column = source.read(rows)
+        counted = CountedColumn(
+            _in_order(column) if source.position in directions else column, people
+        )
         # A column that the user names keeps its tails.
-        may_clip = found and position not in holding and named is None
-        if may_clip and (clipped := without_revealing_tails(counted, groupings)):
-            counted = clipped
-            found = []
-            clipped_names.append(repr(column.name))
+        may_clip = source.position not in holding and named is None
+        return _examine(counted, clusters, groupings, holding.get(source.position, []), may_clip)
+
+    for source, findings in zip(columns, map_over_rows(examine, columns, len(rows)), strict=True):
+        position = source.position
+        found = findings.revealed
+        if findings.is_clipped:
+            clipped_names.append(repr(source.name))
         if found:
             revealing[position] = _without_intersections(found)
 
@@ -103,16 +106,16 @@ def choose_columns(
             left_out[position] = "not in adjust_columns"
         elif found and (named is None or position not in named):
             left_out[position] = f"reveals {listing(revealing[position])}"
-        elif column.kind in _UNUSABLE:
-            left_out[position] = _UNUSABLE[column.kind]
-        elif is_identifier and named is None:
+        elif findings.kind in _UNUSABLE:
+            left_out[position] = _UNUSABLE[findings.kind]
+        elif findings.is_identifier and named is None:
             left_out[position] = "looks like an identifier"
-        elif counted.term is None:
+        elif findings.term is None:
             left_out[position] = "nearly empty or constant, or has no common values"
         else:
-            usable[position] = BinnedColumn(counted.term, source, directions.get(position, 0))
-            if not found and (proxied := strongly_proxied_by(counted, groupings)):
-                strong_proxies[position] = _without_intersections(proxied)
+            usable[position] = BinnedColumn(findings.term, source, directions.get(position, 0))
+            if findings.proxied:
+                strong_proxies[position] = _without_intersections(findings.proxied)
 
     for position in _least_associated(usable, rows, list(groupings.values()), people):
         del usable[position]
@@ -128,6 +131,40 @@ def choose_columns(
     return ColumnChoice(
         list(usable.values()), dict(sorted(left_out.items())), revealing, strong_proxies, caveats
     )
+
+
+@dataclass(frozen=True)
+class _Findings:
+    """One column's bins, and the attributes that it reveals or else is a strong proxy of."""
+
+    kind: str
+    term: ColumnTerm | None
+    is_identifier: bool
+    is_clipped: bool
+    revealed: list[str]
+    proxied: list[str]
+
+
+def _examine(
+    counted: CountedColumn,
+    clusters: Ints | None,
+    groupings: dict[str, Grouping],
+    held: list[str],
+    may_clip: bool,
+) -> _Findings:
+    """``held`` names the attributes that the column is already known to hold."""
+    kind = counted.column.kind
+    is_identifier = _is_identifier(counted, clusters)
+    revealed = list(held)
+    if not is_identifier and kind != "other":
+        revealed += revealed_by(counted, groupings)
+    clipped = without_revealing_tails(counted, groupings) if revealed and may_clip else None
+    if clipped:
+        counted = clipped
+        revealed = []
+    term = None if kind in _UNUSABLE else counted.term
+    proxied = strongly_proxied_by(counted, groupings) if term and not revealed else []
+    return _Findings(kind, term, is_identifier, clipped is not None, revealed, proxied)
 
 
 def _in_order(column: FeatureColumn) -> FeatureColumn:

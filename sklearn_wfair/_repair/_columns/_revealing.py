@@ -140,7 +140,8 @@ def _value_sets(counted: CountedColumn) -> Iterator[Ints]:
     if is_measure:
         # One row with a large count is in one group, whatever it measures.
         is_common &= np.bincount(column.codes + 1, minlength=len(sizes) + 1)[1:] > 1
-    yield _of_rows(np.where(is_common, np.cumsum(is_common), 0), counted)
+    if is_common.any() or column.codes.min() < 0:
+        yield _of_rows(np.where(is_common, np.cumsum(is_common), 0), counted)
     if not is_measure:
         return
     # Stretches that wide gaps set apart, as with codes that have had noise added.
@@ -165,8 +166,9 @@ def _can_be_read(table: Floats, most_errors: float = _MOST_ERRORS) -> bool:
 
 def _fills_a_range(counted: CountedColumn, grouping: Grouping) -> bool:
     """Whether some group has one range nearly to itself, as a band of ages does."""
-    known = (grouping.codes >= 0) & (counted.column.codes >= 0)
-    level = counted.column.codes[known].astype(np.intp)
+    is_known = (grouping.codes >= 0) & (counted.column.codes >= 0)
+    known = slice(None) if is_known.all() else is_known
+    level = counted.column.codes[known].astype(np.intp, copy=False)
     group = grouping.codes[known]
     people = counted.people[known]
     n_groups = len(grouping.names)
@@ -175,7 +177,8 @@ def _fills_a_range(counted: CountedColumn, grouping: Grouping) -> bool:
     highest = np.full(n_groups, -1)
     np.minimum.at(lowest, group, level)
     np.maximum.at(highest, group, level)
-    n_below = np.append(0, np.cumsum(np.bincount(level, people, n_levels)))
+    sizes = counted.level_sizes if is_known.all() else np.bincount(level, people, n_levels)
+    n_below = np.append(0, np.cumsum(sizes))
     n_members = np.bincount(group, people, n_groups).astype(np.float64)
     n_others_inside = n_below[highest + 1] - n_below[lowest] - n_members
     # A group of a few rows with large counts has a narrow range whatever the column is.

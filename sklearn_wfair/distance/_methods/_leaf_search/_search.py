@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sklearn_wfair._sklearn import run_in_threads
+from sklearn_wfair._sklearn import map_in_threads
 from sklearn_wfair._typing import Bools, Floats, Ints
 from sklearn_wfair.distance._methods._base import DistanceProblem, rows_per_chunk, slices
 from sklearn_wfair.distance._methods._kernels._layout import Rows
@@ -79,7 +79,7 @@ class LeafSearch:
 
         most = min(_ROWS_PER_TASK, 1 + len(rows) // _FEWEST_TASKS)
         size = rows_per_chunk(4 * axes.first[axes.n_movable], most)
-        run_in_threads(search, slices(len(rows), size))
+        map_in_threads(search, slices(len(rows), size))
         is_found, none_exists = outcome.T
 
         reached = np.full(len(rows), np.nan)
