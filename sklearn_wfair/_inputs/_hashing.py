@@ -20,10 +20,13 @@ _SHIFTS = (30, 27, 31)
 
 
 def scrambled(bits: Array) -> Array:
-    bits = bits + np.uint64(1)
+    # The sum is a new array, so the later steps can work in place.
+    bits = np.asarray(bits + np.uint64(1))
     for multiplier, shift in zip(_MULTIPLIERS, _SHIFTS, strict=False):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(multiplier)
-    return np.asarray(bits ^ (bits >> np.uint64(_SHIFTS[-1])))
+        bits ^= bits >> np.uint64(shift)
+        bits *= np.uint64(multiplier)
+    bits ^= bits >> np.uint64(_SHIFTS[-1])
+    return bits
 
 
 def combined(hashes: Array, bits: Array) -> Array:

@@ -43,7 +43,8 @@ def _rank_among_alike(score: Floats, hashes: Array, is_present: Bools) -> Ints:
     # Counting the distinct values is far quicker than ranking, and usually shows that all are 0.
     if _n_distinct(hashes[rows]) == _n_distinct(combined(hashes[rows], rounded)):
         return rank
-    order = np.lexsort([rounded, hashes[rows]])
+    order = np.argsort(rounded)
+    order = order[np.argsort(hashes[rows[order]], kind="stable")]
     rows = rows[order]
     starts_run = np.append(True, np.diff(hashes[rows]) != 0)
     n_distinct = np.cumsum(starts_run | np.append(True, np.diff(rounded[order]) != 0))
@@ -139,7 +140,10 @@ class CanonicalOrder:
     def rows(self) -> Ints:
         """The rows that stand for anybody, with identical ones side by side."""
         present = np.flatnonzero(self.people)
-        return present[np.argsort(self.hashes[present], kind="stable")]
+        hashes = self.hashes[present]
+        # Without equal rows any sort is stable, and the default one is several times as quick.
+        has_ties = _n_distinct(hashes) < len(hashes)
+        return present[np.argsort(hashes, stable=has_ties)]
 
     @cached_property
     def merged_row(self) -> Ints:

@@ -114,7 +114,7 @@ def choose_columns(
             left_out[position] = "nearly empty or constant, or has no common values"
         else:
             usable[position] = BinnedColumn(findings.term, source, directions.get(position, 0))
-            if findings.proxied:
+            if findings.proxied and not found:
                 strong_proxies[position] = _without_intersections(findings.proxied)
 
     for position in _least_associated(usable, rows, list(groupings.values()), people):
@@ -135,7 +135,7 @@ def choose_columns(
 
 @dataclass(frozen=True)
 class _Findings:
-    """One column's bins, and the attributes that it reveals or else is a strong proxy of."""
+    """One column's bins, and the attributes that it reveals or is a strong proxy of."""
 
     kind: str
     term: ColumnTerm | None
@@ -156,14 +156,15 @@ def _examine(
     kind = counted.column.kind
     is_identifier = _is_identifier(counted, clusters)
     revealed = list(held)
+    proxied = strongly_proxied_by(counted, groupings)
     if not is_identifier and kind != "other":
-        revealed += revealed_by(counted, groupings)
+        revealed += revealed_by(counted, groupings, proxied)
     clipped = without_revealing_tails(counted, groupings) if revealed and may_clip else None
     if clipped:
         counted = clipped
         revealed = []
+        proxied = strongly_proxied_by(clipped, groupings)
     term = None if kind in _UNUSABLE else counted.term
-    proxied = strongly_proxied_by(counted, groupings) if term and not revealed else []
     return _Findings(kind, term, is_identifier, clipped is not None, revealed, proxied)
 
 

@@ -50,12 +50,17 @@ def without_revealing_tails(
     return None
 
 
-def revealed_by(counted: CountedColumn, groupings: dict[str, Grouping]) -> list[str]:
-    """The names of the attributes of which the column reveals some group."""
+def revealed_by(
+    counted: CountedColumn, groupings: dict[str, Grouping], proxied: list[str] | None = None
+) -> list[str]:
+    """The names of the attributes of which the column reveals some group.
+
+    Passing the result of `strongly_proxied_by` saves time, since only those can be read by value.
+    """
     if len(counted.column.levels) == 0:
         return []
     value_sets = list(_value_sets(counted))
-    read = _read_from(counted, groupings)
+    read = _read_from(counted, groupings, proxied)
     return [
         name
         for name, grouping in groupings.items()
@@ -64,24 +69,32 @@ def revealed_by(counted: CountedColumn, groupings: dict[str, Grouping]) -> list[
     ]
 
 
-def _read_from(counted: CountedColumn, groupings: dict[str, Grouping]) -> list[str]:
-    fine = _fine_values(counted)
+def _read_from(
+    counted: CountedColumn, groupings: dict[str, Grouping], proxied: list[str] | None = None
+) -> list[str]:
+    suspects = {name: groupings[name] for name in (groupings if proxied is None else proxied)}
+    by_value = _read_by_value(counted, suspects, _MOST_ERRORS) if suspects else []
     is_ordered = counted.column.kind in ("number", "date")
     return [
         name
         for name, grouping in groupings.items()
-        if _can_be_read(_cross_table(fine, grouping, counted.people))
-        or (is_ordered and _fills_a_range(counted, grouping))
+        if name in by_value or (is_ordered and _fills_a_range(counted, grouping))
     ]
 
 
 def strongly_proxied_by(counted: CountedColumn, groupings: dict[str, Grouping]) -> list[str]:
     """The names of the attributes of which some group can be read from the column on most rows."""
+    return _read_by_value(counted, groupings, _MOST_ERRORS_OF_PROXY)
+
+
+def _read_by_value(
+    counted: CountedColumn, groupings: dict[str, Grouping], most_errors: float
+) -> list[str]:
     fine = _fine_values(counted)
     return [
         name
         for name, grouping in groupings.items()
-        if _can_be_read(_cross_table(fine, grouping, counted.people), _MOST_ERRORS_OF_PROXY)
+        if _can_be_read(_cross_table(fine, grouping, counted.people), most_errors)
     ]
 
 
@@ -152,7 +165,7 @@ def _value_sets(counted: CountedColumn) -> Iterator[Ints]:
         yield _of_rows(np.append(0, np.cumsum(is_wide)), counted)
 
 
-def _can_be_read(table: Floats, most_errors: float = _MOST_ERRORS) -> bool:
+def _can_be_read(table: Floats, most_errors: float) -> bool:
     """Whether each person's value tells, by the others who hold it, if they are in some group."""
     members = table
     others = table.sum(axis=1, keepdims=True) - members
