@@ -72,7 +72,11 @@ def count_update(
     if predicted.missing.any():
         # People without a decision did not reach this stage, and count as nobody.
         given = inputs.design.counts
-        warn_about(rows_with_decisions([predicted], settings.nan_policy, given, columns)[1])
+        caveats = rows_with_decisions([predicted], settings.nan_policy, given, columns)[1]
+        # Blanks are not stored, so the gate could not tell later that they hid a group's gap.
+        if serious := [caveat.text for caveat in caveats if caveat.rules_out]:
+            raise ValueError(f"{serious[0]} Nothing was recorded.")
+        warn_about(caveats)
         people = np.where(predicted.missing, 0, 1 if given is None else given)
         inputs = replace(inputs, design=SampleDesign(counts=people))
 

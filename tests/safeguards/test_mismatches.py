@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_val_score, train_test_split
 
 from sklearn_wfair import (
+    FairnessMonitor,
     FairnessReview,
     FairnessWarning,
     Requirement,
@@ -92,6 +93,16 @@ def test_a_scorer_accepts_renumbered_rows():
 def test_blank_decisions_in_one_group_fail_the_gate():
     is_blank = (GROUP == 0) & (DECISION == 0) & (np.arange(N) % 4 > 0)
     fails_gate(None, DECISION.mask(is_blank), nan_policy="omit", match="0% of everyone else")
+
+
+def test_a_monitor_refuses_blank_decisions_in_one_group():
+    monitor = FairnessMonitor(Requirement.four_fifths(1), nan_policy="omit")
+    decisions = DECISION.mask((GROUP == 0) & (DECISION == 0) & (np.arange(N) % 4 > 0))
+    with pytest.raises(ValueError, match="Nothing was recorded"):
+        monitor.update(None, decisions, sensitive_features=GROUP, period=1)
+    evenly = DECISION.mask(np.arange(N) % 4 > 0)
+    with pytest.warns(FairnessWarning, match="without a decision"):
+        monitor.update(None, evenly, sensitive_features=GROUP, period=1)
 
 
 def test_an_uneven_earlier_stage_is_reported_but_the_later_one_can_pass():
