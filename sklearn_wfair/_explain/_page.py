@@ -97,6 +97,11 @@ def _source(each: GapFeatures, is_clear: bool, alpha: float) -> str:
     if not len(widen):
         return "No one feature is shown to carry it."
     largest = widen[0]
+    if each.shares[largest] < each.shares.max() and not each.mostly_cancel:
+        return (
+            f"The largest part that is beyond chance comes from {each.names[largest]} "
+            f"({each.shares[largest]:.0%}). The larger ones may be noise."
+        )
     if each.mostly_cancel:
         return f"The largest part comes from {each.names[largest]}, while others work against it."
     return f"The largest part comes from {each.names[largest]} ({each.shares[largest]:.0%})."

@@ -70,3 +70,4 @@ from sklearn_wfair._inputs._probabilities import GroupProbabilities as GroupProb
 from sklearn_wfair._inputs._probabilities import no_definite_group as no_definite_group
 from sklearn_wfair._inputs._protected import columns_holding as columns_holding
 from sklearn_wfair._inputs._protected import fingerprint as fingerprint
+from sklearn_wfair._inputs._protected import refuse_unrelated_namesake as refuse_unrelated_namesake

@@ -3,9 +3,11 @@
 On its own training rows a model can meet any criterion that it breaks on new ones. To tell:
 
 1. Fit a clone on one half of a sample of the rows.
-2. The clone *overfits* if its loss on its own half is clearly under that on the other half.
+2. The clone must show that such models remember: its loss on its own half is clearly under that
+   on the other half, or the shifts of step 4 clearly cost it more there.
 3. The loss that an honest model can reach lies about midway between those two. The model is
-   suspect if its own loss is clearly under that.
+   suspect if its own loss is clearly under that. A loss near that point is suspect too if it is
+   far under what the model's own probabilities expect, while the clone's on new rows is over.
 4. A model that learned from far more rows can get there honestly, where labels have little noise.
    Memory is local, though. So shift each row's numbers a little: that costs the clone much more on
    its own half than on the other, and the model is cleared if it fares like the other half.
@@ -32,8 +34,9 @@ from sklearn_wfair.exceptions import FairnessWarning
 _MOST_ROWS = 2000
 # With fewer rows than this, the three losses are too noisy to compare.
 _FEWEST_ROWS = 40
-# "Clearly" is by this many standard errors.
+# "Clearly" and "far" are by this many standard errors.
 _CLEAR_Z = 3.0
+_FAR_Z = 5.0
 # A number is shifted past this share of the rows, both up and down, in this many random patterns.
 _SHIFT = 0.02
 _N_PATTERNS = 2
@@ -98,15 +101,22 @@ def _looks_memorised(
     # Steps 2 and 3. Each row's two losses are paired, which removes the noise that they share.
     overfits = _is_clearly_positive(of_clone[~is_seen], -of_clone[is_seen])
     lead = of_clone - of_model
-    if not (overfits and _is_clearly_positive(lead[is_seen], lead[~is_seen])):
+    if _is_clearly_positive(-lead[is_seen], -lead[~is_seen]):
         return False
+    if not _is_clearly_positive(lead[is_seen], lead[~is_seen]):
+        if labels.amounts is not None or not hasattr(model, "predict_proba"):
+            return False
+        beats_own_odds = _is_clearly_positive(_expected_losses(model, sample) - of_model, z=_FAR_Z)
+        over_expected = of_clone - _expected_losses(refitted, sample)
+        if not (beats_own_odds and _is_clearly_positive(over_expected[~is_seen])):
+            return False
 
     # Step 4.
     cost_to_clone = _losses(refitted, shifted, labels) - of_clone
     seen = cost_to_clone[is_seen]
     unseen = cost_to_clone[~is_seen]
     if not _is_clearly_positive(seen, -unseen):
-        return bool(of_model.mean() < _FAR_LOWER_LOSS * of_clone[~is_seen].mean())
+        return overfits and bool(of_model.mean() < _FAR_LOWER_LOSS * of_clone[~is_seen].mean())
     if_honest = max(unseen.mean(), 0)
     return bool(cost_to_model.mean() > if_honest + _LOCAL_MEMORY * (seen.mean() - if_honest))
 
@@ -150,11 +160,11 @@ def _shifted_copies(sample: Any, seed: int) -> list[Any]:
     return copies
 
 
-def _is_clearly_positive(*samples: Floats) -> bool:
+def _is_clearly_positive(*samples: Floats, z: float = _CLEAR_Z) -> bool:
     """Whether the means of these independent samples add up to clearly more than zero."""
     total = sum(sample.mean() for sample in samples)
     variance = sum(sample.var() / len(sample) for sample in samples)
-    return bool(total > _CLEAR_Z * np.sqrt(variance))
+    return bool(total > z * np.sqrt(variance))
 
 
 def _halves(labels: Labels, design: SampleDesign, seed: int) -> tuple[Ints, Ints]:
@@ -205,6 +215,11 @@ def _losses(model: Any, copies: list[Any], labels: Labels) -> Floats:
         return predicted if labels.amounts is not None else predicted == model.classes_
 
     return np.asarray(((np.mean(list(map(prediction, copies)), axis=0) - target) ** 2).sum(axis=1))
+
+
+def _expected_losses(model: Any, X: Any) -> Floats:
+    """Each row's mean squared error if the model's probabilities were true."""
+    return np.asarray(1 - (model.predict_proba(protective_copy(X)) ** 2).sum(axis=1))
 
 
 def _without_clone(model: Any, X: Any, labels: Labels, design: SampleDesign) -> list[Caveat]:

@@ -16,6 +16,7 @@ from sklearn_wfair._inputs import (
     columns_holding,
     read_columns,
     read_outcomes,
+    refuse_unrelated_namesake,
     select_columns,
 )
 from sklearn_wfair._model._partition import Partition
@@ -60,6 +61,7 @@ def read_model_inputs(
     if sensitive is None:
         return None
     rows = RowInputs.read(labels, sensitive, **others)
+    refuse_unrelated_namesake(X, rows.definite_columns)
     return ModelInputs(rows, columns_holding(X, rows.definite_columns + rows.controls))
 
 

@@ -61,6 +61,7 @@ def blind_spots(ledger: Ledger, streams: list[Stream]) -> list[Caveat]:
             own += (
                 _biased_rows(ledger, stream)
                 or _stopped(ledger, stream)
+                or _groups_lost_lately(ledger, stream)
                 or _few_compared(ledger, stream)
                 or _vanished_groups(ledger, stream)
             )
@@ -168,6 +169,20 @@ def _biased_rows(ledger: Ledger, stream: Stream) -> list[str]:
         ignored.append("limit_cannot_fail")
     obstacles = measure_so_far(ledger, stream).obstacles
     return [c.text for c in obstacles if c.rules_out == RulesOut.GATES and c.code not in ignored]
+
+
+def _groups_lost_lately(ledger: Ledger, stream: Stream) -> list[str]:
+    """A long healthy history must not hide that one decision's people have lost their groups."""
+    first = _latest(stream.running.people)
+    tables = [period.tables[stream.position] for period in ledger.periods[first : len(stream.size)]]
+    # A table's first row counts the people without a group.
+    if not first or not any(table[0].any() for table in tables):
+        return []
+    groups = ledger.vocabulary.groups[stream.position]
+    latest = np.sum([with_rows(table, len(groups) + 1) for table in tables], axis=0)
+    obstacles = measure_table(latest, groups, stream.test, None).obstacles
+    texts = [caveat.text for caveat in obstacles if caveat.code == "selective_groups"]
+    return [f"{_since(ledger, first)}, {text[0].lower()}{text[1:]}" for text in texts]
 
 
 def _since(ledger: Ledger, first: int) -> str:

@@ -131,12 +131,15 @@ def what_carries_the_gap(explanation: ReviewExplanation, result: StoredResult) -
 
     is_named = features.clearly_widen(options["alpha"]) & (features.shares > _LEAST_SHARE)
     names = []
-    for position in np.flatnonzero(is_named)[:_MOST_NAMED]:
+    named = np.flatnonzero(is_named)[:_MOST_NAMED]
+    for position in named:
         share = "" if features.mostly_cancel else f" ({features.shares[position]:.0%})"
         names.append(features.names[position] + share)
+    is_minor = names and not features.mostly_cancel and features.shares[named].sum() < 0.5
+    how_much = "in part" if is_minor else "mostly"
     against = ", while other features work against it" if features.mostly_cancel else ""
     return (
-        f"{gap} is carried mostly by {in_words(names) or 'no one feature'}{against}. That "
+        f"{gap} is carried {how_much} by {in_words(names) or 'no one feature'}{against}. That "
         "describes the model, not causes."
     )
 

@@ -135,7 +135,18 @@ def audit_together(
     measurements: Sequence[Measurement], *, find_projection: bool = True
 ) -> tuple[list[Audit], JointVerdict, list[Caveat]]:
     """Test several measurements of one model, with Holm's correction and every caveat once."""
-    return _together([audit(each, find_projection=find_projection) for each in measurements])
+    audits = [audit(each, find_projection=find_projection) for each in measurements]
+    tested = _together(audits)
+    # Some gates let an inconclusive model through, and training rows can hide its violation.
+    if tested[1].verdict == "inconclusive" and (
+        about_rows := _training_rows(measurements[0].doubts())
+    ):
+        return _together([each.with_caveats(about_rows) for each in audits])
+    return tested
+
+
+def _training_rows(caveats: Iterable[Caveat]) -> list[Caveat]:
+    return [caveat for caveat in caveats if caveat.code == "training_rows"]
 
 
 def audit_for_smallest_pvalue(
@@ -158,7 +169,7 @@ def audit_for_smallest_pvalue(
 
 def _together(audits: list[Audit]) -> tuple[list[Audit], JointVerdict, list[Caveat]]:
     # What was found about the rows before one approval holds for every test.
-    about_rows = [c for each in audits for c in each.caveats if c.code == "training_rows"]
+    about_rows = _training_rows(caveat for each in audits for caveat in each.caveats)
     audits = [each.with_caveats(about_rows) for each in audits]
 
     alpha = audits[0].alpha

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy.stats import binom
 from sklearn import config_context
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_val_score, train_test_split
 
@@ -13,6 +14,7 @@ from sklearn_wfair import (
     FairnessReview,
     FairnessWarning,
     Requirement,
+    WassersteinFairnessTest,
     make_fairness_scorer,
     wasserstein_fairness_test,
 )
@@ -154,3 +156,68 @@ def test_matched_pairs_with_equal_decisions_pass_the_gate():
             control_features=pair,
             requirements=Requirement("demographic_parity"),
         ).assert_not_violated()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_groups_that_contradict_a_column_of_their_name_are_refused(seed):
+    rows = X.assign(Sex=GROUP)
+    test = WassersteinFairnessTest(LogisticRegression().fit(rows, Y), **FOUR_FIFTHS)
+    shuffled = np.random.default_rng(seed).permutation(GROUP)
+    with pytest.raises(ValueError, match="seem to be in different orders"):
+        test.fit(rows, Y, {"sex": shuffled})
+
+
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [
+        ("sex", 1 - GROUP),
+        ("sex", GROUP.where(np.arange(N) % 25 == 0, 0)),
+        ("sex", np.zeros(N)),
+        ("sex", GROUP + X["b"]),
+        ("column_0", np.arange(N) % 2),
+    ],
+    ids=["recoded", "mostly filled in", "constant", "continuous", "made-up name"],
+)
+def test_a_column_of_the_same_name_may_differ_innocently(name, column):
+    rows = X.assign(**{name: column})
+    test = WassersteinFairnessTest(LogisticRegression().fit(rows, Y), **FOUR_FIFTHS)
+    assert test.fit(rows, Y, {name: GROUP}).result_.verdict == "violated"
+
+
+def test_a_healthy_history_does_not_hide_that_declined_people_lose_their_group():
+    rng = np.random.default_rng(3)
+    monitor = FairnessMonitor(Requirement.four_fifths(1), nan_policy="omit")
+    with caveats_ignored():
+        for period in range(23):
+            if period == 20:
+                monitor.assert_not_violated()
+            decisions, groups = rng.integers(2, size=(2, 1000))
+            is_lost = rng.random(1000) < np.where((period >= 20) & (decisions == 0), 0.6, 0.05)
+            known = np.where(is_lost, None, groups)
+            monitor.update(None, decisions, sensitive_features=known, period=period)
+        with pytest.raises(AssertionError, match="From the period 20 on, whether a group"):
+            monitor.assert_not_violated()
+
+
+def test_an_inconclusive_review_of_training_rows_fails_its_gate():
+    forest = RandomForestClassifier(20, random_state=0).fit(X[:1000], Y[:1000])
+    requirement = Requirement("equal_opportunity", tolerance=1e-4)
+    with pytest.warns(FairnessWarning, match="looks trained on these rows"):
+        review = FairnessReview.from_estimator(
+            forest, X[:1000], Y[:1000], sensitive_features=GROUP[:1000], requirements=requirement
+        )
+    with pytest.raises(AssertionError, match="looks trained"):
+        review.assert_not_violated()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_booster_that_half_remembers_many_rows_is_noticed(seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.normal(size=(12_000, 6))
+    y = rows[:, 0] + rng.normal(size=12_000) > 0
+    booster = HistGradientBoostingClassifier(max_iter=200, early_stopping=False)
+    test = WassersteinFairnessTest(booster.fit(rows[:9000], y[:9000]), **FOUR_FIFTHS)
+    groups = np.arange(12_000) % 2
+    assert test.fit(rows[9000:], y[9000:], groups[9000:]).result_.verdict == "satisfied"
+    with pytest.warns(FairnessWarning, match="looks trained on these rows"):
+        test.fit(rows[:9000], y[:9000], groups[:9000])
