@@ -104,11 +104,13 @@ def _looks_memorised(
     if _is_clearly_positive(-lead[is_seen], -lead[~is_seen]):
         return False
     if not _is_clearly_positive(lead[is_seen], lead[~is_seen]):
+        # The loss is about midway, so the probabilities decide, if there are any.
         if labels.amounts is not None or not hasattr(model, "predict_proba"):
             return False
-        beats_own_odds = _is_clearly_positive(_expected_losses(model, sample) - of_model, z=_FAR_Z)
-        over_expected = of_clone - _expected_losses(refitted, sample)
-        if not (beats_own_odds and _is_clearly_positive(over_expected[~is_seen])):
+        under_expected = _expected_losses(model, sample) - of_model
+        over_expected = (of_clone - _expected_losses(refitted, sample))[~is_seen]
+        is_too_good = _is_clearly_positive(under_expected, z=_FAR_Z)
+        if not (is_too_good and _is_clearly_positive(over_expected)):
             return False
 
     # Step 4.
