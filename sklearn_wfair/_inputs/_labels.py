@@ -14,6 +14,8 @@ from sklearn_wfair._inputs._levels import TooManyLevelsError, as_floats, positio
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
 
 MAX_CLASSES = 1000
+# Decisions about two outcomes may have a few tiers. More numbers than this are grades or scores.
+_MOST_TIERS = 4
 # Two whole numbers up to this size are the codes of classes. Larger ones are amounts.
 _LARGEST_CLASS_CODE = 9
 # Pairs of classes, by their spelling keys, in which the second is plainly the positive one.
@@ -185,6 +187,12 @@ def shared_classes(*columns: Labels | None) -> list[Any]:
         raise ValueError(
             "y_true and y_pred must use the same two labels, or the same several; together they "
             f"hold {_listed(classes)}."
+        )
+    has_two_outcomes = len(given) > 1 and len(given[0]) == 2
+    if has_two_outcomes and len(classes) > _MOST_TIERS and not isinstance(classes[0], str):
+        raise ValueError(
+            f"y_true has two classes, but the decisions hold {len(classes)} numbers, which look "
+            "like scores. Turn them into decisions, as in scores > threshold."
         )
     return sorted(classes)
 

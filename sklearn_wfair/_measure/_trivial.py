@@ -17,6 +17,7 @@ _NEARLY_CONSTANT = 0.1
 _RATES_OF_SELECTION = ("selection rate", "true positive rate", "false negative rate")
 
 
+_RATES_OF_ERROR = ("false positive rate", "false negative rate")
 # In strata smaller than this, such as matched pairs, equal decisions throughout are a real finding.
 _FEWEST_IN_STRATUM = 20
 TRIVIAL_CODES = ("constant", "limit_cannot_fail")
@@ -89,7 +90,17 @@ def limit_caveats(check: Check, groups: ComparedGroups) -> list[Caveat]:
     subgroups = groups.subgroups
     rate = groups.estimates.value[subgroups.condition[subgroups.compared] == 0]
     reason = why_limit_cannot_fail(criterion, check.window.tolerance, rate)
-    return [_trivially_met(reason, "limit_cannot_fail", check)] if reason else []
+    if reason:
+        return [_trivially_met(reason, "limit_cannot_fail", check)]
+    # Few errors in every group are what a tolerance on errors asks for, so this is only a note.
+    is_error = criterion.measures[0] in _RATES_OF_ERROR
+    if is_error and len(rate) and 2 * rate.min() < rate.max() < check.window.tolerance:
+        text = (
+            f"Every group's {criterion.measures[0]} is under the tolerance, but one is over twice "
+            "another. If that matters, use min_ratio, which compares small rates."
+        )
+        return [Caveat(text)]
+    return []
 
 
 def why_limit_cannot_fail(criterion: RateCriterion, tolerance: float, rate: Floats) -> str:

@@ -67,7 +67,9 @@ def like_a_lottery(selected: Bools, sample: Sample, objective: Objective) -> str
 
 def missing_evidence(obstacles: list[Caveat]) -> str:
     reasons = " ".join(caveat.text for caveat in obstacles)
-    if all(caveat.code in (*TRIVIAL_CODES, "training_rows") for caveat in obstacles):
+    if all(
+        caveat.code in (*TRIVIAL_CODES, "training_rows", "reversed_scores") for caveat in obstacles
+    ):
         return reasons
     advice = "Add calibration rows, merge groups, or leave small ones out with min_group_size."
     if "min_group_size" in reasons:
@@ -142,8 +144,10 @@ def explain_budget(budget: float, nearest: float | None) -> str:
     return f"{text}. The nearest volume that can is selection_rate={nearest:g}."
 
 
-def nearest_volume(budget: float, best_at: Callable[[float], Candidate]) -> float | None:
-    """The volume nearest to the budget at which ``best_at`` gives a certified rule."""
+def nearest_volume(
+    budget: float, best_at: Callable[[float], Candidate], sample: Sample, objective: Objective
+) -> float | None:
+    """The volume nearest to the budget at which ``best_at`` gives a certified, useful rule."""
     n_steps = 1000 if min(budget, 1 - budget) < _EXTREME_BUDGET else 100
     centre = round(budget * n_steps)
     found: dict[int, float | None] = {}
@@ -156,7 +160,8 @@ def nearest_volume(budget: float, best_at: Callable[[float], Candidate]) -> floa
             if best.meets_requirements and not best.is_on_budget:
                 volume = round(best.volume, len(str(n_steps)))
                 best = best_at(volume)
-            found[step] = volume if best.is_certified else None
+            is_usable = best.is_certified and not like_a_lottery(best.selected, sample, objective)
+            found[step] = volume if is_usable else None
         return found[step]
 
     # Go outward in doubling steps on both sides, then close in on the last step that failed.

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_wfair._caveats import Caveat, merge_caveats, ruled_out
+from sklearn_wfair._caveats import Caveat, merge_caveats
 from sklearn_wfair._inputs import read_gain
 from sklearn_wfair._measure import Plan, Predictions
 from sklearn_wfair._model import Partition
@@ -105,8 +105,8 @@ def fit_rule(
             break
     failure = _why_not_certified(attempts, rows, settings)
     doubts = [] if failure else scored.predictions.training_caveats
-    if ruled_out(doubts):
-        failure = missing_evidence(doubts)
+    if not failure and (obstacles := [c for c in [*scored.caveats, *doubts] if c.rules_out]):
+        failure = missing_evidence(obstacles)
         doubts = []
     about_failure = settings.failure_caveats(
         failure,

@@ -1,6 +1,5 @@
 """The hand-over report of a repair."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -32,6 +31,9 @@ from sklearn_wfair._repair._plot import repair_panels
 from sklearn_wfair._repair._points import in_full, points_table
 from sklearn_wfair.criteria import SCORE_CRITERIA
 
+_COUNT_EVERYONE = ("demographic_parity", "mean_score_parity", "score_parity")
+# Groups that are known as probabilities have expected sizes, which add up only to within this.
+_ROUNDING_SHARE = 0.01
 # Sentences name at most this many columns.
 _MOST_NAMES = 100
 # With fewer rows than this, a rate of one half has a standard error of over 0.02.
@@ -110,12 +112,24 @@ def _lead(repair: StoredRepair) -> tuple[str, str]:
         f"With {100 * (1 - repair['alpha']):.6g}% confidence, {subject} meets every requirement"
         f"{every_tier} on data like the {repair['n_rows']:,} calibration rows."
     )
-    return with_uncovered(finding, repair["requirements"])
+    return with_uncovered(finding, repair)
 
 
-def with_uncovered(finding: str, requirements: Sequence[Any]) -> tuple[str, str]:
+def _n_grouped(requirement: RepairedRequirement, repair: Any) -> int:
+    """How many people have a group. Only a criterion that counts everyone shows that."""
+    if requirement["criterion"] not in _COUNT_EVERYONE:
+        return int(repair["n_rows"])
+    return int(sum(requirement["groups"]["n"]))
+
+
+def with_uncovered(finding: str, repair: Any) -> tuple[str, str]:
     """The headline and finding of a certificate, with the groups that it leaves out."""
-    rows = [row for each in requirements for row in rows_of(each["groups"])]
+    n_without_group = max(
+        repair["n_rows"] - _n_grouped(each, repair) for each in repair["requirements"]
+    )
+    if n_without_group > _ROUNDING_SHARE * repair["n_rows"]:
+        finding += f" About {n_without_group:,} of them have no known group, and are not covered."
+    rows = [row for each in repair["requirements"] for row in rows_of(each["groups"])]
     left_out = dict.fromkeys(display_name(row["group"]) for row in rows if not row["compared"])
     if not left_out:
         return "Certified", finding

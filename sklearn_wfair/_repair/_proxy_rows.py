@@ -121,7 +121,10 @@ class OtherRows:
             found = [position_of(name, fitted.names) for name in own.names]
             if absent := set(range(len(fitted.names))) - set(found):
                 names = listing([plain_name(fitted.names[at]) for at in sorted(absent)])
-                raise ValueError(f"proxy_rows has nobody in the group(s) {names}.")
+                raise ValueError(
+                    f"proxy_rows has nobody in the group(s) {names}. Merge small groups or, for "
+                    "a numeric attribute, pass bands."
+                )
             members.append(
                 own.as_matrix() @ np.equal.outer(np.array(found), range(len(fitted.names)))
             )

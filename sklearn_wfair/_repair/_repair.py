@@ -326,7 +326,7 @@ class RepairProblem:
         def best_at(volume: float) -> Candidate:
             return self._best(judge.at_budget(volume), kind, progress)
 
-        nearest = _failure.nearest_volume(judge.budget, best_at)
+        nearest = _failure.nearest_volume(judge.budget, best_at, judge.rates.sample, self.objective)
         reasons = [_failure.explain_budget(judge.budget, nearest)]
         if not attempt.chosen.meets_requirements:
             reasons.insert(0, _failure.explain_failure(judge))

@@ -24,7 +24,7 @@ def known_sections(result: StoredResult, name: str = "") -> list[Section]:
         columns = {"stratum": [row["stratum"] for row in rows]} | columns
     text = (
         "The known rows correct the probabilities, so the verdict does not rest on them. "
-        '"Explained" is how much of who belongs to the group the probabilities get right; under 0% '
+        '"Explained" says how well the probabilities predict who is in the group; under 0% '
         'they mislead. "As good as" is how many known rows you would need for the same precision, '
         "if you had no probabilities. To settle an open verdict, record more people's groups."
     )

@@ -13,6 +13,8 @@ from sklearn_wfair import (
     FairnessMonitor,
     FairnessReview,
     FairnessWarning,
+    FairRule,
+    NoFairModelError,
     Requirement,
     WassersteinFairnessTest,
     make_fairness_scorer,
@@ -221,3 +223,48 @@ def test_a_booster_that_half_remembers_many_rows_is_noticed(seed):
     assert test.fit(rows[9000:], y[9000:], groups[9000:]).result_.verdict == "satisfied"
     with pytest.warns(FairnessWarning, match="looks trained on these rows"):
         test.fit(rows[:9000], y[:9000], groups[:9000])
+
+
+def test_a_rule_on_reversed_scores_is_not_certified():
+    with caveats_ignored(), pytest.raises(NoFairModelError, match="score of another class"):
+        FairRule.from_scores(
+            Y,
+            SCORE,
+            threshold=0.5,
+            sensitive_features=np.arange(N) % 2,
+            requirements=Requirement.four_fifths(0),
+        )
+
+
+def test_a_certificate_says_that_it_leaves_out_rows_without_a_group():
+    groups = np.where(np.arange(N) % 10, np.arange(N) % 2, None)
+    rule = FairRule.from_scores(
+        Y,
+        SCORE,
+        threshold=0.5,
+        sensitive_features=groups,
+        requirements=Requirement.four_fifths(1),
+        nan_policy="omit",
+    )
+    assert "About 600 of them have no known group" in " ".join(rule.summary().split())
+
+
+def test_grades_are_refused_as_decisions_but_a_few_tiers_are_not():
+    options = {"sensitive_features": GROUP, "requirements": Requirement.four_fifths(1)}
+    with pytest.raises(ValueError, match="look like scores"):
+        FairnessReview.from_predictions(Y, pd.qcut(SCORE, 10, labels=False) + 1, **options)
+    tiers = pd.qcut(SCORE, 3, labels=False)
+    assert FairnessReview.from_predictions(Y, tiers, **options).verdict != "undefined"
+
+
+def test_small_but_unequal_error_rates_get_a_note():
+    result = wasserstein_fairness_test(
+        [0, 0, 0, 0, 1, 1],
+        y_pred=[1, 0, 1, 0, 1, 0],
+        sensitive_features=[0, 0, 1, 1, 0, 1],
+        counts=[10, 1990, 50, 1950, 100, 100],
+        criterion="predictive_equality",
+        tolerance=0.05,
+    )
+    assert result.verdict == "satisfied"
+    assert any("use min_ratio" in note for note in result.notes)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_wfair._caveats import Caveat, RulesOut, ruled_out
+from sklearn_wfair._caveats import Caveat, RulesOut
 from sklearn_wfair._measure import Check, Plan, Predictions
 from sklearn_wfair._model import Partition
 from sklearn_wfair._repair._alpha import WITHOUT_PROXIES
@@ -101,8 +101,8 @@ def fit_score_rule(
         )
         failure = failure or about_search
     doubts = [] if failure else given.predictions.training_caveats
-    if ruled_out(doubts):
-        failure, doubts = missing_evidence(doubts), []
+    if not failure and (obstacles := [c for c in [*given.caveats, *doubts] if c.rules_out]):
+        failure, doubts = missing_evidence(obstacles), []
     about_failure = settings.failure_caveats(failure, chosen.measurements)
 
     transform = chosen.transform

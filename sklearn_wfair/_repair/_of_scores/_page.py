@@ -61,7 +61,7 @@ def score_repair_document(summary: Summary) -> Document:
         certificate_section(repair, repair["alpha_used"], repair["was_searched"]),
         *_rule(repair, [panels["points"]] if "points" in panels else []),
     ]
-    lead = with_uncovered(finding, repair["requirements"])
+    lead = with_uncovered(finding, repair)
     return certified_document(repair, lead, _costs(repair), sections, {})
 
 
