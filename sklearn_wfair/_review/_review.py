@@ -83,7 +83,7 @@ class FairnessReview(Reportable):
     unknown : dict of str to int
         For each attribute, the number of people whose value is missing, or is like "Unknown".
     n_unknown : int
-        The number of people who lack any attribute.
+        The number of people with any unknown attribute.
     bands : dict of str to list of str
         The bands into which each numeric attribute was cut.
     subgroups : SubgroupSearch or None
