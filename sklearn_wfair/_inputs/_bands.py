@@ -75,10 +75,11 @@ def band_attributes(
 
 
 def band_notes(bands: Mapping[str, Bands]) -> list[Caveat]:
+    advice = " The bands argument sets them. If its values are codes, pass them as text."
     return [
         Caveat(
-            f"{plain_name(name)} is numeric, so it was cut into bands: {'; '.join(own.names)}. The "
-            "bands argument sets them. If its values are codes, pass them as text."
+            f"{plain_name(name)} is numeric, so it was cut into bands: {'; '.join(own.names)}."
+            + (advice if own.are_automatic else "")
         )
         for name, own in bands.items()
     ]

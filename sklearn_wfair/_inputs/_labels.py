@@ -23,7 +23,7 @@ _PLAIN_PAIRS = (("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"))
 # What converting a column to text makes of its missing values.
 _MISSING_AS_TEXT = ("nan", "<na>")
 # A word with one of these endings is the same word, if it has at least this many letters.
-_ENDINGS = ("d", "ed", "s")
+_ENDINGS = ("d", "ed", "s", ".")
 _SHORTEST_WORD = 3
 
 

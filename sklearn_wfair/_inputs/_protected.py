@@ -2,17 +2,15 @@
 
 import hashlib
 from collections.abc import Hashable
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.stats import chi2_contingency
 
 from sklearn_wfair._inputs._columns import Column
 from sklearn_wfair._inputs._containers import SparseFeatures, read_features
 from sklearn_wfair._inputs._features import Features
-from sklearn_wfair._inputs._levels import TooManyLevelsError, spelling_key
+from sklearn_wfair._inputs._levels import TooManyLevelsError
 from sklearn_wfair._typing import Array, Ints
 
 # With fewer rows than this for each value, a feature can be determined by them by chance.
@@ -21,13 +19,6 @@ _ROWS_PER_VALUE = 5
 _MOST_VALUES = 10_000
 # Nearly every unrelated column shows it within this many rows, so the others need not be read.
 _FIRST_LOOK = 64
-# Two columns of one name are compared if they have at most this many values, and this many rows.
-# Any recoding of one into the other gives an association near 1, and a shuffle one near 0.
-_MOST_COMPARED = 200
-_FEWEST_COMPARED = 100
-_UNRELATED = 0.25
-# A column that is mostly filled in is only weakly related to the true values, but beyond chance.
-_BEYOND_CHANCE = 1e-3
 
 
 def columns_holding(X: Any, attributes: list[Column]) -> dict[int, Hashable]:
@@ -56,39 +47,6 @@ def columns_holding(X: Any, attributes: list[Column]) -> dict[int, Hashable]:
             if holds_it:
                 found.add(position)
     return {position: features.name(position) for position in sorted(found)}
-
-
-def refuse_unrelated_namesake(X: Any, attributes: list[Column]) -> None:
-    """Refuse an attribute that is unrelated to X's column of its name: the rows are mixed up."""
-    features = read_features(X)
-    labels = [spelling_key(label) for label in features.labels or ()]
-    for attribute in attributes:
-        name = spelling_key(attribute.name)
-        # Libraries make up names such as 0 and "column_0", which say nothing about the contents.
-        if attribute.argument == "X" or name not in labels or str(name)[-1:].isdigit():
-            continue
-        own = Column("X", None, features.values(labels.index(name)))
-        with suppress(TooManyLevelsError, TypeError):  # continuous values, or lists
-            if _are_unrelated(own, attribute):
-                raise ValueError(
-                    f"X has a column {attribute.name!r}, but the {attribute.argument} of that "
-                    "name are unrelated to it, so their rows seem to be in different orders. "
-                    "Put them in the same order or, if they are different things, rename one."
-                )
-
-
-def _are_unrelated(first: Column, second: Column) -> bool:
-    """Whether Cramer's V is near 0 and within chance, among the rows that have both values."""
-    (left, _), (right, levels) = (each.factorize(_MOST_COMPARED) for each in (first, second))
-    known = (left >= 0) & (right >= 0)
-    cell = left[known].astype(np.intp) * len(levels) + right[known]
-    table = np.bincount(cell, minlength=_MOST_COMPARED * len(levels)).reshape(_MOST_COMPARED, -1)
-    table = table[table.any(axis=1)][:, table.any(axis=0)]
-    if min(table.shape) < 2 or table.sum() < _FEWEST_COMPARED:
-        return False
-    test = chi2_contingency(table, correction=False)
-    squared_v = test.statistic / (table.sum() * (min(table.shape) - 1))
-    return bool(squared_v < _UNRELATED**2 and test.pvalue > _BEYOND_CHANCE)
 
 
 def _representative_rows(attribute: Column, n_rows: int) -> Ints | None:

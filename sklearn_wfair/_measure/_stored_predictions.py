@@ -19,6 +19,7 @@ from sklearn_wfair._inputs import (
     read_labels,
     read_numbers,
     read_outcomes,
+    refuse_groups_in_index_order,
     share_a_class,
     shared_classes,
     take_rows,
@@ -261,7 +262,11 @@ def read_stored_models(
     rows = RowInputs.read(
         truth, read_columns(design.pop(groups_argument), groups_argument), **design
     )
-    if decided is not None:
+    if decided is None:
+        refuse_groups_in_index_order(
+            metadata[groups_argument], rows.definite_columns, y_true=y_true, **arguments
+        )
+    else:
         n_undecided = int(people.sum() - people[decided].sum())
         rows = replace(rows, caveats=(*rows.caveats, *undecided_caveats), n_undecided=n_undecided)
 

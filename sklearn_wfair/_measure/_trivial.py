@@ -8,7 +8,7 @@ from sklearn_wfair._measure._compared_groups import ComparedGroups
 from sklearn_wfair._measure._coverage import NO_APPROVAL
 from sklearn_wfair._measure._outputs import Outputs
 from sklearn_wfair._typing import ROUNDING, Array, Bools, Floats
-from sklearn_wfair.criteria import RateCriterion
+from sklearn_wfair.criteria import RateCriterion, ScoreCriterion
 from sklearn_wfair.exceptions import FairnessWarning
 
 # A model is nearly constant if it gives its rarer decision under this share as often as another.
@@ -18,6 +18,7 @@ _RATES_OF_SELECTION = ("selection rate", "true positive rate", "false negative r
 
 
 _RATES_OF_ERROR = ("false positive rate", "false negative rate")
+_SCALED_BY_SCORES = ("mean_score_parity", "calibration_parity", "mean_calibration_parity")
 # In strata smaller than this, such as matched pairs, equal decisions throughout are a real finding.
 _FEWEST_IN_STRATUM = 20
 TRIVIAL_CODES = ("constant", "limit_cannot_fail")
@@ -86,7 +87,7 @@ def _determined_by_controls(check: Check, values: Array, rows: Bools) -> list[Ca
 def limit_caveats(check: Check, groups: ComparedGroups) -> list[Caveat]:
     criterion = check.criterion
     if not isinstance(criterion, RateCriterion):
-        return []
+        return _small_value_caveats(check, groups)
     subgroups = groups.subgroups
     rate = groups.estimates.value[subgroups.condition[subgroups.compared] == 0]
     reason = why_limit_cannot_fail(criterion, check.window.tolerance, rate)
@@ -101,6 +102,24 @@ def limit_caveats(check: Check, groups: ComparedGroups) -> list[Caveat]:
         )
         return [Caveat(text)]
     return []
+
+
+def _small_value_caveats(check: Check, groups: ComparedGroups) -> list[Caveat]:
+    """A warning if a criterion on scores compares values that all lie from 0 to the tolerance."""
+    value = groups.estimates.value
+    tolerance = check.window.tolerance
+    criterion = check.criterion
+    if not isinstance(criterion, ScoreCriterion):
+        return []
+    if criterion.name not in _SCALED_BY_SCORES or not len(value):
+        return []
+    if not 0 <= value.min() <= value.max() < tolerance:
+        return []
+    text = (
+        f"Every group's {criterion.measures[0]} is under the tolerance of {tolerance:g}, so "
+        f"no gap could break it and {NO_APPROVAL}. Check the unit of the scores, or use min_ratio."
+    )
+    return [_trivially_met(text, "limit_cannot_fail", check)]
 
 
 def why_limit_cannot_fail(criterion: RateCriterion, tolerance: float, rate: Floats) -> str:

@@ -16,6 +16,7 @@ from sklearn_wfair._inputs import (
     columns_holding,
     read_columns,
     read_outcomes,
+    refuse_groups_in_index_order,
     refuse_unrelated_namesake,
     select_columns,
 )
@@ -62,6 +63,7 @@ def read_model_inputs(
         return None
     rows = RowInputs.read(labels, sensitive, **others)
     refuse_unrelated_namesake(X, rows.definite_columns)
+    refuse_groups_in_index_order(metadata["sensitive_features"], rows.definite_columns, y=y)
     return ModelInputs(rows, columns_holding(X, rows.definite_columns + rows.controls))
 
 

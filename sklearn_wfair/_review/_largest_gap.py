@@ -129,11 +129,13 @@ def what_carries_the_gap(explanation: ReviewExplanation, result: StoredResult) -
     if explanation.get("may_be_noise"):
         return f"{gap} is the clearest, but may be noise. No feature is said to carry it."
 
-    is_named = features.clearly_widen(options["alpha"]) & (features.shares > _LEAST_SHARE)
+    # The review draws few pairs, so some feature among many would stand out by chance.
+    level = options["alpha"] / len(features.names)
+    is_named = features.clearly_widen(level) & (features.shares > _LEAST_SHARE)
     names = []
     named = np.flatnonzero(is_named)[:_MOST_NAMED]
     for position in named:
-        share = "" if features.mostly_cancel else f" ({features.shares[position]:.0%})"
+        share = "" if features.mostly_cancel else f" (about {features.shares[position]:.0%})"
         names.append(features.names[position] + share)
     is_minor = names and not features.mostly_cancel and features.shares[named].sum() < 0.5
     how_much = "in part" if is_minor else "mostly"

@@ -128,7 +128,7 @@ def test_equal_gaps_at_two_sites_keep_their_own_features(larger):
     )
     table = review.to_dict()["explanation"]["table"]
     assert larger in table["stratum"][0]
-    assert f"carried mostly by of_{larger} (100%)" in words(review)
+    assert f"carried mostly by of_{larger} (about 100%)" in words(review)
 
 
 def test_a_review_explains_the_pair_that_fails_and_not_a_tiny_reference():

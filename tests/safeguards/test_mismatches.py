@@ -268,3 +268,48 @@ def test_small_but_unequal_error_rates_get_a_note():
     )
     assert result.verdict == "satisfied"
     assert any("use min_ratio" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("as_given", [np.asarray, lambda groups: groups.reset_index(drop=True)])
+def test_groups_in_the_order_from_before_a_shuffle_are_refused(as_given):
+    unshuffled = as_given(GROUP[np.sort(TEST)])
+    with pytest.raises(ValueError, match="before the rows were shuffled"):
+        ratio(DECISION[TEST], unshuffled)
+    test = WassersteinFairnessTest(LogisticRegression().fit(X, Y), **FOUR_FIFTHS)
+    with pytest.raises(ValueError, match="before the rows were shuffled"):
+        test.fit(X.loc[TEST], Y[TEST], unshuffled)
+
+
+def test_groups_that_are_unrelated_in_either_order_are_accepted():
+    rng = np.random.default_rng(4)
+    for _ in range(20):
+        assert ratio(DECISION[TEST], rng.integers(2, size=len(TEST))) > 0.7
+
+
+def test_a_label_with_a_full_stop_is_not_taken_for_another_class():
+    words = Y.map({0: "<=50K", 1: ">50K"})
+    with pytest.raises(ValueError, match="look like one class"):
+        wasserstein_fairness_test(
+            words.where(np.arange(N) % 3 > 0, words + "."),
+            y_pred=DECISION.map({0: "<=50K", 1: ">50K"}),
+            sensitive_features=GROUP,
+            pos_label=">50K",
+        )
+
+
+@pytest.mark.parametrize(
+    ("criterion", "unit"),
+    [("calibration_parity", 1000), ("mean_calibration_parity", 1000), ("mean_score_parity", 0.001)],
+)
+def test_a_tolerance_above_every_groups_value_fails_the_gate(criterion, unit):
+    expected = np.exp(X["b"] / 3)
+    claims = np.random.default_rng(5).poisson(expected)
+    price = unit * expected * (1 + GROUP)
+    requirement = Requirement(criterion, tolerance=0.05)
+    fails_gate(claims, y_score=price, requirements=requirement, match="no gap could break it")
+
+
+def test_rows_that_were_sorted_by_group_together_are_accepted():
+    """The decisions drift with the index, and so fit groups in blocks when sorted by it."""
+    table = pd.DataFrame({"decision": np.arange(N) < N / 2, "group": GROUP}).sort_values("group")
+    assert ratio(table["decision"], table["group"]) > 0.9
