@@ -18,7 +18,7 @@ _LONG_RUN = 100
 _OFTEN_RENUMBERED = ("X", "y")
 _ADVICE = (
     "so it is unclear which rows belong together. Reindex one by the other to pair them by label, "
-    "or pass .to_numpy() to pair them by position."
+    "or pass .to_numpy() if you are sure that they are in the same order."
 )
 
 

@@ -67,7 +67,8 @@ def refuse_groups_in_index_order(given: Any, attributes: list[Column], **outcome
                 raise ValueError(
                     f"The groups are unrelated to {name} as given, but clearly related to it once "
                     f"{name} is sorted by its index. So they seem to be in the order from before "
-                    "the rows were shuffled. Put them in the same order as the rows."
+                    "the rows were shuffled. Put them in the same order as the rows or, if you "
+                    f"are sure that they are, pass {name} as an array."
                 )
 
 
@@ -77,7 +78,9 @@ def _fit_only(other_order: Ints, as_given: Ints, attributes: Iterable[Column]) -
     for attribute in attributes:
         with suppress(TooManyLevelsError):
             groups.append(_codes(attribute))
-    if not any(_association(other_order, each)[1] < _BEYOND_CHANCE for each in groups):
+    # Rows that were sorted by group come in blocks, which fit any drift in the other order.
+    mixed = [each for each in groups if _association(each[1:], each[:-1])[1] > _WITHIN_CHANCE]
+    if not any(_association(other_order, each)[1] < _BEYOND_CHANCE for each in mixed):
         return False
     return not any(_association(as_given, each)[1] <= _WITHIN_CHANCE for each in groups)
 

@@ -313,3 +313,4 @@ def test_rows_that_were_sorted_by_group_together_are_accepted():
     """The decisions drift with the index, and so fit groups in blocks when sorted by it."""
     table = pd.DataFrame({"decision": np.arange(N) < N / 2, "group": GROUP}).sort_values("group")
     assert ratio(table["decision"], table["group"]) > 0.9
+    assert ratio(table["decision"], table["group"].to_numpy()) > 0.9
