@@ -193,7 +193,7 @@ class FairnessReview(Reportable):
         min_group_size, cost, held_out, alpha, n_resamples, nan_policy, random_state
             As in :class:`WassersteinFairnessTest`.
         explain : bool, default=True
-            Whether to find the features that carry the largest gap. This also runs the model on
+            Whether to find the features that carry the most serious gap. This runs the model on
             rows that mix two people's features.
 
         Returns
