@@ -149,7 +149,7 @@ class CheckResult:
         least_fall = paired.swapped().rise().lower_limit(alpha / 2)
         group_limits = np.array([least_rise, -least_fall])
         if not check.criterion.is_unbounded:
-            group_limits = np.clip(group_limits, -paired.value[0], 1 - paired.value[0])
+            group_limits = np.clip(group_limits, -1, 1)
 
         wider = narrowing(paired.swapped(), baseline.subgroups.contrasts, alpha / self.n_tests)
         regressions = self._regressions(paired)
@@ -230,14 +230,14 @@ class CheckResult:
         alpha = self.check.options.alpha
         narrower = narrowing(found.paired, baseline.subgroups.contrasts, alpha * share)
 
-        # A ratio stays between 0 and 1, and a gap above 0.
+        # The baseline's own value is uncertain too, so it sets no bound on the change.
         if self.check.window.is_ratio:
-            low = max(narrower.lower_limit, -baseline.ratio)
-            high = min(-found.wider.lower_limit, 1 - baseline.ratio)
+            low = max(narrower.lower_limit, -1)
+            high = min(-found.wider.lower_limit, 1)
         else:
-            low = max(found.wider.lower_limit, -baseline.gap)
             widest = np.inf if self.check.criterion.is_unbounded else 1
-            high = min(-narrower.lower_limit, widest - baseline.gap)
+            low = max(found.wider.lower_limit, -widest)
+            high = min(-narrower.lower_limit, widest)
         found = replace(
             found, change_low=min(low, found.change), change_high=max(high, found.change)
         )

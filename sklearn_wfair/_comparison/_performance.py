@@ -225,8 +225,8 @@ class PairedPerformance:
         rise = paired.rise()
         low = float(rise.lower_limit(alpha_low)[0])
         high = -float(paired.swapped().rise().lower_limit(alpha_high)[0])
-        start = paired.value[0, 0]
-        limits = max(low, self.bounds[0] - start), min(high, self.bounds[1] - start)
+        widest = self.bounds[1] - self.bounds[0]
+        limits = max(low, -widest), min(high, widest)
         change_low, change_high = sorted(self.sign * float(limit) for limit in limits)
         return Performance(
             value=self.sign * float(paired.value[1, 0]),

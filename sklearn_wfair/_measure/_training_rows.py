@@ -3,8 +3,7 @@
 On its own training rows a model can meet any criterion that it breaks on new ones. To tell:
 
 1. Fit a clone on one half of a sample of the rows.
-2. The clone must show that such models remember: its loss on its own half is clearly under that
-   on the other half, or the shifts of step 4 clearly cost it more there.
+2. The clone *overfits* if its loss on its own half is clearly under that on the other half.
 3. The loss that an honest model can reach lies about midway between those two. The model is
    suspect if its own loss is clearly under that. A loss near that point is suspect too if it is
    far under what the model's own probabilities expect, while the clone's on new rows is over.
@@ -101,15 +100,18 @@ def _looks_memorised(
     # Steps 2 and 3. Each row's two losses are paired, which removes the noise that they share.
     overfits = _is_clearly_positive(of_clone[~is_seen], -of_clone[is_seen])
     lead = of_clone - of_model
-    if _is_clearly_positive(-lead[is_seen], -lead[~is_seen]):
+    if not overfits or _is_clearly_positive(-lead[is_seen], -lead[~is_seen]):
         return False
     if not _is_clearly_positive(lead[is_seen], lead[~is_seen]):
-        # The loss is about midway, so the probabilities decide, if there are any.
+        # The loss is about midway, so it takes more: probabilities that are beaten by far, and
+        # shifts that do great harm.
         if labels.amounts is not None or not hasattr(model, "predict_proba"):
             return False
         under_expected = _expected_losses(model, sample) - of_model
         over_expected = (of_clone - _expected_losses(refitted, sample))[~is_seen]
-        is_too_good = _is_clearly_positive(under_expected, z=_FAR_Z)
+        is_too_good = all(
+            _is_clearly_positive(each, z=_FAR_Z) for each in (under_expected, cost_to_model)
+        )
         if not (is_too_good and _is_clearly_positive(over_expected)):
             return False
 
@@ -118,7 +120,7 @@ def _looks_memorised(
     seen = cost_to_clone[is_seen]
     unseen = cost_to_clone[~is_seen]
     if not _is_clearly_positive(seen, -unseen):
-        return overfits and bool(of_model.mean() < _FAR_LOWER_LOSS * of_clone[~is_seen].mean())
+        return bool(of_model.mean() < _FAR_LOWER_LOSS * of_clone[~is_seen].mean())
     if_honest = max(unseen.mean(), 0)
     return bool(cost_to_model.mean() > if_honest + _LOCAL_MEMORY * (seen.mean() - if_honest))
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
-from scipy.stats import binomtest, norm
+from scipy.stats import binom, binomtest, norm
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, confusion_matrix, roc_auc_score
@@ -24,6 +24,7 @@ from sklearn_wfair import (
 )
 from sklearn_wfair.criteria._rates import RATE_CRITERIA
 from sklearn_wfair.report import ComparisonDisplay, render_html, render_text
+from tests.samples import caveats_ignored
 from tests.simulation.comparison_cases import NULL_CASES, POWER_CASES
 from tests.simulation.replication import replicate
 
@@ -503,6 +504,37 @@ def test_ranges_stay_within_what_is_possible():
     decisions = {name: each[rows] for name, each in DECISIONS.items()}
     comparison = compare(decisions, Y[rows], sensitive_features=np.tile(["a", "b"], 4))
     groups = comparison.groups
-    assert (groups["baseline_rate"] + groups["change_low"] >= 0).all()
-    assert (groups["baseline_rate"] + groups["change_high"] <= 1).all()
-    assert comparison.performance["value"][0] + comparison.performance["change_high"][1] <= 1
+    # The baseline's true rate may be anywhere, so a change can be anything from -1 to 1.
+    assert (groups["change_low"] >= -1).all()
+    assert (groups["change_high"] <= 1).all()
+    assert comparison.performance["change_high"][1] <= 1
+
+
+@pytest.mark.parametrize("on_ratio", [False, True])
+def test_the_interval_holds_the_change_when_a_challenger_closes_the_gap(on_ratio):
+    """The baseline's measured gap must not bound the change, since the true one may be wider."""
+    cells = {"old": [0, 0, 1, 1, 0, 1, 1], "new": [0, 1, 0, 1, 0, 0, 1]}
+    share = np.array([7789, 209, 141, 968, 732, 49, 112]) / 10_000
+    is_young = np.arange(7) >= 4
+    limit = {"min_ratio": 0.8} if on_ratio else {"tolerance": 0.03}
+
+    def disparity(decisions):
+        rates = [
+            np.average(np.equal(decisions, 0), weights=share * at) for at in (is_young, ~is_young)
+        ]
+        return min(rates) / max(rates) if on_ratio else np.ptp(rates)
+
+    truth = disparity(cells["new"]) - disparity(cells["old"])
+    n_missed = 0
+    for counts in np.random.default_rng(0).multinomial(10_000, share, 100):
+        with caveats_ignored():
+            table = FairnessComparison.from_predictions(
+                None,
+                cells,
+                sensitive_features=is_young,
+                counts=counts,
+                requirements=Requirement("demographic_parity", pos_label=0, **limit),
+            ).table
+        n_missed += not table["change_low"][0] <= truth <= table["change_high"][0]
+    # Each end is a one-sided limit at alpha.
+    assert n_missed <= binom.isf(0.001, 100, 0.1)
