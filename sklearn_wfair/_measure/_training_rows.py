@@ -44,7 +44,7 @@ _MOSTLY = 0.5
 # its own.
 _LOCAL_MEMORY = 0.2
 # That way is at least 3 standard errors of a difference between halves, or 6 of a mean over both.
-# So a model is always cleared if shifts cost it under about this many of the latter.
+# So step 4 would all but surely clear a model that shifts cost under this many of the latter.
 _UNNOTICED_Z = 1.0
 # Where shifts tell nothing, as with text, the model's loss must be under this share of the clone's.
 _FAR_LOWER_LOSS = 0.2
@@ -126,7 +126,7 @@ def _looks_memorised(
 
 
 def _would_be_cleared(loss: Floats, cost_of_shifts: Floats, labels: Labels) -> bool:
-    """Whether step 4 would clear the model whatever a clone did, so that none need be fitted."""
+    """Whether step 4 would all but surely clear the model, so that no clone need be fitted."""
     if labels.amounts is not None:
         loss_of_constant = labels.amounts.var()
     else:

@@ -53,7 +53,7 @@ def rows_with_decisions(
 
     people = np.ones(len(is_decided)) if counts is None else counts
     text = (
-        f"{people @ ~is_decided:,.0f} people without a decision were left out, as if they had "
+        f"People without a decision ({people @ ~is_decided:,.0f}) were left out, as if they had "
         "not reached this stage. If a blank means a rejection, fill it in."
     )
     # One model must not escape a comparison by deciding few of the people that another does.

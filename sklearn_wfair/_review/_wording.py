@@ -315,7 +315,9 @@ def _finding(view: ViewOfTest) -> str:
         where = "" if row["stratum"] == "all" else f" where {row['stratum']}"
         rows = "1 row" if row["n"] == 1 else f"{row['n']:,} rows"
         needs.append(f"{display_name(row['group'])}{where} ({rows}{advice})")
-    return f"The data cannot tell for {in_words(needs, 2)}."
+    has_estimate = any(rows_to_settle(row, row["n"]) for row in unsettled)
+    assumption = " Such estimates assume that all groups grow alike." if has_estimate else ""
+    return f"The data cannot tell for {in_words(needs, 2)}.{assumption}"
 
 
 def gate_failures(review: StoredReview, tests: list[int]) -> list[str]:

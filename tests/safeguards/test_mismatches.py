@@ -7,13 +7,20 @@ from scipy.stats import binom
 from sklearn import config_context
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import KFold, cross_val_score, train_test_split
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    KFold,
+    cross_val_score,
+    train_test_split,
+)
 
 from sklearn_wfair import (
     FairnessMonitor,
     FairnessReview,
     FairnessWarning,
     FairRule,
+    FairSearchCV,
     NoFairModelError,
     Requirement,
     WassersteinFairnessTest,
@@ -314,3 +321,12 @@ def test_rows_that_were_sorted_by_group_together_are_accepted():
     table = pd.DataFrame({"decision": np.arange(N) < N / 2, "group": GROUP}).sort_values("group")
     assert ratio(table["decision"], table["group"]) > 0.9
     assert ratio(table["decision"], table["group"].to_numpy()) > 0.9
+
+
+def test_a_search_says_that_a_caveat_is_about_some_candidates_only():
+    rare = np.quantile(LogisticRegression().fit(X, Y).predict_proba(X)[:, 1], 0.99)
+    grid = GridSearchCV(FixedThresholdClassifier(LogisticRegression()), {"threshold": [0.5, rare]})
+    search = FairSearchCV(grid, criterion="demographic_parity", tolerance=0.1)
+    with pytest.warns(FairnessWarning, match="For 1 of 2 candidates: Every group's selection"):
+        search.fit(X, Y, np.arange(N) % 2)
+    assert search.best_params_ == {"threshold": 0.5}
