@@ -32,6 +32,8 @@ from sklearn_wfair._repair._table import ColumnLayout, GroupLayout, Scorecard
 from sklearn_wfair._typing import Bools, Floats
 from sklearn_wfair.exceptions import SolverError
 
+# So many volumes are tried in full before the error says that none was found.
+_MOST_SUGGESTIONS = 3
 # This share of the rows trains a group_estimator. In a small sample it takes more, to reach this
 # many rows, but never over the largest share.
 _TRAINING_SHARE = 0.15
@@ -81,7 +83,8 @@ class RepairProblem:
     alpha: float
     better_tier: Decisions | None
 
-    def solve(self) -> Attempt:
+    def solve(self, *, explain: bool = True) -> Attempt:
+        """Find a rule. If there is none, ``explain`` works out why, which takes more searches."""
         unadjusted = self._first_look()
         if not unadjusted.failure or unadjusted.parts is None:
             return unadjusted
@@ -102,7 +105,7 @@ class RepairProblem:
                 attempts.append(self._search(kind, level, unadjusted, progress))
                 if not attempts[-1].failure:
                     return attempts[-1]
-            return self._explained(attempts[0], kinds[0], progress)
+            return self._explained(attempts[0], kinds[0], progress) if explain else attempts[0]
 
     @cached_property
     def _group_models(self) -> tuple[Sample, list[GroupModel]] | None:
@@ -322,15 +325,36 @@ class RepairProblem:
             return attempt
         if judge.budget is None:
             return replace(attempt, failure=_failure.explain_failure(judge))
-
-        def best_at(volume: float) -> Candidate:
-            return self._best(judge.at_budget(volume), kind, progress)
-
-        nearest = _failure.nearest_volume(judge.budget, best_at, judge.rates.sample, self.objective)
+        nearest = self._nearest_volume(judge, kind, progress)
         reasons = [_failure.explain_budget(judge.budget, nearest)]
         if not attempt.chosen.meets_requirements:
             reasons.insert(0, _failure.explain_failure(judge))
         return replace(attempt, failure=" ".join(reasons))
+
+    def _nearest_volume(self, judge: Judge, kind: Kind, progress: Any) -> float | None:
+        """A volume near the judge's budget at which the whole repair is seen to succeed.
+
+        What a repair learns about the groups depends on its budget. So a volume that works with
+        what this judge has learned may fail when it is asked for, and the search then goes on.
+        """
+        for _ in range(_MOST_SUGGESTIONS):
+
+            def best_at(volume: float, judge: Judge = judge) -> Candidate:
+                return self._best(judge.at_budget(volume), kind, progress)
+
+            assert judge.budget is not None
+            sample = judge.rates.sample
+            nearest = _failure.nearest_volume(judge.budget, best_at, sample, self.objective)
+            if nearest is None:
+                break
+            objective = replace(self.objective, selection_rate=nearest)
+            retried = replace(self, objective=objective).solve(explain=False)
+            if not retried.failure:
+                return nearest
+            if retried.judge is None:
+                break
+            judge = retried.judge
+        return None
 
 
 def _breaks_ties(evidence: Evidence, sample: Sample) -> bool:

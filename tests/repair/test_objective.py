@@ -8,14 +8,16 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.special import expit
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from sklearn_wfair import NoFairModelError, Requirement
+from sklearn_wfair import FairThresholdClassifier, NoFairModelError, Requirement
 from sklearn_wfair._projection._decision_rules import Menu, RateLimits, best_thresholds
 from tests.repair.jobs import PARITY, fit_quietly, lending, summary_of, warnings_of
+from tests.samples import caveats_ignored
 
 X, Y, SEX = lending()
 NEW, NEW_Y, NEW_SEX = lending(30_000, 2)
@@ -54,6 +56,26 @@ def test_an_impossible_budget_names_the_nearest_that_works():
     assert fit(nearest).certified_
     with pytest.raises(NoFairModelError):
         fit(round(nearest - 0.01, 2))
+
+
+def test_the_named_budget_works_although_what_is_learned_depends_on_it(data_home):
+    table = pd.read_csv(data_home / "taiwan_credit.csv.gz").sample(frac=1, random_state=3)
+    y, groups = table.pop("default payment"), table[["SEX", "AGE"]]
+    rows = table.drop(columns=["SEX", "AGE"])
+    old, new = slice(10_000), slice(10_000, 20_000)
+    model = HistGradientBoostingClassifier(random_state=0).fit(rows[old], y[old])
+    goal = Requirement("demographic_parity", min_ratio=0.85, pos_label=0)
+
+    def fit(rate):
+        options = {"threshold": 0.85, "selection_rate": rate, "bands": {"AGE": [25, 40, 60]}}
+        with caveats_ignored():
+            return FairThresholdClassifier(model, goal, **options).fit(
+                rows[new], y[new], groups[new], proxy_rows=(rows[old], groups[old])
+            )
+
+    with pytest.raises(NoFairModelError) as caught:
+        fit("keep")
+    assert fit(float(re.search(r"selection_rate=(0\.\d+)", str(caught.value))[1])).certified_
 
 
 def test_a_budget_is_met_through_tied_scores():
