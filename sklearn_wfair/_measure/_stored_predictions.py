@@ -154,6 +154,22 @@ class StoredPredictions(Predictions):
         z_score = _auc_z_score(self.score, truth, pos_label, self.rows.design.counts)
         return z_score < -_CLEARLY_REVERSED
 
+    def _reversed_flag_caveats(self, selected: Bools, pos_label: Any) -> list[Caveat]:
+        """True is read as class 1, but a rule's ``decide`` gives it for a ``pos_label`` of 0."""
+        assert self.predicted is not None
+        truth = self.rows.labels
+        are_flags = all(isinstance(label, bool) for label in self.predicted.classes)
+        if not are_flags or pos_label != 0 or truth is None or truth.amounts is not None:
+            return []
+        if _auc_z_score(selected, truth, pos_label, self.rows.design.counts) >= -_CLEARLY_REVERSED:
+            return []
+        text = (
+            "True in y_pred was read as class 1, but those rows are clearly likelier to have the "
+            f"true class 0. The rates may be those of the opposite decision, so {NO_APPROVAL}. "
+            "Pass the classes themselves, as in np.where(decisions, 0, 1) if True means class 0."
+        )
+        return [Caveat(text, FairnessWarning, "reversed_decisions", RulesOut.GATES)]
+
     def _read_decisions(self, pos_label: Any, cutoff: CutoffOption) -> Outputs:
         if cutoff.is_own:
             if self.predicted is None:
@@ -163,7 +179,8 @@ class StoredPredictions(Predictions):
                 )
             selected = self.predicted.equal_to(pos_label)
             caveats = *self.predicted.caveats, *_other_decisions_note(self.predicted, pos_label)
-            return Outputs.of_decisions(selected, pos_label, *caveats)
+            reversed_flags = self._reversed_flag_caveats(selected, pos_label)
+            return Outputs.of_decisions(selected, pos_label, *caveats, *reversed_flags)
         if self.predicted is not None and cutoff.selection_rate is None:
             return self._settled_by_decisions(self.predicted, pos_label, cutoff)
 

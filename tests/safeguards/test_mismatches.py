@@ -330,3 +330,9 @@ def test_a_search_says_that_a_caveat_is_about_some_candidates_only():
     with pytest.warns(FairnessWarning, match="For 1 of 2 candidates: Every group's selection"):
         search.fit(X, Y, np.arange(N) % 2)
     assert search.best_params_ == {"threshold": 0.5}
+
+
+def test_flags_that_stand_for_class_0_are_not_read_backwards():
+    options = {"sensitive_features": np.arange(N) % 2, "requirements": Requirement.four_fifths(0)}
+    fails_gate(Y, DECISION == 0, match="True in y_pred was read as class 1", **options)
+    assert FairnessReview.from_predictions(Y, DECISION == 1, **options).verdict == "satisfied"
