@@ -202,11 +202,14 @@ def map_in_threads(
     That number follows ``OMP_NUM_THREADS`` and threadpoolctl, and joblib lowers it in its workers.
     A task must not call the user's model, which need not be safe to call from two threads.
     """
-    allowed = [pool["num_threads"] for pool in _thread_pools().select(user_api="openmp").info()]
-    n_threads = min(*allowed or [1], len(items), most or len(items))
-    if n_threads <= 1 or cpu_count() == 1:
+    n_threads = min(len(items), most or len(items))
+    if n_threads > 1:
+        pools = _thread_pools().select(user_api="openmp").info()
+        allowed = min((pool["num_threads"] for pool in pools), default=1)
+        n_threads = min(n_threads, allowed, cpu_count())
+    if n_threads <= 1:
         return list(map(task, items))
-    with ThreadPoolExecutor(min(n_threads, cpu_count())) as executor:
+    with ThreadPoolExecutor(n_threads) as executor:
         return list(executor.map(task, items))
 
 

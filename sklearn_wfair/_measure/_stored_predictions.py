@@ -100,7 +100,9 @@ class StoredPredictions(Predictions):
                 return None
             if self._scores_lower(first.selected):
                 (event,) = (label for label in self.classes if label != event)
-        return None if self._look_reversed(event) else Outputs.of_scores(self.score, event)
+        if self._look_reversed(self.score, event):
+            return None
+        return Outputs.of_scores(self.score, event)
 
     def _scores_lower(self, selected: Bools) -> bool:
         if self.score is None or is_constant(selected):
@@ -130,7 +132,7 @@ class StoredPredictions(Predictions):
             )
         outputs = Outputs.of_scores(self.score, pos_label)
         truth = self.rows.labels
-        if self._look_reversed(pos_label):
+        if self._look_reversed(self.score, pos_label):
             text = (
                 f"y_score is clearly lower where the true class is {pos_label!r}, so it may be "
                 "the score of another class. Any rates would then be those of the opposite "
@@ -147,21 +149,18 @@ class StoredPredictions(Predictions):
             return outputs.with_caveats([Caveat(text)])
         return outputs
 
-    def _look_reversed(self, pos_label: Any) -> bool:
+    def _look_reversed(self, values: Array | None, pos_label: Any) -> bool:
         truth = self.rows.labels
-        if self.score is None or truth is None or truth.amounts is not None:
+        if values is None or truth is None or truth.amounts is not None:
             return False
-        z_score = _auc_z_score(self.score, truth, pos_label, self.rows.design.counts)
+        z_score = _auc_z_score(values, truth, pos_label, self.rows.design.counts)
         return z_score < -_CLEARLY_REVERSED
 
     def _reversed_flag_caveats(self, selected: Bools, pos_label: Any) -> list[Caveat]:
         """True is read as class 1, but a rule's ``decide`` gives it for a ``pos_label`` of 0."""
         assert self.predicted is not None
-        truth = self.rows.labels
         are_flags = all(isinstance(label, bool) for label in self.predicted.classes)
-        if not are_flags or pos_label != 0 or truth is None or truth.amounts is not None:
-            return []
-        if _auc_z_score(selected, truth, pos_label, self.rows.design.counts) >= -_CLEARLY_REVERSED:
+        if not (are_flags and pos_label == 0 and self._look_reversed(selected, pos_label)):
             return []
         text = (
             "True in y_pred was read as class 1, but those rows are clearly likelier to have the "

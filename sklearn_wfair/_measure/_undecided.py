@@ -77,13 +77,11 @@ def _uneven_caveats(column: Column, is_decided: Bools, people: Array) -> list[Ca
     own = decided / np.maximum(size, TINY)
     others = (people @ is_decided - decided) / n_others
 
-    def named(chosen: Bools) -> str:
-        return listing([plain_name(names[at]) for at in np.flatnonzero(chosen)])
-
     has_vanished = (size * others >= _FEWEST_EXPECTED) & (own < _VANISHED * others)
     if has_vanished.any():
+        vanished = listing([plain_name(names[at]) for at in np.flatnonzero(has_vanished)])
         text = (
-            f"Hardly anybody in {named(has_vanished)} has a decision, so {NO_APPROVAL}. If none "
+            f"Hardly anybody in {vanished} has a decision, so {NO_APPROVAL}. If none "
             "was due, leave those rows out yourself."
         )
         return [Caveat(text, FairnessWarning, "undecided_group", RulesOut.GATES)]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat
-from sklearn_wfair._measure import TRIVIAL_CODES
+from sklearn_wfair._measure import TRIVIAL_CODES, Predictions
 from sklearn_wfair._rendering import roughly
 from sklearn_wfair._repair._judge import Candidate, Judge
 from sklearn_wfair._repair._objective import Objective
@@ -63,6 +63,18 @@ def like_a_lottery(selected: Bools, sample: Sample, objective: Objective) -> str
         "lead over a lottery: its points cancel what the score knows. Try other adjust_columns, a "
         "wider limit or, where that is lawful, use_groups=True."
     )
+
+
+def final_failure(
+    failure: str, about_scores: list[Caveat], predictions: Predictions
+) -> tuple[str, list[Caveat]]:
+    """The reason not to certify once the scores' source is checked too, and doubts to pass on."""
+    if failure:
+        return failure, []
+    doubts = predictions.training_caveats
+    if obstacles := [caveat for caveat in [*about_scores, *doubts] if caveat.rules_out]:
+        return missing_evidence(obstacles), []
+    return "", doubts
 
 
 def missing_evidence(obstacles: list[Caveat]) -> str:

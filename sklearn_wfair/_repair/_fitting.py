@@ -13,7 +13,7 @@ from sklearn_wfair._measure import Plan, Predictions
 from sklearn_wfair._model import Partition
 from sklearn_wfair._repair._caveats import column_caveats, repair_caveats
 from sklearn_wfair._repair._effects import describe_columns, describe_effects, group_thresholds
-from sklearn_wfair._repair._failure import missing_evidence
+from sklearn_wfair._repair._failure import final_failure
 from sklearn_wfair._repair._learning import RepairRows
 from sklearn_wfair._repair._objective import Objective, ScoreScale, cutoff_for_volume
 from sklearn_wfair._repair._prepared_rows import PreparedRows
@@ -104,10 +104,7 @@ def fit_rule(
         if attempts[tier].failure and settings.on_failure == "raise":
             break
     failure = _why_not_certified(attempts, rows, settings)
-    doubts = [] if failure else scored.predictions.training_caveats
-    if not failure and (obstacles := [c for c in [*scored.caveats, *doubts] if c.rules_out]):
-        failure = missing_evidence(obstacles)
-        doubts = []
+    failure, doubts = final_failure(failure, scored.caveats, scored.predictions)
     about_failure = settings.failure_caveats(
         failure,
         attempts[tier].rates.count(attempts[tier].selected) if plan.has_probabilities else [],

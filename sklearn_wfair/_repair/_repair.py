@@ -337,14 +337,16 @@ class RepairProblem:
         What a repair learns about the groups depends on its budget. So a volume that works with
         what this judge has learned may fail when it is asked for, and the search then goes on.
         """
+
+        def best_at(current: Judge, volume: float) -> Candidate:
+            return self._best(current.at_budget(volume), kind, progress)
+
         for _ in range(_MOST_SUGGESTIONS):
-
-            def best_at(volume: float, judge: Judge = judge) -> Candidate:
-                return self._best(judge.at_budget(volume), kind, progress)
-
             assert judge.budget is not None
             sample = judge.rates.sample
-            nearest = _failure.nearest_volume(judge.budget, best_at, sample, self.objective)
+            nearest = _failure.nearest_volume(
+                judge.budget, partial(best_at, judge), sample, self.objective
+            )
             if nearest is None:
                 break
             objective = replace(self.objective, selection_rate=nearest)

@@ -31,6 +31,8 @@ _FEWEST_PAIRS = 100
 _MOST_NAMED = 3
 # A feature with less of the gap than this is not worth naming.
 _LEAST_SHARE = 0.05
+# The named features carry a gap "mostly" if they hold at least this share of it.
+_MOSTLY = 0.5
 
 
 def explain_largest_gap(
@@ -137,7 +139,7 @@ def what_carries_the_gap(explanation: ReviewExplanation, result: StoredResult) -
     for position in named:
         share = "" if features.mostly_cancel else f" (about {features.shares[position]:.0%})"
         names.append(features.names[position] + share)
-    is_minor = names and not features.mostly_cancel and features.shares[named].sum() < 0.5
+    is_minor = names and not features.mostly_cancel and features.shares[named].sum() < _MOSTLY
     how_much = "in part" if is_minor else "mostly"
     against = ", while other features work against it" if features.mostly_cancel else ""
     return (

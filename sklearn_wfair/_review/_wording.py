@@ -309,14 +309,16 @@ def _finding(view: ViewOfTest) -> str:
     if not unsettled:
         return "The gaps are not shown to be within the tolerance; see the notes."
     needs = []
+    assumption = ""
     for row in sorted(unsettled, key=lambda row: row["n"]):
         needed = rows_to_settle(row, row["n"])
-        advice = f"; it would take {needed}" if needed else ""
+        advice = ""
+        if needed:
+            advice = f"; it would take {needed}"
+            assumption = " Such estimates assume that all groups grow alike."
         where = "" if row["stratum"] == "all" else f" where {row['stratum']}"
         rows = "1 row" if row["n"] == 1 else f"{row['n']:,} rows"
         needs.append(f"{display_name(row['group'])}{where} ({rows}{advice})")
-    has_estimate = any(rows_to_settle(row, row["n"]) for row in unsettled)
-    assumption = " Such estimates assume that all groups grow alike." if has_estimate else ""
     return f"The data cannot tell for {in_words(needs, 2)}.{assumption}"
 
 

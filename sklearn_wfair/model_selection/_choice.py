@@ -21,15 +21,17 @@ def gather_caveats(measured: Sequence[CandidateResult]) -> list[Caveat]:
     if len(errors) == len(measured):
         raise errors[0] if errors else ValueError("The search has no candidates.")
     # That a candidate is constant is in the table, and says nothing about the others.
-    holders = [set(each.caveats) for each in measured if not (each.constant or each.error)]
+    varied = [each for each in measured if not each.constant]
+    trained = [each for each in varied if not each.error]
     caveats = []
-    for caveat in dict.fromkeys(c for each in measured if not each.constant for c in each.caveats):
-        n_holders = sum(caveat in own for own in holders)
+    for caveat in dict.fromkeys(caveat for each in varied for caveat in each.caveats):
+        if caveat.code == "adjusted":
+            continue
+        n_holders = sum(caveat in each.caveats for each in trained)
         # What rules out a losing candidate must not seem to be about the chosen one.
-        is_about_some = caveat.rules_out and 0 < n_holders < len(holders)
-        if caveat.code != "adjusted":
-            subject = f"For {n_holders} of {len(measured)} candidates"
-            caveats.append(caveat.about(subject) if is_about_some else caveat)
+        is_about_some = caveat.rules_out and 0 < n_holders < len(trained)
+        subject = f"For {n_holders} of {len(measured)} candidates"
+        caveats.append(caveat.about(subject) if is_about_some else caveat)
     if errors:
         text = (
             f"{len(errors)} of {len(measured)} candidates could not be trained or scored, and "

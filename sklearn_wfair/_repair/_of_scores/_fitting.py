@@ -18,7 +18,7 @@ from sklearn_wfair._repair._alpha import WITHOUT_PROXIES
 from sklearn_wfair._repair._caveats import column_caveats
 from sklearn_wfair._repair._effects import describe_columns
 from sklearn_wfair._repair._evidence import Evidence, group_term
-from sklearn_wfair._repair._failure import missing_evidence
+from sklearn_wfair._repair._failure import final_failure, missing_evidence
 from sklearn_wfair._repair._learning import RepairRows
 from sklearn_wfair._repair._of_scores._barycentre import BarycentreProgram
 from sklearn_wfair._repair._of_scores._effects import describe_score_effects
@@ -100,9 +100,7 @@ def fit_score_rule(
             replace(before, alpha=level), rows, plan, prepared, settings
         )
         failure = failure or about_search
-    doubts = [] if failure else given.predictions.training_caveats
-    if not failure and (obstacles := [c for c in [*given.caveats, *doubts] if c.rules_out]):
-        failure, doubts = missing_evidence(obstacles), []
+    failure, doubts = final_failure(failure, given.caveats, given.predictions)
     about_failure = settings.failure_caveats(failure, chosen.measurements)
 
     transform = chosen.transform
