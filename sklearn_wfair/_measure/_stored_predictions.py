@@ -278,11 +278,11 @@ def read_stored_models(
     rows = RowInputs.read(
         truth, read_columns(design.pop(groups_argument), groups_argument), **design
     )
-    if decided is None:
-        refuse_groups_in_index_order(
-            metadata[groups_argument], rows.definite_columns, y_true=y_true, **arguments
-        )
-    else:
+    # The order is judged on the rows as they were given, the undecided ones too.
+    given_groups = rows.sensitive if decided is None else groups
+    attributes = [column for column in given_groups if column.is_definite]
+    refuse_groups_in_index_order(metadata[groups_argument], attributes, y_true=y_true, **arguments)
+    if decided is not None:
         n_undecided = int(people.sum() - people[decided].sum())
         rows = replace(rows, caveats=(*rows.caveats, *undecided_caveats), n_undecided=n_undecided)
 

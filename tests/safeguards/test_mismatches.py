@@ -336,3 +336,15 @@ def test_flags_that_stand_for_class_0_are_not_read_backwards():
     options = {"sensitive_features": np.arange(N) % 2, "requirements": Requirement.four_fifths(0)}
     fails_gate(Y, DECISION == 0, match="True in y_pred was read as class 1", **options)
     assert FairnessReview.from_predictions(Y, DECISION == 1, **options).verdict == "satisfied"
+
+
+def test_a_blank_decision_does_not_hide_groups_in_the_order_from_before_a_shuffle():
+    decisions = DECISION[TEST].mask(np.arange(len(TEST)) == 0)
+    with pytest.raises(ValueError, match="before the rows were shuffled"):
+        FairnessReview.from_predictions(
+            None,
+            decisions,
+            sensitive_features=GROUP[np.sort(TEST)].to_numpy(),
+            requirements=Requirement.four_fifths(1),
+            nan_policy="omit",
+        )
