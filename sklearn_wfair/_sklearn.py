@@ -1,14 +1,10 @@
 """scikit-learn's own machinery: wrappers, unmodified classes and parallel work."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
-from joblib import cpu_count
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import (
@@ -20,19 +16,12 @@ from sklearn.model_selection import (
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel
-from threadpoolctl import ThreadpoolController
 
 _THRESHOLD_CLASSIFIERS = (FixedThresholdClassifier, TunedThresholdClassifierCV)
 # The halving searches are experimental, so they cannot be imported without side effects.
 _HALVING_SEARCHES = "sklearn.model_selection._search_successive_halving"
 _FITTING_ONLY = frozenset({"fit", "fit_transform", "partial_fit", "score", "get_metadata_routing"})
 _OUTPUT_METHODS = frozenset({"predict", "predict_proba", "decision_function", "transform"})
-_FEWEST_ROWS_FOR_THREADS = 100_000
-# Each thread that works on all the rows adds to the peak memory.
-_MOST_ARRAY_THREADS = 3
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def given(**arguments: Any) -> dict[str, Any]:
@@ -192,44 +181,3 @@ def run_in_order(tasks: Iterable[Any], n_jobs: int | None) -> Iterator[Any]:
         parallel = Parallel(n_jobs=n_jobs)
     results: Iterator[Any] = iter(parallel(tasks))
     return results
-
-
-def map_in_threads(
-    task: Callable[[Item], Result], items: Sequence[Item], most: int | None = None
-) -> list[Result]:
-    """Run compiled work on as many threads as scikit-learn's own compiled code may use.
-
-    That number follows ``OMP_NUM_THREADS`` and threadpoolctl, and joblib lowers it in its workers.
-    A task must not call the user's model, which need not be safe to call from two threads.
-    """
-    n_threads = min(len(items), most or len(items))
-    if n_threads > 1:
-        pools = _thread_pools().select(user_api="openmp").info()
-        allowed = min((pool["num_threads"] for pool in pools), default=1)
-        n_threads = min(n_threads, allowed, cpu_count())
-    if n_threads <= 1:
-        return list(map(task, items))
-    with ThreadPoolExecutor(n_threads) as executor:
-        return list(executor.map(task, items))
-
-
-def map_over_rows(
-    task: Callable[[Item], Result], items: Sequence[Item], n_rows: int
-) -> list[Result]:
-    """`map_in_threads` for tasks that each hold several arrays of ``n_rows`` numbers."""
-    most = _MOST_ARRAY_THREADS if n_rows >= _FEWEST_ROWS_FOR_THREADS else 1
-    return map_in_threads(task, items, most)
-
-
-def threads_for_fit(n_rows: int) -> AbstractContextManager[Any]:
-    """Limit OpenMP to one thread for a small fit, whose threads would mostly be waiting."""
-    if n_rows >= _FEWEST_ROWS_FOR_THREADS:
-        return nullcontext()
-    limiter: AbstractContextManager[Any] = _thread_pools().limit(limits=1, user_api="openmp")
-    return limiter
-
-
-@cache
-def _thread_pools() -> Any:
-    """Finding the loaded libraries takes as long as a small fit, so it is done once."""
-    return ThreadpoolController()

@@ -41,6 +41,7 @@ from sklearn_wfair._comparison._tables import (
 )
 from sklearn_wfair._inference import are_probabilities
 from sklearn_wfair._measure import Check, StoredPredictions
+from sklearn_wfair._threads import one_blas_thread
 from sklearn_wfair._typing import Bools, Floats, Table
 from sklearn_wfair.criteria import better_sign, is_shown_worse
 
@@ -60,6 +61,7 @@ class Outcome:
     metric: str
 
 
+@one_blas_thread()
 def compare(models: list[ComparedModel], settings: ComparisonSettings) -> Outcome:
     """The baseline is the first of the ``models``."""
     options = settings.options

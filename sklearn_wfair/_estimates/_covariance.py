@@ -78,6 +78,8 @@ def sum_by_unit(influence: Any, design: SampleDesign) -> Any:
         mass = np.ones(n_rows) if design.mass is None else design.mass
         membership = sparse.csc_array((mass, design.clusters, np.arange(n_rows + 1)))
         return membership @ influence
+    if design.mass is None:
+        return influence.astype(np.float64, copy=False)
     # A row's people are independent, so that their variances add up, and not their errors.
     scale = np.ones(n_rows) if design.counts is None else np.sqrt(design.counts)
     if design.weight is not None:

@@ -59,10 +59,26 @@ class ScoredRows:
 
     def subgroup_sum(self, values: Array | None) -> Floats:
         """The sum of each subgroup's ``values``, or the number of its rows."""
+        if values is not None and self._first_rows is not None:
+            return np.add.reduceat(values, self._first_rows, dtype=np.float64)
         return np.bincount(self.subgroup, values, self.n_subgroups).astype(np.float64)
+
+    @cached_property
+    def _first_rows(self) -> Ints | None:
+        """Where each subgroup starts, if its rows are adjacent. Sums are then far quicker."""
+        if not _is_sorted(self.subgroup):
+            return None
+        starts = self.subgroup.searchsorted(np.arange(self.n_subgroups + 1))
+        return starts[:-1] if np.diff(starts).all() else None
 
     def sorted_within(self, codes: Ints) -> Ints:
         """The rows' positions, in ascending order of ``codes`` and then of score."""
+        if _is_sorted(codes) and (np.diff(self.score) >= 0)[np.diff(codes) == 0].all():
+            return np.arange(len(codes))
         # NumPy sorts small integers in linear time.
         small = codes.astype(np.min_scalar_type(codes.max()))
         return self.by_score[np.argsort(small[self.by_score], kind="stable")]
+
+
+def _is_sorted(values: Array) -> bool:
+    return bool((values[:-1] <= values[1:]).all())

@@ -16,7 +16,8 @@ from sklearn_wfair._explain._shapley import PairBatch, credit_pairs
 from sklearn_wfair._inputs import Column, Features, take_rows
 from sklearn_wfair._measure import Decider
 from sklearn_wfair._progress import progress_bar
-from sklearn_wfair._sklearn import map_over_rows, run_in_order
+from sklearn_wfair._sklearn import run_in_order
+from sklearn_wfair._threads import map_over_rows
 from sklearn_wfair._typing import TINY, Array, Floats, Ints
 
 # A batch's mixed rows hold about this many values, which bounds the memory.

@@ -63,6 +63,7 @@ from sklearn_wfair._inputs._levels import is_number as is_number
 from sklearn_wfair._inputs._levels import means_unknown as means_unknown
 from sklearn_wfair._inputs._levels import plain_value as plain_value
 from sklearn_wfair._inputs._levels import position_of as position_of
+from sklearn_wfair._inputs._levels import range_codes as range_codes
 from sklearn_wfair._inputs._levels import spelling_key as spelling_key
 from sklearn_wfair._inputs._margin import is_tie as is_tie
 from sklearn_wfair._inputs._margin import score_margin as score_margin

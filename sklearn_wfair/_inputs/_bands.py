@@ -11,7 +11,7 @@ from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._inputs._audit_data import RowInputs
 from sklearn_wfair._inputs._columns import Column, column_names
 from sklearn_wfair._inputs._groups import plain_name
-from sklearn_wfair._inputs._levels import TooManyLevelsError, as_floats
+from sklearn_wfair._inputs._levels import TooManyLevelsError, as_floats, range_codes
 from sklearn_wfair._inputs._probabilities import are_group_probabilities
 from sklearn_wfair._typing import Floats, Ints
 
@@ -35,7 +35,7 @@ class Bands:
         if values is None:
             raise ValueError(f"bands names {column.name!r}, but that column does not hold numbers.")
         edges = _as_stored(np.array(self.edges), column.values.dtype)
-        codes = np.where(np.isnan(values), -1, edges.searchsorted(values, "right"))
+        codes = np.where(np.isnan(values), -1, range_codes(edges, values))
         stored = np.array([*self.names, None], dtype=object)
         return Column(column.argument, column.name, stored, codes, list(self.names))
 

@@ -230,6 +230,10 @@ class FrameFeatures(Features):
     def _dtypes(self) -> list[Any]:
         return list(self._frame.schema.values())
 
+    @cached_property
+    def _pandas_dtypes(self) -> list[Any]:
+        return list(self._frame.to_native().dtypes)
+
     def _series(self, column: int) -> Any:
         return self._frame.get_column(self.labels[column])
 
@@ -289,9 +293,23 @@ class FrameFeatures(Features):
             for column, values, keep_integers in numeric
         }
         for column, (levels, codes) in changes.categories.items():
-            replaced[column] = self._series_like(column, levels)[codes]
+            replaced[column] = self._series_like(column, levels, codes)
+        if self._is_pandas:
+            return self._pandas_frame_with(rows, replaced)
         named = [series.alias(self.labels[column]) for column, series in replaced.items()]
         return self._frame[rows, :].with_columns(named).to_native()
+
+    def _pandas_frame_with(self, rows: Ints, replaced: dict[int, Any]) -> Any:
+        """Build the frame in one step, since setting one column at a time is far slower."""
+        native = self._frame.to_native()
+        others = np.setdiff1d(np.arange(self.n_columns), list(replaced))
+        frame = type(native)(replaced, index=range(len(rows)))
+        if len(others):
+            kept = native.iloc[rows, others].set_axis(others, axis=1).set_axis(frame.index)
+            frame = nw.get_native_namespace(self._frame).concat([frame, kept], axis=1)
+        return (
+            frame.sort_index(axis=1).set_axis(native.columns, axis=1).set_axis(native.index[rows])
+        )
 
     def mix(self, first: Ints, second: Ints, from_second: Any) -> Any:
         source = np.where(from_second.toarray(), second[:, None], first[:, None])
@@ -305,26 +323,30 @@ class FrameFeatures(Features):
         return self._frame[first, :].with_columns(series).to_native()
 
     def _numeric_series(self, column: int, values: Floats, keep_integers: bool) -> Any:
+        """The new column: pandas' own values for a pandas frame, and otherwise a series."""
         stored = self.number_type(column)
-        dtype = _type_for(stored, values, keep_integers)
+        is_whole = _type_for(stored, values, keep_integers).kind != "f"
+        keeps_type = is_whole or self._dtypes[column].is_float()
         values = values.astype(_float_type(stored))
-        series = nw.new_series("new", values, backend=self._frame.implementation)
-        if not self._is_pandas and self._series(column).null_count():
-            series = series.fill_nan(None)
-        if dtype.kind == "f" and not self._dtypes[column].is_float():
-            return series
         if self._is_pandas:
-            native = series.to_native().astype(self._series(column).to_native().dtype)
-            return nw.from_native(native, series_only=True)
-        return series.cast(self._dtypes[column])
+            dtype = self._pandas_dtypes[column] if keeps_type else values.dtype
+            if isinstance(dtype, np.dtype):
+                return values.astype(dtype, copy=False)
+            return nw.get_native_namespace(self._frame).Series(values).astype(dtype)
+        series = nw.new_series("new", values, backend=self._frame.implementation)
+        if self._series(column).null_count():
+            series = series.fill_nan(None)
+        return series.cast(self._dtypes[column]) if keeps_type else series
 
-    def _series_like(self, column: int, values: list[Any]) -> Any:
+    def _series_like(self, column: int, levels: list[Any], codes: Ints) -> Any:
         if self._is_pandas:
             # Only pandas' own dtype carries the order of a categorical's levels.
-            native = self._series(column).to_native()
-            return nw.from_native(type(native)(values, dtype=native.dtype), series_only=True)
+            series = nw.get_native_namespace(self._frame).Series(
+                levels, dtype=self._pandas_dtypes[column]
+            )
+            return series.take(codes).reset_index(drop=True)
         backend = self._frame.implementation
-        return nw.new_series("new", values, self._dtypes[column], backend=backend)
+        return nw.new_series("new", levels, self._dtypes[column], backend=backend)[codes]
 
 
 def _are_numbers(values: Iterable[Any]) -> bool:

@@ -22,7 +22,7 @@ class Grouping:
 
     def only_groups_of(self, rows: Bools) -> "Grouping":
         """Drop the names that none of these rows has. Other rows get an arbitrary valid code."""
-        kept = np.unique(self.codes[rows & (self.codes >= 0)])
+        kept = np.flatnonzero(self.take(rows).sizes(None))
         renumbered = np.zeros(len(self.names) + 1, dtype=np.int32)
         renumbered[kept] = np.arange(len(kept))
         renumbered[-1] = -1

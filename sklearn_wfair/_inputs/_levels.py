@@ -12,6 +12,8 @@ import numpy as np
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
 
 _SAMPLE = 8192
+# With more edges than this, a binary search is quicker than comparing a number with each.
+_MOST_COMPARED_EDGES = 40
 _FLAGS_AS_NUMBERS = {"true": "1", "false": "0"}
 # What forms and HR systems write for a category that was not given.
 _UNKNOWN_PHRASE = re.compile(
@@ -86,6 +88,10 @@ def factorize(values: Array, most: int) -> tuple[Ints, list[Any]]:
     """Number each row's value within the sorted distinct values, or -1 where it is missing."""
     if values.dtype.kind not in "biufSUmM":
         return _factorize_objects(values.tolist(), most)
+    if values.dtype.kind == "i" and len(values):
+        least = int(values.min())
+        if int(values.max()) - least < len(values):
+            return _factorize_by_counting(values.astype(np.intp) - least, least, most)
     # A sample finds nearly every level, and most reasons to refuse, without sorting the column.
     levels = _within(np.unique(values[:: 1 + len(values) // _SAMPLE]), most)
     codes = levels.searchsorted(values)
@@ -98,6 +104,24 @@ def factorize(values: Array, most: int) -> tuple[Ints, list[Any]]:
     if len(known) < len(levels):
         codes[codes >= len(known)] = -1
     return codes, list(known) if values.dtype.kind in "mM" else known.tolist()
+
+
+def _factorize_by_counting(offsets: Ints, least: int, most: int) -> tuple[Ints, list[Any]]:
+    """For whole numbers in a narrow range, given as ``offsets`` from the ``least`` of them."""
+    is_present = np.bincount(offsets) > 0
+    levels = _within(np.flatnonzero(is_present), most) + least
+    return (np.cumsum(is_present, dtype=np.int32) - 1)[offsets], levels.tolist()
+
+
+def range_codes(edges: Any, numbers: Array) -> Ints:
+    """For each number, how many of the sorted ``edges`` it reaches. NaN reaches them all."""
+    if len(edges) > _MOST_COMPARED_EDGES or len(numbers) < _SAMPLE:
+        return np.searchsorted(edges, numbers, "right")
+    # A binary search branches unpredictably, so a pass for each edge is several times as quick.
+    n_above = np.zeros(len(numbers), dtype=np.uint8)
+    for edge in np.asarray(edges):
+        n_above += (numbers < edge).view(np.uint8)
+    return len(edges) - n_above.astype(np.intp)
 
 
 def _within(levels: Array, most: int) -> Array:

@@ -26,7 +26,8 @@ from sklearn_wfair._estimates import SampleDesign
 from sklearn_wfair._inputs import Changes, Labels, protective_copy, read_features, take_rows
 from sklearn_wfair._measure._coverage import NO_APPROVAL
 from sklearn_wfair._model import in_order_of_appearance, read_decisions, read_scores, score_methods
-from sklearn_wfair._sklearn import threads_for_fit, unwrap
+from sklearn_wfair._sklearn import unwrap
+from sklearn_wfair._threads import threads_for_fit
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
 from sklearn_wfair.exceptions import FairnessWarning
 

@@ -32,7 +32,7 @@ from scipy.stats import qmc
 
 from sklearn_wfair._estimates import Contrasts, scale_odds
 from sklearn_wfair._inference import smoothed_variance
-from sklearn_wfair._typing import TINY, Floats, Ints
+from sklearn_wfair._typing import TINY, Array, Floats, Ints
 
 # Beta quantiles are found at these normal deviates, and interpolated between them.
 _DEVIATES = np.linspace(-5, 5, 21)
@@ -137,7 +137,10 @@ class Certifier:
         n_draws = np.clip(_DRAWS_IN_TAIL / alpha, _FEWEST_DRAWS, _MOST_DRAWS)
         sobol = qmc.Sobol(contrasts.matrix.shape[1], seed=0)
         uniform = sobol.random_base2(int(np.ceil(np.log2(n_draws))))
-        self._deviates = np.ascontiguousarray(ndtri(uniform).clip(_DEVIATES[0], _DEVIATES[-1]).T)
+        deviates = ndtri(uniform).clip(_DEVIATES[0], _DEVIATES[-1])
+        # Single precision is far finer than the draws' own error, and twice as fast.
+        self._deviates = np.ascontiguousarray(deviates.T, np.float32)
+        self._latest_places: tuple[Floats | None, Ints, Floats] | None = None
 
     def shortfall(self, rates: SampledRates) -> float:
         """By how many standard errors every limit would have to be tightened; negative if none."""
@@ -145,11 +148,10 @@ class Certifier:
         errors = contrasts.standard_errors(rates)
         z = contrasts.excess(rates.rate) / errors
         within_reach = np.flatnonzero(z >= z.max() - _OUT_OF_REACH)
-        # Single precision is far finer than the draws' own error, and twice as fast.
-        lower, upper = np.array(self._true_rates(rates), np.float32)
+        lower, upper = self._true_rates(rates)
         per_contrast = [contrasts.min_ratio, contrasts.limits, errors]
         min_ratio, limits, errors = np.array(per_contrast, np.float32)[..., None]
-        worst = np.full(lower.shape[1], -np.inf)
+        worst = np.full(lower.shape[1], -np.inf, np.float32)
         for start in range(0, len(within_reach), _BATCH):
             some = within_reach[start : start + _BATCH]
             excess = upper[contrasts.high[some]]
@@ -163,7 +165,7 @@ class Certifier:
     def bounds(self, rates: SampledRates) -> Floats:
         """For each requirement, a bound on its true widest gap and one on its smallest ratio."""
         contrasts = self.contrasts
-        lower, upper = self._true_rates(rates)
+        lower, upper = np.array(self._true_rates(rates), np.float64)
         bounds = np.empty((contrasts.owner.max() + 1, 2))
         for number in range(len(bounds)):
             own = contrasts.owner == number
@@ -178,19 +180,12 @@ class Certifier:
             bounds[number] = self._upper_quantile(gap), -self._upper_quantile(-ratio)
         return bounds
 
-    def _upper_quantile(self, draws: Floats) -> float:
+    def _upper_quantile(self, draws: Array) -> float:
         rank = int(np.ceil((1 - self.alpha) * (len(draws) - 1)))
         return float(np.partition(draws, rank)[rank])
 
     def _true_rates(self, rates: SampledRates) -> tuple[Floats, Floats]:
         """Draws from the lower and the upper distribution, each of shape (K, draws)."""
-        deviates = self._deviates
-        if rates.correlation is not None:
-            # The symmetric root changes smoothly with the correlation, and so do the draws.
-            values, vectors = np.linalg.eigh(rates.correlation)
-            root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
-            deviates = root @ deviates
-
         events = (rates.sampled_rate * rates.size)[:, None]
         others = np.maximum(rates.size[:, None] - events, 0)
         levels = ndtr(_DEVIATES)
@@ -198,14 +193,33 @@ class Certifier:
         upper = betaincinv(events + 1, np.maximum(others, _NO_EVENTS), levels)
 
         # Linear interpolation, with the same places in the grid for both distributions.
-        place = (deviates - _DEVIATES[0]) / (_DEVIATES[1] - _DEVIATES[0])
-        index = place.astype(np.intp).clip(0, len(_DEVIATES) - 2)
-        fraction = (place - index).clip(0, 1)
-        index += len(_DEVIATES) * np.arange(len(events))[:, None]
+        index, fraction = self._places(rates.correlation)
 
         def interpolated(sampled_quantiles: Floats) -> Floats:
             quantiles = scale_odds(sampled_quantiles, 1 / rates.odds_factor[:, None]).ravel()
-            steps = np.diff(quantiles)
-            return np.asarray(quantiles.take(index) + steps.take(index) * fraction)
+            draws = np.diff(quantiles).astype(np.float32).take(index)
+            draws *= fraction
+            draws += quantiles.astype(np.float32).take(index)
+            return np.asarray(draws)
 
         return interpolated(lower), interpolated(upper)
+
+    def _places(self, correlation: Floats | None) -> tuple[Ints, Floats]:
+        """Each correlated deviate's step in the grids of all K rates, and how far along it is.
+
+        A search judges several sets of rates under one correlation, so the latest is kept.
+        """
+        if self._latest_places is not None and self._latest_places[0] is correlation:
+            return self._latest_places[1:]
+        deviates = self._deviates
+        if correlation is not None:
+            # The symmetric root changes smoothly with the correlation, and so do the draws.
+            values, vectors = np.linalg.eigh(correlation)
+            root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
+            deviates = root.astype(np.float32) @ deviates
+        place = (deviates - float(_DEVIATES[0])) / float(_DEVIATES[1] - _DEVIATES[0])
+        step = np.floor(place).clip(0, len(_DEVIATES) - 2)
+        index = step.astype(np.intp)
+        index += len(_DEVIATES) * np.arange(len(index))[:, None]
+        self._latest_places = correlation, index, (place - step).clip(0, 1)
+        return self._latest_places[1:]

@@ -7,7 +7,7 @@ each group. Those chances are linear in the table's entries, so the result is a 
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +27,7 @@ from sklearn_wfair._repair._table import (
     Term,
     adjusted_score,
 )
+from sklearn_wfair._threads import map_over_rows
 from sklearn_wfair._typing import Floats
 
 # Tie-breaking points are this share of what the columns add to the chance of the label: enough
@@ -96,9 +97,9 @@ class Evidence:
         loadings = np.hstack([fit.coefficients for fit in fits])
         left_out = None
         if training is not None:
-            changes = np.hstack(
-                [fit.left_out_changes(len(training.score), training.design) for fit in fits]
-            )
+            n_rows = len(training.score)
+            changes_of = partial(Ridge.left_out_changes, n_rows=n_rows, design=training.design)
+            changes = np.hstack(map_over_rows(changes_of, fits, n_rows))
             left_out = np.pad(_among(sample, training, changes), [(0, 0), (0, 1)])
         return cls(
             terms=columns.terms,

@@ -23,6 +23,7 @@ from sklearn_wfair._repair._sample import Sample
 from sklearn_wfair._repair._scores import cutoff_at
 from sklearn_wfair._repair._settings import RepairSettings
 from sklearn_wfair._repair._table import SLOPE_DECIMALS, Cutoff, Scorecard, Tiers
+from sklearn_wfair._threads import one_blas_thread
 from sklearn_wfair._typing import TINY, Array, Floats, Ints
 
 
@@ -70,6 +71,7 @@ class Fitted:
     calibration_rows: Ints
 
 
+@one_blas_thread()
 def fit_rule(
     X: Any,
     plan: Plan,

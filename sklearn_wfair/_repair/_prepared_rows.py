@@ -30,7 +30,7 @@ from sklearn_wfair._repair._ridge import OneHot
 from sklearn_wfair._repair._sample import CanonicalOrder, Sample, bits_of
 from sklearn_wfair._repair._settings import RepairSettings
 from sklearn_wfair._repair._table import ColumnLayout, GroupLayout
-from sklearn_wfair._sklearn import map_over_rows
+from sklearn_wfair._threads import map_over_rows
 from sklearn_wfair._typing import Floats, Ints
 
 

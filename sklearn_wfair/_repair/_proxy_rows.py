@@ -25,6 +25,7 @@ from sklearn_wfair._repair._columns import BinnedColumn
 from sklearn_wfair._repair._ridge import OneHot, Ridge
 from sklearn_wfair._repair._sample import Sample
 from sklearn_wfair._repair._table import ColumnLayout
+from sklearn_wfair._threads import map_over_rows
 from sklearn_wfair._typing import Floats
 
 # More rows than this would make the fit slower, but hardly better.
@@ -61,11 +62,12 @@ class ProxyRows:
     def fit(self) -> list[Ridge]:
         """For each grouping, regress its groups' indicators on the columns' bins."""
         design = self.design.as_sparse()
-        fits = []
-        for members in self.members:
+
+        def fit_one(members: Floats) -> Ridge:
             mass = np.where(members.any(axis=1), self.mass, 0)
-            fits.append(Ridge.fit(design, members, mass if mass.any() else self.mass, self.people))
-        return fits
+            return Ridge.fit(design, members, mass if mass.any() else self.mass, self.people)
+
+        return map_over_rows(fit_one, self.members, self.design.n_rows)
 
 
 @dataclass(frozen=True)

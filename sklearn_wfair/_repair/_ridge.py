@@ -148,4 +148,6 @@ def _block_changes(basis: Floats, mass: Floats, residuals: Floats) -> Floats:
         # The same by Woodbury's identity, which needs the smaller matrix.
         return -basis @ np.linalg.solve(identity - weighted @ basis, weighted @ residuals)
     hat = basis @ weighted
+    if hat.shape[1] == 1:
+        return -hat * residuals / (identity - hat)
     return -hat @ np.linalg.solve(identity - hat, residuals)

@@ -1,6 +1,9 @@
 """How well a score predicts in each group: the performance table and calibration curves."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,8 +23,8 @@ from sklearn_wfair._inference import (
 from sklearn_wfair._inputs import Grouping, RowInputs, plain_name, score_margin
 from sklearn_wfair._measure import Measurement, Plan, Predictions
 from sklearn_wfair._review._calibration import calibration_curves, calibration_slopes, has_log_odds
-from sklearn_wfair._sklearn import map_over_rows
-from sklearn_wfair._typing import Bools, Floats, Table
+from sklearn_wfair._threads import map_over_rows
+from sklearn_wfair._typing import Bools, Floats, Ints, Table
 
 _OF_CLASSIFIERS = (
     "prevalence",
@@ -53,6 +56,16 @@ class _Decisions:
 
     selected: Bools
     threshold: float
+
+
+@dataclass(frozen=True)
+class _Attribute:
+    """The ``rows`` that have a group under one attribute, and their positions among all rows."""
+
+    name: str
+    groups: Grouping
+    used: Ints
+    rows: ScoredRows
 
 
 def review_performance(
@@ -130,11 +143,17 @@ def performance(
 
     names = _OF_CLASSIFIERS if is_binary else _OF_REGRESSORS
 
-    def describe(attribute: tuple[str, Grouping]) -> tuple[Table, Any, list[Caveat]]:
-        """One attribute's part of the table, its curves and its notes."""
+    by_score = np.flatnonzero(is_known)
+    by_score = by_score[np.argsort(score[by_score])]
+
+    def arrange(attribute: tuple[str, Grouping]) -> _Attribute:
+        """Sort the rows by group and then by score, which makes every later step quicker."""
         name, groups = attribute
-        used = is_known & (groups.codes >= 0)
-        groups = groups.take(used).only_groups_of(np.ones(used.sum(), dtype=bool))
+        used = by_score[groups.codes[by_score] >= 0]
+        # NumPy sorts small integers in linear time.
+        codes = groups.codes[used].astype(np.min_scalar_type(len(groups.names)))
+        used = used[np.argsort(codes, kind="stable")]
+        groups = groups.take(used).only_groups_of(np.ones(len(used), dtype=bool))
         rows = ScoredRows(
             score=score[used],
             outcome=outcome[used],
@@ -143,20 +162,36 @@ def performance(
             strata=Strata(np.zeros(len(groups.names), dtype=np.intp)),
             design=inputs.design.take(used).normalized(),
         )
-        measures = _ranking(rows, alpha) if is_binary else _amounts(rows, alpha)
-        curves = None
-        if decisions is not None:
-            own = replace(decisions, selected=decisions.selected[used])
-            measures |= _probabilities(rows, own, alpha)
-            curves = _curves(name, groups, rows, alpha)
-        notes = _without_auc(name, groups, measures["auc"][0]) if "auc" in measures else []
-        return _columns(name, groups, rows, measures, names), curves, notes
+        return _Attribute(name, groups, used, rows)
 
-    attributes = [each for each in _attributes(inputs) if (is_known & (each[1].codes >= 0)).any()]
-    described = map_over_rows(describe, attributes, len(score))
-    parts = [part for part, _, _ in described]
-    curves = [own for _, own, _ in described]
-    caveats = [note for _, _, notes in described for note in notes]
+    known = [each for each in _attributes(inputs) if (is_known & (each[1].codes >= 0)).any()]
+    attributes = map_over_rows(arrange, known, len(score))
+
+    # Each step of each attribute is a task of its own, so that threads share the work evenly.
+    steps: list[Callable[[_Attribute], Any]] = [
+        lambda each: (_ranking if is_binary else _amounts)(each.rows, alpha)
+    ]
+    if decisions is not None:
+        steps += [
+            lambda each: _probabilities(
+                each.rows, replace(decisions, selected=decisions.selected[each.used]), alpha
+            ),
+            lambda each: _curves(each.name, each.groups, each.rows, alpha),
+        ]
+    tasks = [partial(step, each) for each in attributes for step in steps]
+    results = iter(map_over_rows(operator.call, tasks, len(score)))
+
+    parts = []
+    curves = []
+    caveats = []
+    for each in attributes:
+        measures = next(results)
+        if decisions is not None:
+            measures |= next(results)
+            curves.append(next(results))
+        if "auc" in measures:
+            caveats += _without_auc(each.name, each.groups, measures["auc"][0])
+        parts.append(_columns(each.name, each.groups, each.rows, measures, names))
     caveats += _notes(score[is_known], outcome[is_known], is_binary, has_probabilities, inputs)
     headers = ["grouping", "group", "n", *(name + end for name in names for end in _ENDINGS)]
     table = {

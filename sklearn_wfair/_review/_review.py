@@ -8,7 +8,14 @@ import numpy as np
 
 from sklearn_wfair._caveats import Caveat, listing, notes_of, warn_about
 from sklearn_wfair._inputs import RowMetadata, band_notes, position_of
-from sklearn_wfair._measure import ModelPredictions, Options, Plan, Predictions, read_stored
+from sklearn_wfair._measure import (
+    Measurement,
+    ModelPredictions,
+    Options,
+    Plan,
+    Predictions,
+    read_stored,
+)
 from sklearn_wfair._model import read_fitted_model_inputs
 from sklearn_wfair._options import defaults
 from sklearn_wfair._rendering import Document, Reportable
@@ -23,6 +30,7 @@ from sklearn_wfair._review._tables import group_table, shown_references, table_o
 from sklearn_wfair._review._wording import gate_failures
 from sklearn_wfair._subgroups import SubgroupSearch
 from sklearn_wfair._test import FairnessTestResult, audit_together
+from sklearn_wfair._threads import one_blas_thread
 from sklearn_wfair._typing import Bools, Table
 from sklearn_wfair.distance import Cost, check_cost
 
@@ -328,6 +336,19 @@ class FairnessReview(Reportable):
         names = _read_decision_names(decision_names, predictions.classes)
         plan = _plan_tests(predictions)
         tests = plan.measure(predictions)
+        with one_blas_thread():
+            return cls._of_tests(predictions, plan, tests, reference, names, explain)
+
+    @classmethod
+    def _of_tests(
+        cls,
+        predictions: Predictions,
+        plan: Plan,
+        tests: list[Measurement],
+        reference: Any,
+        names: dict[Any, str],
+        explain: bool,
+    ) -> Self:
         references = shown_references(reference, tests)
         audits, joint, about_tests = audit_together(tests)
         groups, about_groups = group_table(tests, audits, joint, references)

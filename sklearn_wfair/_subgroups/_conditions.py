@@ -5,7 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from sklearn_wfair._inputs import Column, TooManyLevelsError, factorize_in_order, is_missing
+from sklearn_wfair._inputs import (
+    Column,
+    TooManyLevelsError,
+    factorize_in_order,
+    is_missing,
+    range_codes,
+)
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
 
 MAX_VALUES = 1_000
@@ -60,7 +66,7 @@ class Ranges:
         """Ranges that are among the column's ``bands`` already are left out."""
         n_cutoffs = len(cutoffs)
         # In the column's own precision, a float32 0.7 is not under 0.7.
-        reached = cutoffs.astype(numbers.dtype).searchsorted(numbers, "right")
+        reached = range_codes(cutoffs.astype(numbers.dtype), numbers)
         codes = np.where(np.isnan(numbers), n_cutoffs + 1, reached)
         conditions = []
         for position, cutoff in enumerate(cutoffs):

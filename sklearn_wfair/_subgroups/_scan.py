@@ -165,11 +165,12 @@ class SubgroupScan:
 
     def _masses(self, is_left: Bools) -> tuple[Floats, Floats]:
         """Each subgroup's mass by outcome, and its rest's, among these rows."""
-        mass = self.rows.design.mass
-        mass_left = np.where(is_left, 1.0 if mass is None else mass, 0)
+        left = np.flatnonzero(is_left)
+        mass = None if self.rows.design.mass is None else self.rows.design.mass[left]
+        event = self.rows.event[left]
         sums = [
-            inside_and_rest(family, family.by_outcome(mass_left, self.rows.event))
-            for family in self.families
+            inside_and_rest(own, replace(own, profile=own.profile[left]).by_outcome(mass, event))
+            for own in self.families
         ]
         insides, rests = zip(*sums, strict=True)
         return np.concatenate(insides), np.concatenate(rests)

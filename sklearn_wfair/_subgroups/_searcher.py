@@ -12,13 +12,13 @@ from sklearn_wfair._estimates import Window
 from sklearn_wfair._inference import FEWEST_CLUSTERS, FEWEST_EFFECTIVE_CLUSTERS
 from sklearn_wfair._inputs import RowInputs, column_names, plain_name
 from sklearn_wfair._measure import Outputs
-from sklearn_wfair._sklearn import map_over_rows
 from sklearn_wfair._subgroups._conditions import Attribute
 from sklearn_wfair._subgroups._conjunctions import Conjunctions, SearchSpace
 from sklearn_wfair._subgroups._main_effects import fit_single_conditions
 from sklearn_wfair._subgroups._null import NullScores
 from sklearn_wfair._subgroups._rows import ScanRows
 from sklearn_wfair._subgroups._scan import RateLimit, ScanFinding, SubgroupScan
+from sklearn_wfair._threads import map_over_rows
 from sklearn_wfair._typing import Bools, Ints, Table
 from sklearn_wfair.criteria import RateCriterion, confusion_codes
 from sklearn_wfair.exceptions import FairnessWarning, UndefinedFairnessWarning

@@ -24,7 +24,7 @@ from sklearn_wfair import (
     FairThresholdClassifier,
     Requirement,
     WassersteinFairnessTest,
-    _sklearn,
+    _threads,
     explain_gap,
     make_fairness_scorer,
 )
@@ -222,7 +222,7 @@ def test_a_projection_refuses_a_model_that_changed_a_few_decisions():
 
 
 def test_threads_change_no_result(monkeypatch):
-    monkeypatch.setattr(_sklearn, "_FEWEST_ROWS_FOR_THREADS", 0)
+    monkeypatch.setattr(_threads, "_FEWEST_ROWS_FOR_THREADS", 0)
     model = fitted(HistGradientBoostingClassifier(max_iter=10))
     groups = pd.DataFrame({"g": GROUP, "h": np.arange(7000) % 2})[TEST]
     data = {"X": X[TEST], "y": Y[TEST], "sensitive_features": groups}

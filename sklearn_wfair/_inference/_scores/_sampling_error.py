@@ -73,22 +73,20 @@ def sampling_error(estimate: Influence, rows: ScoredRows) -> SamplingError:
     design = rows.design
     n_subgroups = rows.n_subgroups
 
-    # List the units: the subgroup, total and leverage of each, and how many there are like it.
+    # List the units, which are people or clusters, with the total and the leverage of each.
     if design.clusters is None:
-        subgroup = rows.subgroup
-        copies = design.counts
         total = _times(estimate.influence, design.weight)
         leverage = _times(estimate.leverage, design.weight)
     else:
         table = _cluster_table(estimate, rows)
-        subgroup = table.indices
-        copies = None
         total = table.data.real
         leverage = table.data.imag
     total = total / np.sqrt(1 - np.minimum(leverage, _LARGEST_LEVERAGE))
 
     def add_up(values: Floats) -> Floats:
-        return np.asarray(np.bincount(subgroup, _times(values, copies), n_subgroups), np.float64)
+        if design.clusters is None:
+            return rows.subgroup_sum(_times(values, design.counts))
+        return np.asarray(np.bincount(table.indices, values, n_subgroups), np.float64)
 
     square = total * total
     variance = add_up(square)

@@ -18,7 +18,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn_wfair._measure._adjusted._basis import Basis
 from sklearn_wfair._measure._adjusted._rows import MergedRows
 from sklearn_wfair._measure._trivial import is_constant
-from sklearn_wfair._sklearn import threads_for_fit
+from sklearn_wfair._threads import threads_for_fit
 from sklearn_wfair._typing import Array, Floats, Ints
 
 # The penalties that are tried, each as a number of people.

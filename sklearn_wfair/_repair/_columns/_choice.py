@@ -22,7 +22,7 @@ from sklearn_wfair._repair._columns._revealing import (
     without_revealing_tails,
 )
 from sklearn_wfair._repair._table import ColumnTerm
-from sklearn_wfair._sklearn import map_over_rows
+from sklearn_wfair._threads import map_over_rows
 from sklearn_wfair._typing import Floats, Ints
 from sklearn_wfair.exceptions import FairnessWarning
 

@@ -32,6 +32,7 @@ from sklearn_wfair._repair._required_rates import blocking
 from sklearn_wfair._repair._sample import Sample
 from sklearn_wfair._repair._settings import CALIBRATION_CRITERIA, RepairSettings
 from sklearn_wfair._repair._table import SLOPE_DECIMALS, Cutoff, Link, Scorecard, ScoreTransform
+from sklearn_wfair._threads import one_blas_thread
 from sklearn_wfair._typing import Array, Floats, Ints
 
 # The shares of alpha for the scores as they are, and for a search. Points from proxies get less,
@@ -62,6 +63,7 @@ def link_of(score: Array, *, could_be_probability: bool) -> Link:
     return "log" if score.min() >= 0 else "identity"
 
 
+@one_blas_thread()
 def fit_score_rule(
     X: Any,
     plan: Plan,

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from sklearn_wfair._inputs import Column, folded, is_missing, is_number, plain_value
+from sklearn_wfair._inputs import Column, folded, is_missing, is_number, plain_value, range_codes
 from sklearn_wfair._typing import Floats, Ints
 
 # SQL has no test for NaN, and some databases sort it above infinity. So numbers from here up,
@@ -69,7 +69,7 @@ class Ranges:
         return self.positions_of_numbers(np.asarray(column.values, dtype=np.float64))
 
     def positions_of_numbers(self, numbers: Floats) -> Ints:
-        found = np.searchsorted(self.edges, numbers, "right")
+        found = range_codes(self.edges, numbers)
         return np.where(numbers < LARGEST_NUMBER, found, self.size - 1)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sklearn_wfair._sklearn import map_in_threads
+from sklearn_wfair._threads import map_in_threads
 from sklearn_wfair._typing import Bools, Floats, Ints
 from sklearn_wfair.distance._methods._base import DistanceProblem, rows_per_chunk, slices
 from sklearn_wfair.distance._methods._kernels._layout import Rows
