@@ -63,6 +63,12 @@ class ScoredRows:
             return np.add.reduceat(values, self._first_rows, dtype=np.float64)
         return np.bincount(self.subgroup, values, self.n_subgroups).astype(np.float64)
 
+    def for_each_row(self, by_subgroup: Array) -> Array:
+        """The value of each row's subgroup."""
+        if self._first_rows is None:
+            return by_subgroup[self.subgroup]
+        return by_subgroup.repeat(np.diff(self._first_rows, append=len(self.subgroup)))
+
     @cached_property
     def _first_rows(self) -> Ints | None:
         """Where each subgroup starts, if its rows are adjacent. Sums are then far quicker."""

@@ -6,7 +6,7 @@ It is 1 for a calibrated score, and under 1 if the predictions are too extreme.
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit, logit, stdtrit
+from scipy.special import stdtrit
 
 from sklearn_wfair._estimates import ScoredRows, Strata
 from sklearn_wfair._inference import Influence, event_rates, sampling_error, stratum_curves
@@ -77,9 +77,10 @@ def calibration_slopes(rows: ScoredRows, alpha: float) -> tuple[Floats, Floats, 
     assert rows.outcome is not None
     subgroup = rows.subgroup
     is_finite = has_log_odds(rows.score)
-    log_odds = logit(np.where(is_finite, rows.score, 0.5))
+    probability = np.where(is_finite, rows.score, 0.5)
+    log_odds = np.log(probability / (1 - probability))
     has_slope = _classes_overlap(log_odds, is_finite, rows)
-    is_used = is_finite & has_slope[subgroup]
+    is_used = is_finite & rows.for_each_row(has_slope)
     mass = np.where(is_used, rows.mass, 0.0)
 
     # Newton's method, for all subgroups at once. Around the log-odds' weighted centre, the steps of
@@ -88,20 +89,24 @@ def calibration_slopes(rows: ScoredRows, alpha: float) -> tuple[Floats, Floats, 
     slope = np.ones(rows.n_subgroups)
     fitted_log_odds = log_odds.copy()
     for n_done in range(_MOST_STEPS):
-        fitted = expit(fitted_log_odds)
+        # NumPy's exp is several times as quick as SciPy's expit. An overflow rightly gives 0.
+        with np.errstate(over="ignore"):
+            fitted = 1 / (1 + np.exp(-fitted_log_odds))
         binomial = fitted * (1 - fitted)
         residual = rows.outcome - fitted
         weight = mass * binomial
         total = np.maximum(rows.subgroup_sum(weight), TINY)
-        centred = log_odds - (rows.subgroup_sum(weight * log_odds) / total)[subgroup]
+        centred = log_odds - rows.for_each_row(rows.subgroup_sum(weight * log_odds) / total)
         information = np.maximum(rows.subgroup_sum(weight * centred**2), TINY)
-        intercept_step = rows.subgroup_sum(mass * residual) / total
-        slope_step = rows.subgroup_sum(mass * residual * centred) / information
+        weighted_residual = mass * residual
+        intercept_step = rows.subgroup_sum(weighted_residual) / total
+        slope_step = rows.subgroup_sum(weighted_residual * centred) / information
         slope += slope_step
-        fitted_log_odds += intercept_step[subgroup] + slope_step[subgroup] * centred
         step = np.abs(intercept_step) + np.abs(slope_step) * np.sqrt(information / total)
         if step.max() < _LAST_STEP:
             break
+        fitted_log_odds += rows.for_each_row(intercept_step)
+        fitted_log_odds += rows.for_each_row(slope_step) * centred
         if n_done == 0 and (is_far := ~(step < _SAFE_STEP)).any():
             # From far away the steps could diverge, but they do not from a flat fit.
             slope[is_far] = 0
@@ -109,9 +114,11 @@ def calibration_slopes(rows: ScoredRows, alpha: float) -> tuple[Floats, Floats, 
     has_slope &= step < _LAST_STEP
 
     # With few events the sandwich variance is often too small, so take the model's if it is larger.
-    is_used &= has_slope[subgroup]
-    sensitivity = np.where(is_used, centred, 0.0) / information[subgroup]
-    leverage = np.where(is_used, binomial, 0.0) * (1 / total[subgroup] + sensitivity * centred)
+    is_used &= rows.for_each_row(has_slope)
+    sensitivity = np.where(is_used, centred, 0.0) / rows.for_each_row(information)
+    leverage = np.where(is_used, binomial, 0.0) * (
+        1 / rows.for_each_row(total) + sensitivity * centred
+    )
     error = sampling_error(Influence(slope, sensitivity * residual, leverage), rows)
     by_model = _model_variance(fitted, sensitivity, mass, rows)
     df = error.n_units - _N_PARAMETERS

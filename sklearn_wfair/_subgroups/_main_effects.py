@@ -19,7 +19,10 @@ from sklearn_wfair._typing import TINY, Bools, Floats
 # A one-sided 0.5% test. It is stricter than usual, since a finding was picked for being extreme.
 _CLEAR_DEPARTURE = 2.576
 # Iteratively reweighted least squares has settled long before this on eight cells.
-_N_ITERATIONS = 25
+_N_ITERATIONS = 30
+# Most fits settle to within this change of a rate in this many full steps.
+_SETTLED = 1e-9
+_N_FULL_STEPS = 8
 # A cell that keeps less of its variance than this is fitted exactly, whatever its rate.
 _LEAST_FREE_VARIANCE = 1e-9
 
@@ -46,7 +49,7 @@ def fit_single_conditions(rows: ScanRows, conditions: Sequence[Bools]) -> tuple[
     for position, holds in enumerate(conditions):
         code += holds.astype(code.dtype) << position
     is_present = np.bincount(code) > 0
-    cell = (np.cumsum(is_present) - 1)[code]
+    cell = code.astype(np.intp) if is_present.all() else (np.cumsum(is_present) - 1)[code]
     codes = np.flatnonzero(is_present)
     cells = count_subgroups(rows, SubgroupFamily.of_parts(cell, len(codes)))[0]
 
@@ -66,15 +69,17 @@ def _fit(cells: OutcomeCounts, predictors: Floats, scale: _Scale) -> tuple[float
     observed = np.clip(cells.rate, lowest, highest)
 
     fitted = observed
-    for _ in range(_N_ITERATIONS):
+    for n_done in range(_N_ITERATIONS):
         slope = scale.slope(fitted)
         root_weight = slope / np.sqrt(np.maximum(cells.variance_at(fitted), TINY))
         working = scale.link(fitted) + (observed - fitted) / slope
         weighted = predictors * root_weight[:, None]
         inverse = np.linalg.pinv(weighted)
         step = np.clip(scale.rate(predictors @ inverse @ (working * root_weight)), lowest, highest)
-        # Half steps keep the fit from jumping back and forth near 0 and 1.
-        fitted = (fitted + step) / 2
+        if np.abs(step - fitted).max() < _SETTLED:
+            break
+        # Half steps keep a fit from jumping back and forth near 0 and 1.
+        fitted = step if n_done < _N_FULL_STEPS else (fitted + step) / 2
 
     free_variance = 1 - weighted[-1] @ inverse[:, -1]
     if free_variance < _LEAST_FREE_VARIANCE:

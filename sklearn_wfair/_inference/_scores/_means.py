@@ -232,8 +232,8 @@ def ratio_estimates(rows: ScoredRows) -> GroupMeans:
 
 def _mean(values: Floats, rows: ScoredRows) -> Influence:
     value = rows.subgroup_sum(rows.mass * values) / rows.subgroup_mass
-    leverage = (1 / rows.subgroup_mass)[rows.subgroup]
-    return Influence(value, (values - value[rows.subgroup]) * leverage, leverage)
+    leverage = rows.for_each_row(1 / rows.subgroup_mass)
+    return Influence(value, (values - rows.for_each_row(value)) * leverage, leverage)
 
 
 def _ratio(rows: ScoredRows) -> tuple[Influence, Floats]:
@@ -243,8 +243,8 @@ def _ratio(rows: ScoredRows) -> tuple[Influence, Floats]:
     has_value = expected > 0
     expected = np.where(has_value, expected, 1.0)
     value = rows.subgroup_sum(rows.mass * rows.outcome) / expected
-    per_expected = np.where(has_value, 1 / expected, 0.0)[rows.subgroup]
-    influence = (rows.outcome - value[rows.subgroup] * rows.score) * per_expected
+    per_expected = rows.for_each_row(np.where(has_value, 1 / expected, 0.0))
+    influence = (rows.outcome - rows.for_each_row(value) * rows.score) * per_expected
     leverage = np.abs(rows.score) * per_expected
     return Influence(np.where(has_value, value, np.nan), influence, leverage), expected
 
