@@ -17,6 +17,12 @@ from sklearn_wfair._typing import Floats, Ints
 
 # A numeric column with no more distinct values than this holds codes, and is left as it is.
 MOST_CODES = 12
+# The usual codes for an unknown number. One that under this share of rows hold moves no rate far.
+_LOW_CODES = (-1, -9, -99, -999, -9999)
+_HIGH_CODES = (999, 9999)
+_LEAST_SHARE_CODED = 0.01
+# A high code is at least this many times every real value.
+_FAR_ABOVE = 5
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,25 @@ class Bands:
         codes = np.where(np.isnan(values), -1, range_codes(edges, values))
         stored = np.array([*self.names, None], dtype=object)
         return Column(column.argument, column.name, stored, codes, list(self.names))
+
+    def refuse_code_for_unknown(self, column: Column) -> None:
+        """Refuse a value such as an age of -1, whose people would dilute their band's gap."""
+        values = as_floats(column.values)
+        if values is None or not len(known := values[~np.isnan(values)]):
+            return
+        for code in {*_LOW_CODES, *_HIGH_CODES} & {known.min(), known.max()}:
+            real = known[known != code]
+            if len(real) > (1 - _LEAST_SHARE_CODED) * len(known) or not _has_many_values(column):
+                continue
+            is_apart = real.min() >= 0 if code < 0 else code >= _FAR_ABOVE * real.max()
+            band = np.searchsorted(self.edges, code, "right")
+            if is_apart and (range_codes(self.edges, real) == band).any():
+                raise ValueError(
+                    f"{column} is {code:g} on {len(known) - len(real):,} rows, which looks like a "
+                    f"code for unknown. Those rows would count as {self.names[band]!r}. Replace "
+                    'the code with NaN and pass nan_policy="omit", or give it a band of its own '
+                    f"with an edge at {max(code, 0):g} in bands."
+                )
 
 
 def read_bands(bands: Any) -> dict[str, tuple[float, ...]]:
@@ -70,6 +95,7 @@ def band_attributes(
             edges = given.get(name) or _quartiles(values, rows.design.counts, column.values.dtype)
             labels = band_names(np.array(edges), values)
             found[name] = Bands(tuple(map(float, edges)), tuple(labels), name not in given)
+            found[name].refuse_code_for_unknown(column)
         columns.append(found[name].cut(column) if name in found else column)
     return replace(rows, sensitive=columns), found
 

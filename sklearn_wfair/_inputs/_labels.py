@@ -1,5 +1,6 @@
 """Class labels in any spelling, and tables that are laid out by class."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -25,6 +26,8 @@ _MISSING_AS_TEXT = ("nan", "<na>")
 # A word with one of these endings is the same word, if it has at least this many letters.
 _ENDINGS = ("d", "ed", "s", ".")
 _SHORTEST_WORD = 3
+# These say how a decision was reached, and not what it is: "Auto-Approve" is an approval too.
+_QUALIFIER = re.compile(r"(auto|automatic|automatically|manual|manually|strong)[ _-]?")
 
 
 @dataclass(frozen=True)
@@ -150,7 +153,7 @@ def positive_class(classes: Sequence[Any], pos_label: Any) -> Any:
     if position is None:
         raise ValueError(f"pos_label={pos_label!r} is not one of the classes [{_listed(classes)}].")
     for other in classes if len(classes) > 2 else ():
-        if _are_forms_of_one_word(classes[position], other):
+        if other != classes[position] and _are_forms_of_one_word(classes[position], other):
             raise ValueError(
                 f"The classes {classes[position]!r} and {other!r} look like one class, but only "
                 "the first would count as pos_label. Spell them alike or, if they differ, rename "
@@ -160,8 +163,12 @@ def positive_class(classes: Sequence[Any], pos_label: Any) -> Any:
 
 
 def _are_forms_of_one_word(first: Any, second: Any) -> bool:
-    shorter, longer = sorted((str(spelling_key(each)) for each in (first, second)), key=len)
-    has_ending = longer in [shorter + ending for ending in _ENDINGS]
+    """Whether ``second`` is ``first`` with another ending, or with a qualifier before it."""
+    own, other = (str(spelling_key(each)) for each in (first, second))
+    if (qualifier := _QUALIFIER.match(other)) and not _QUALIFIER.match(own):
+        other = other[qualifier.end() :]
+    shorter, longer = sorted((own, other), key=len)
+    has_ending = longer in [shorter + ending for ending in ("", *_ENDINGS)]
     return (has_ending and len(shorter) >= _SHORTEST_WORD) or (shorter, longer) == ("y", "yes")
 
 

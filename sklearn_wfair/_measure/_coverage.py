@@ -1,9 +1,12 @@
 """Whom a comparison leaves out, and whether what remains can support a verdict."""
 
+from dataclasses import replace
+
 import numpy as np
+from scipy.special import ndtr
 
 from sklearn_wfair._caveats import Caveat, RulesOut, listing
-from sklearn_wfair._inference import FEWEST_CLUSTERS
+from sklearn_wfair._inference import FEWEST_CLUSTERS, Claim
 from sklearn_wfair._inputs import AuditData, plain_name
 from sklearn_wfair._measure._compared_groups import ComparedGroups
 from sklearn_wfair._measure._subgroups import Subgroups
@@ -147,3 +150,22 @@ def nothing_to_compare(subgroups: Subgroups) -> Caveat:
 
 def undefined(text: str) -> Caveat:
     return Caveat(text, UndefinedFairnessWarning, "nothing_to_compare", RulesOut.GATES)
+
+
+def one_side_caveats(groups: ComparedGroups, alpha: float) -> list[Caveat]:
+    """Warn if a limit on errors covers only lower rates, while some group's is clearly too high."""
+    contrasts = groups.contrasts
+    if not groups.higher_is_worse or contrasts.side != "below":
+        return []
+    high, low = replace(contrasts, side="above").listed()
+    deviate = groups.estimates.excess_z(contrasts.window, high, low, Claim.BEYOND)
+    is_shown = ndtr(-deviate) * contrasts.n_pairs <= alpha
+    names = dict.fromkeys(plain_name(groups.subgroups.compared_names[at]) for at in high[is_shown])
+    if not names:
+        return []
+    text = (
+        'side="below" limits only groups with fewer errors than the reference. '
+        f"{listing([*names])} had more errors, by more than the limit, and the verdict ignores "
+        'that. If errors are the harm, use side="above".'
+    )
+    return [Caveat(text, FairnessWarning, "other_side")]

@@ -24,6 +24,7 @@ from sklearn_wfair._measure._coverage import (
     minority_caveat,
     nothing_to_compare,
     omission_caveats,
+    one_side_caveats,
     undefined,
 )
 from sklearn_wfair._measure._missing import (
@@ -262,6 +263,7 @@ class Measurement:
             return found + constant
         found += constant or limit_caveats(check, groups)
         found += cluster_caveats(groups) + groups_not_compared(groups.subgroups)
+        found += one_side_caveats(groups, check.options.alpha)
         names = [plain_name(name) for name in groups.subgroups.compared_names]
         about_estimates = groups.estimates.caveats(groups.contrasts, names)
         if check.data.has_probabilities:

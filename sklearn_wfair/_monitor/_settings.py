@@ -126,7 +126,10 @@ class MonitorSettings:
     def banded(self, column: Column) -> Column:
         """The column in its bands, if it has any."""
         bands = self.bands.get(str(column.name))
-        return column if bands is None else bands.cut(column)
+        if bands is None:
+            return column
+        bands.refuse_code_for_unknown(column)
+        return bands.cut(column)
 
     def sort_key(self, test: MonitoredTest, group: Any) -> list[tuple[str, Any]]:
         """Orders the groups that first appear in one period: bands upward, and others by name."""

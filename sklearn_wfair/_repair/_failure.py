@@ -120,16 +120,16 @@ def explain_failure(judge: Judge) -> str:
     growth = growth_needed(judge)
     if growth > 1 and any(check.data.has_probabilities for check in rates.sample.checks):
         return (
-            f"Too little is known about the group {rates.describe(rate)}, for this tolerance. It "
+            f"Too little is known about the group {rates.describe(rate)}, for this limit. It "
             f"would take about {roughly(_ROOM * growth)} times as many known rows, and perhaps "
-            "more rows in all. Otherwise widen the tolerance, or merge groups."
+            "more rows in all. Otherwise widen the limit, or merge groups."
         )
     if growth > 1:
         return (
-            f"The group {rates.describe(rate)}, is too small for this tolerance. About "
+            f"The group {rates.describe(rate)}, is too small for this limit. About "
             f"{roughly(_ROOM * growth * rates.n_people[rate])} would do, or about "
             f"{roughly(_ROOM * growth * rates.sample.n_people)} calibration rows in all. Otherwise "
-            "widen the tolerance, merge groups (for a numeric attribute, pass bands), or leave "
+            "widen the limit, merge groups (for a numeric attribute, pass bands), or leave "
             "small ones out with min_group_size."
         )
     advice = ""
@@ -143,7 +143,7 @@ def explain_failure(judge: Judge) -> str:
         )
     return (
         "There are enough rows to certify equal rates, but no rule on this model's scores brings "
-        f"them close enough. {advice}A wider tolerance or fewer requirements may help, as may more "
+        f"them close enough. {advice}A wider limit or fewer requirements may help, as may more "
         f"rows: the smallest group is {rates.describe(rate)}, and about "
         f"{roughly(4 * rates.n_people[rate])} would halve the margin for sampling error."
     )

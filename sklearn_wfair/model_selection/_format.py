@@ -1,6 +1,7 @@
 """The stored form of a search over models."""
 
 import textwrap
+from collections.abc import Iterable
 from typing import Any, Literal, TypedDict
 
 from sklearn_wfair._rendering import (
@@ -76,12 +77,24 @@ class StoredModelSearch(TypedDict):
 
 
 def store_model_search(fields: Summary) -> dict[str, Any]:
-    params = [
-        {name: textwrap.shorten(str(value), _LONGEST_PARAMETER) for name, value in each.items()}
-        for each in fields["results"]["params"]
-    ]
+    params = _as_short_texts(fields["results"]["params"])
     results = {**fields["results"], "params": params}
     return store({**fields, "results": results}, FORMAT_VERSION, FORMAT)
+
+
+def _as_short_texts(candidates: Iterable[dict[str, Any]]) -> list[dict[str, str]]:
+    """Each parameter's value in few words. Values that would then look the same are numbered."""
+    shortened: dict[tuple[str, str], list[str]] = {}
+
+    def short_text(name: str, value: Any) -> str:
+        text = textwrap.shorten(str(value), _LONGEST_PARAMETER)
+        alike = shortened.setdefault((name, text), [])
+        if str(value) not in alike:
+            alike.append(str(value))
+        number = alike.index(str(value)) + 1
+        return text if number == 1 else f"{text} (variant {number})"
+
+    return [{name: short_text(name, value) for name, value in each.items()} for each in candidates]
 
 
 def open_model_search(stored: Any) -> StoredModelSearch:

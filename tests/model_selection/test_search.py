@@ -27,6 +27,7 @@ from sklearn_wfair import (
     WassersteinFairnessTest,
     make_fairness_scorer,
 )
+from sklearn_wfair.model_selection._format import _as_short_texts
 from sklearn_wfair.model_selection._pooling import _on_common_scale
 from tests.model_selection.problem import FAIR, GRID, GROUP, MODEL, UNFAIR, X, Y
 from tests.samples import audit
@@ -200,3 +201,11 @@ def test_search_then_audit_on_held_out_rows_in_one_step(routing):
     with config_context(enable_metadata_routing=routing):
         test = WassersteinFairnessTest(FairSearchCV(SEARCH, alpha=0.001)).fit(X, Y, GROUP)
     assert (test.estimator_.best_params_, test.result_.n_samples) == (FAIR, 900)
+
+
+def test_long_parameters_that_begin_alike_stay_apart_in_the_stored_search():
+    first, second = ("step " * 100 + ending for ending in ("one", "two"))
+    texts = _as_short_texts([{"model": first}, {"model": second}, {"model": first}, {"model": 1}])
+    short = texts[0]["model"]
+    assert len(short) < len(first)
+    assert [each["model"] for each in texts] == [short, f"{short} (variant 2)", short, "1"]

@@ -348,3 +348,81 @@ def test_a_blank_decision_does_not_hide_groups_in_the_order_from_before_a_shuffl
             requirements=Requirement.four_fifths(1),
             nan_policy="omit",
         )
+
+
+AGE = np.random.default_rng(1).integers(18, 70, N)
+IS_CODED = np.arange(N) % 10 == 0
+
+
+def review_by_age(age, **options):
+    requirement = Requirement.four_fifths(1)
+    return FairnessReview.from_predictions(
+        None, DECISION, sensitive_features={"age": age}, requirements=requirement, **options
+    )
+
+
+@pytest.mark.parametrize("code", [-1, -99, 999])
+def test_a_code_for_an_unknown_age_is_refused_in_a_band_with_real_ages(code):
+    age = np.where(IS_CODED, code, AGE)
+    for bands in (None, {"age": [40]}):
+        with pytest.raises(ValueError, match=f"is {code} on 600 rows"):
+            review_by_age(age, bands=bands)
+    monitor = FairnessMonitor(Requirement.four_fifths(1), bands={"age": [40]})
+    with pytest.raises(ValueError, match="code for unknown"):
+        monitor.update(None, DECISION, sensitive_features={"age": age}, period=1)
+
+    # Both remedies that the error names work.
+    assert len(review_by_age(age, bands={"age": sorted([40, max(code, 0)])}).bands["age"]) == 3
+    omitted = review_by_age(np.where(IS_CODED, np.nan, AGE), nan_policy="omit")
+    assert omitted.results[0].n_omitted == 600
+
+
+@pytest.mark.parametrize(
+    "values",
+    [AGE - 30, np.where(IS_CODED, 999, AGE * 14), np.where(np.arange(N) < 5, -1, AGE), AGE % 3 - 1],
+    ids=["several negative values", "a real 999", "a rare code", "a scale from -1 to 1"],
+)
+def test_numbers_that_only_resemble_a_code_are_banded(values):
+    edge = int(np.median(values)) + 1
+    assert len(review_by_age(values, bands={"age": [edge]}).bands["age"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("other", "is_refused"),
+    [
+        ("Auto-Approve", True),
+        ("auto approved", True),
+        ("MANUAL_APPROVE", True),
+        ("Do not approve", False),
+        ("Auto-Decline", False),
+        ("Pre-approve", False),
+    ],
+)
+def test_a_qualified_form_of_pos_label_is_refused(other, is_refused):
+    decisions = np.array(["Approve", "Decline", other])[AGE % 3]
+    if is_refused:
+        with pytest.raises(ValueError, match="look like one class"):
+            wasserstein_fairness_test(
+                None, y_pred=decisions, sensitive_features=GROUP, pos_label="Approve", **FOUR_FIFTHS
+            )
+        return
+    result = wasserstein_fairness_test(
+        None, y_pred=decisions, sensitive_features=GROUP, pos_label="Approve", **FOUR_FIFTHS
+    )
+    assert result.by_group["n_selected"].sum() == (AGE % 3 == 0).sum()
+
+
+@pytest.mark.parametrize(("reference", "warns"), [(0, True), (1, False)])
+def test_limiting_only_lower_error_rates_warns_of_a_higher_one(reference, warns):
+    # Group 1's false positive rate is far above group 0's.
+    with caveats_ignored():
+        result = wasserstein_fairness_test(
+            Y,
+            y_pred=DECISION,
+            sensitive_features=GROUP,
+            criterion="predictive_equality",
+            tolerance=0.02,
+            reference=reference,
+            side="below",
+        )
+    assert any('use side="above"' in note for note in result.notes) == warns

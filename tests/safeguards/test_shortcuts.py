@@ -17,7 +17,7 @@ from sklearn.ensemble import (
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from sklearn_wfair import (
     FairnessReview,
@@ -263,3 +263,21 @@ def test_calibration_slopes_from_any_start_match_logistic_regression(factor):
         for group in range(3)
     ]
     assert review.performance["calibration_slope"] == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("first_to_end", [0, 1])
+def test_the_blas_limit_is_restored_when_the_last_of_overlapping_calls_ends(first_to_end):
+    def most_threads():
+        return max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+
+    with threadpool_limits(2, user_api="blas"):
+        calls = [_threads.one_blas_thread(), _threads.one_blas_thread()]
+        for call in calls:
+            call.__enter__()
+        calls[first_to_end].__exit__(None, None, None)
+        assert most_threads() == 1
+        calls[1 - first_to_end].__exit__(None, None, None)
+        assert most_threads() == 2
+        with pytest.raises(ZeroDivisionError), _threads.one_blas_thread():
+            raise ZeroDivisionError
+        assert most_threads() == 2
