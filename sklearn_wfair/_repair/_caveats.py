@@ -7,6 +7,7 @@ import numpy as np
 
 from sklearn_wfair._caveats import Caveat, listing
 from sklearn_wfair._estimates import Window
+from sklearn_wfair._inputs import plain_name
 from sklearn_wfair._measure import Check, Measurement, Outputs, missing_label_caveats
 from sklearn_wfair._repair._columns import ColumnChoice
 from sklearn_wfair._repair._effects import before_and_after
@@ -32,6 +33,8 @@ _LARGE_CHANGE = 0.1
 # It is a warning if the change is over this share of everyone.
 _DRASTIC_CHANGE = 0.2
 _MOST_OF_THE_LEAD = 0.5
+# There can be many small groups, so a move by one of them must be this many standard errors.
+_SMALL_GROUP_Z = 3.0
 
 
 def repair_caveats(
@@ -46,6 +49,7 @@ def repair_caveats(
         caveats += _not_shown_to_fail(attempt, objective, figures, alpha)
         caveats += _levelling_down(attempt, objective, figures)
         caveats += _moved_volume(figures)
+        caveats += _uncovered_groups_moved_away(figures)
         caveats += _points_without_proxies(attempt)
         caveats += _costly_rule(attempt, objective)
     if objective.outcomes(rates.sample) is not None:
@@ -129,6 +133,32 @@ def _moved_volume(figures: dict[str, Any]) -> list[Caveat]:
     )
     is_drastic = change > _DRASTIC_CHANGE and figures["gain"] is None
     return [Caveat(text, FairnessWarning if is_drastic else None)]
+
+
+def _uncovered_groups_moved_away(figures: dict[str, Any]) -> list[Caveat]:
+    """A warning if a group under ``min_group_size`` is moved from the rest by more than a limit."""
+    moved = []
+    for requirement in figures["requirements"]:
+        table = requirement["groups"]
+        for row in np.flatnonzero(~table["compared"]):
+            covered = table["after"][table["compared"] & (table["rate"] == table["rate"][row])]
+            covered = covered[~np.isnan(covered)]
+            if not len(covered):
+                continue
+            own = np.array([table["before"][row], table["after"][row]])
+            was_outside, is_outside = np.abs(own - own.clip(covered.min(), covered.max()))
+            room = requirement["tolerance"] or (1 - (requirement["min_ratio"] or 1)) * covered.max()
+            error = np.sqrt((table["gain"][row] + table["lose"][row]) / max(table["n"][row], 1))
+            if is_outside - was_outside > max(room, _SMALL_GROUP_Z * error):
+                name = plain_name(table["group"][row])
+                moved.append(
+                    f"the {table['rate'][row]} of {name} from {own[0]:.3f} to {own[1]:.3f}"
+                )
+    text = (
+        "The repair moves groups that it does not cover away from the others. It takes "
+        f"{listing(list(dict.fromkeys(moved)))}. Merge the small groups, so that they are covered."
+    )
+    return [Caveat(text, FairnessWarning, "uncovered_moved")] if moved else []
 
 
 def _unlabelled_rows(attempt: Attempt) -> list[Caveat]:

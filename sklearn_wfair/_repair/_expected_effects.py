@@ -1,6 +1,6 @@
 """What selecting a row is expected to add to each required rate, given the evidence about it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -52,6 +52,29 @@ class ExpectedEffects:
         if not evidence.is_calibrated:
             flat = _recalibrated(rates, chances, flat)
         return cls(chances @ flat, np.stack([flat, flat], axis=1))
+
+    def sparing_uncovered_rows(
+        self, rates: RequiredRates, chances: Floats, chance_at_cutoff: float
+    ) -> Self:
+        """Centre the effects, so that a budget cannot be taken from groups that are not compared.
+
+        Selecting a row of a small or unknown group adds to no rate. Higher rates leave more room
+        under a ratio, so the best plan could give all their places to the compared groups. With
+        the compared groups' mean effect removed, such a row gets the points of an average row.
+        """
+        effect = self.effect
+        weights = self.weights.copy()
+        columns = group_columns(rates)
+        for by in rates.sample.groupings:
+            compared = np.unique(columns[[rates.checks[at].by == by for at in rates.check]])
+            shares = (rates.sample.mass @ chances)[compared]
+            if np.isclose(shares.sum(), 1):
+                continue
+            if_false, if_true = np.average(weights[compared], axis=0, weights=shares)
+            mean_effect = if_false + (if_true - if_false) * chance_at_cutoff
+            weights[compared] -= mean_effect
+            effect = effect - np.outer(chances[:, compared].sum(axis=1), mean_effect)
+        return replace(self, effect=effect, weights=weights)
 
 
 def _recalibrated(rates: RequiredRates, basis: Floats, weights: Floats) -> Floats:

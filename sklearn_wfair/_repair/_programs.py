@@ -66,6 +66,15 @@ def _with_budget(judge: Judge, limits: Floats, slack: float) -> RateLimits:
     return RateLimits(matrix, np.append(limits, bounds))
 
 
+def _expected_effects(judge: Judge) -> ExpectedEffects:
+    chance_of_label = judge.scale.position(judge.rates.sample.score)
+    effects = ExpectedEffects.estimate(judge.rates, judge.evidence, chance_of_label)
+    if judge.budget is None:
+        return effects
+    at_cutoff = judge.scale.position(judge.plain.cutoff.value)
+    return effects.sparing_uncovered_rows(judge.rates, judge.evidence.chances, at_cutoff)
+
+
 class DualProgram:
     """The adjustment from the dual values of the projection's linear program.
 
@@ -76,8 +85,7 @@ class DualProgram:
     def __init__(self, judge: Judge) -> None:
         rates = judge.rates
         self._judge = judge
-        chance_of_label = judge.scale.position(rates.sample.score)
-        self.effects = ExpectedEffects.estimate(rates, judge.evidence, chance_of_label)
+        self.effects = _expected_effects(judge)
         self._kind = kinds_of_rows(rates, judge.evidence)
         self._duals: Floats | None = None
         self._shift = np.zeros(len(rates.sign))
@@ -149,7 +157,7 @@ class SmoothedProgram:
         self._judge = judge
         rates = judge.rates
         position = judge.scale.position(rates.sample.score)
-        effects = ExpectedEffects.estimate(rates, judge.evidence, position)
+        effects = _expected_effects(judge)
         self._weights = effects.weights
 
         # The rows are in a random order, so the first ones are a fair sample.
