@@ -55,6 +55,9 @@ def time_steps(source: Callable[..., Any], n_rows: int, names: list[str]) -> Ite
         if repr(step.model) not in training:
             training[repr(step.model)] = seconds(partial(clone(step.model).fit, rows.X, rows.y))
         call = step.prepare(rows)
+        if n_rows == min(SIZES):
+            # The first call may compile a tree search, which happens once after installing.
+            call()
         times[name] = seconds(call)
         polars = seconds(step.prepare(in_polars)) if step.takes_polars else np.nan
         ratios = np.array([times[name], polars]) / training[repr(step.model)]

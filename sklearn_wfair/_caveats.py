@@ -1,9 +1,13 @@
 """Caveats: facts about a result that travel as values, each with what it rules out."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from enum import IntEnum
+
+_is_probing = ContextVar("is_probing", default=False)
 
 
 class RulesOut(IntEnum):
@@ -62,10 +66,23 @@ def merge_caveats(
 def warn_about(caveats: Iterable[Caveat]) -> None:
     """Warn once for each distinct caveat, blaming the caller of the public function."""
     for caveat in dict.fromkeys(caveats):
-        if caveat.category:
+        if caveat.category and not _is_probing.get():
             warning = caveat.category(caveat.text)
             vars(warning)["code"] = caveat.code
             warnings.warn(warning, stacklevel=3)
+
+
+@contextmanager
+def probing_model() -> Iterator[None]:
+    """Give no warnings while a model is called on rows that the package made up.
+
+    A repaired model warns of unusual rows. That would say nothing about the user's own data.
+    """
+    token = _is_probing.set(True)
+    try:
+        yield
+    finally:
+        _is_probing.reset(token)
 
 
 def listing(items: Sequence[str], most: int = 10) -> str:

@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from sklearn_wfair._caveats import probing_model
 from sklearn_wfair._inputs import Column, read_features
 from sklearn_wfair._measure import Decider
 from sklearn_wfair._typing import Floats, Ints
@@ -45,6 +46,7 @@ class PairBatch:
     seed: int
 
 
+@probing_model()
 def credit_pairs(decide: Decider, batch: PairBatch) -> tuple[Any, int]:
     """The credits as a sparse matrix of shape (pairs, players).
 

@@ -14,6 +14,7 @@ from sklearn_wfair._inputs._bands import read_bands as read_bands
 from sklearn_wfair._inputs._bands import (
     refuse_probabilities_as_groups as refuse_probabilities_as_groups,
 )
+from sklearn_wfair._inputs._codes_for_unknown import refuse_coded_scores as refuse_coded_scores
 from sklearn_wfair._inputs._columns import Column as Column
 from sklearn_wfair._inputs._columns import as_narwhals as as_narwhals
 from sklearn_wfair._inputs._columns import check_alignment as check_alignment

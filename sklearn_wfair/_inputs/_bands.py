@@ -9,6 +9,7 @@ import numpy as np
 
 from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._inputs._audit_data import RowInputs
+from sklearn_wfair._inputs._codes_for_unknown import codes_for_unknown
 from sklearn_wfair._inputs._columns import Column, column_names
 from sklearn_wfair._inputs._groups import plain_name
 from sklearn_wfair._inputs._levels import TooManyLevelsError, as_floats, range_codes
@@ -17,12 +18,6 @@ from sklearn_wfair._typing import Floats, Ints
 
 # A numeric column with no more distinct values than this holds codes, and is left as it is.
 MOST_CODES = 12
-# The usual codes for an unknown number. One that under this share of rows hold moves no rate far.
-_LOW_CODES = (-1, -9, -99, -999, -9999)
-_HIGH_CODES = (999, 9999)
-_LEAST_SHARE_CODED = 0.01
-# A high code is at least this many times every real value.
-_FAR_ABOVE = 5
 
 
 @dataclass(frozen=True)
@@ -37,9 +32,7 @@ class Bands:
     are_automatic: bool = False
 
     def cut(self, column: Column) -> Column:
-        values = as_floats(column.values)
-        if values is None:
-            raise ValueError(f"bands names {column.name!r}, but that column does not hold numbers.")
+        values = _numbers(column)
         edges = _as_stored(np.array(self.edges), column.values.dtype)
         codes = np.where(np.isnan(values), -1, range_codes(edges, values))
         stored = np.array([*self.names, None], dtype=object)
@@ -47,22 +40,34 @@ class Bands:
 
     def refuse_code_for_unknown(self, column: Column) -> None:
         """Refuse a value such as an age of -1, whose people would dilute their band's gap."""
-        values = as_floats(column.values)
-        if values is None or not len(known := values[~np.isnan(values)]):
-            return
-        for code in {*_LOW_CODES, *_HIGH_CODES} & {known.min(), known.max()}:
-            real = known[known != code]
-            if len(real) > (1 - _LEAST_SHARE_CODED) * len(known) or not _has_many_values(column):
-                continue
-            is_apart = real.min() >= 0 if code < 0 else code >= _FAR_ABOVE * real.max()
+        values = _numbers(column)
+        for code in codes_for_unknown(values):
             band = np.searchsorted(self.edges, code, "right")
-            if is_apart and (range_codes(self.edges, real) == band).any():
+            real = values[(values != code) & ~np.isnan(values)]
+            if (range_codes(self.edges, real) == band).any():
                 raise ValueError(
-                    f"{column} is {code:g} on {len(known) - len(real):,} rows, which looks like a "
-                    f"code for unknown. Those rows would count as {self.names[band]!r}. Replace "
-                    'the code with NaN and pass nan_policy="omit", or give it a band of its own '
-                    f"with an edge at {max(code, 0):g} in bands."
+                    f"{column} is {code:g} on {np.count_nonzero(values == code):,} rows, which "
+                    f"looks like a code for unknown. Those rows would count as "
+                    f'{self.names[band]!r}. Replace the code with NaN and pass nan_policy="omit", '
+                    f"or give it a band of its own with an edge at {max(code, 0):g} in bands."
                 )
+
+
+def _numbers(column: Column) -> Floats:
+    """The values of a column that has bands. Its numbers may be stored as text."""
+    if (values := as_floats(column.values)) is not None:
+        return values
+    codes, levels = column.cleaned().factorize(len(column.values))
+    numbers = np.full(len(levels) + 1, np.nan)
+    for position, level in enumerate(levels):
+        try:
+            numbers[position] = float(str(level))
+        except ValueError:
+            raise ValueError(
+                f"bands names {column.name!r}, but that column does not hold numbers: it has "
+                f"{level!r}. If that stands for unknown, replace it with NaN."
+            ) from None
+    return numbers[codes]
 
 
 def read_bands(bands: Any) -> dict[str, tuple[float, ...]]:
@@ -87,10 +92,11 @@ def band_attributes(
     columns = []
     found = {}
     for name, column in zip(names, rows.sensitive, strict=True):
-        is_wanted = name in given or (automatically and _has_many_values(column))
-        values = as_floats(column.values) if is_wanted else None
-        if values is None and name in given:
-            raise ValueError(f"bands names {name!r}, but that column does not hold numbers.")
+        values = None
+        if name in given:
+            values = _numbers(column)
+        elif automatically and _has_many_values(column):
+            values = as_floats(column.values)
         if values is not None:
             edges = given.get(name) or _quartiles(values, rows.design.counts, column.values.dtype)
             labels = band_names(np.array(edges), values)

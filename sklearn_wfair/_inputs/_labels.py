@@ -10,6 +10,7 @@ import narwhals as nw
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat, listing
+from sklearn_wfair._inputs._codes_for_unknown import refuse_coded_outcomes
 from sklearn_wfair._inputs._columns import MISSING_VALUES, one_column
 from sklearn_wfair._inputs._levels import TooManyLevelsError, as_floats, position_of, spelling_key
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
@@ -26,6 +27,8 @@ _MISSING_AS_TEXT = ("nan", "<na>")
 # A word with one of these endings is the same word, if it has at least this many letters.
 _ENDINGS = ("d", "ed", "s", ".")
 _SHORTEST_WORD = 3
+# By their spelling keys, in which "true" is "1" and "false" is "0".
+_INITIALS = (("y", "yes"), ("n", "no"), ("1", "t"), ("0", "f"))
 # These say how a decision was reached, and not what it is: "Auto-Approve" is an approval too.
 _QUALIFIER = re.compile(r"(auto|automatic|automatically|manual|manually|strong)[ _-]?")
 
@@ -167,9 +170,9 @@ def _are_forms_of_one_word(first: Any, second: Any) -> bool:
     own, other = (str(spelling_key(each)) for each in (first, second))
     if (qualifier := _QUALIFIER.match(other)) and not _QUALIFIER.match(own):
         other = other[qualifier.end() :]
-    shorter, longer = sorted((own, other), key=len)
+    shorter, longer = sorted((own, other), key=lambda word: (len(word), word))
     has_ending = longer in [shorter + ending for ending in ("", *_ENDINGS)]
-    return (has_ending and len(shorter) >= _SHORTEST_WORD) or (shorter, longer) == ("y", "yes")
+    return (has_ending and len(shorter) >= _SHORTEST_WORD) or (shorter, longer) in _INITIALS
 
 
 def plain_positive_class(classes: Sequence[Any]) -> Any:
@@ -178,9 +181,11 @@ def plain_positive_class(classes: Sequence[Any]) -> Any:
     return next((by_key[pair[1]] for pair in _PLAIN_PAIRS if by_key.keys() == set(pair)), None)
 
 
-def shared_classes(*columns: Labels | None) -> list[Any]:
+def shared_classes(truth: Labels | None, *decisions: Labels | None) -> list[Any]:
     """The sorted classes of the true labels and any decisions, each in its first spelling."""
-    given = [labels.classes for labels in columns if labels and labels.classes]
+    given = [labels.classes for labels in (truth, *decisions) if labels and labels.classes]
+    if truth and truth.classes:
+        refuse_coded_outcomes(truth.classes, [*chain.from_iterable(given[1:])], truth.argument)
     by_key: dict[Any, Any] = {}
     for label in chain.from_iterable(given):
         by_key.setdefault(spelling_key(label), label)

@@ -19,6 +19,7 @@ from sklearn_wfair._inputs import (
     read_labels,
     read_numbers,
     read_outcomes,
+    refuse_coded_scores,
     refuse_groups_in_index_order,
     share_a_class,
     shared_classes,
@@ -292,6 +293,7 @@ def read_stored_models(
         score = None
         if y_score is not None:
             score = read_numbers(kept(y_score), f"y_score{suffix}", _SCORE_ADVICE)
+            refuse_coded_scores(score, f"y_score{suffix}")
         models.append(StoredPredictions(rows, options, classes, predicted, score))
     return models
 

@@ -9,6 +9,7 @@ import numpy as np
 from joblib import effective_n_jobs
 from sklearn.utils.parallel import delayed
 
+from sklearn_wfair._caveats import probing_model
 from sklearn_wfair._progress import progress_bar
 from sklearn_wfair._sklearn import run_in_order
 from sklearn_wfair._typing import Floats, Ints
@@ -91,6 +92,7 @@ class Solver:
         )
 
 
+@probing_model()
 def _timed_solve(method: Method, rows: Ints, limit: Floats) -> tuple[Solutions, float]:
     start = time.perf_counter()
     solutions = method.solve(rows, limit)

@@ -426,3 +426,70 @@ def test_limiting_only_lower_error_rates_warns_of_a_higher_one(reference, warns)
             side="below",
         )
     assert any('use side="above"' in note for note in result.notes) == warns
+
+
+def test_ages_stored_as_text_are_banded_like_numbers():
+    def ratio(age):
+        return review_by_age(age, bands={"age": [40]}, nan_policy="omit").results[0].ratio
+
+    as_text = np.where(IS_CODED, "", np.char.add(AGE.astype(str), " "))
+    assert ratio(as_text) == ratio(np.where(IS_CODED, np.nan, AGE))
+    with pytest.raises(ValueError, match=r"it has '\?'"):
+        ratio(np.where(IS_CODED, "?", as_text))
+    with pytest.raises(ValueError, match="is -1 on 600 rows"):
+        ratio(np.where(IS_CODED, "-1", as_text))
+
+
+def audit_outcomes(y, decided, pos_label):
+    options = {"criterion": "equal_opportunity", "min_ratio": 0.8, "pos_label": pos_label}
+    return wasserstein_fairness_test(y, y_pred=decided, sensitive_features=GROUP, **options)
+
+
+@pytest.mark.parametrize(
+    "classes", [(0, 1, -1), (1, 2, 9), ("no", "yes", "Unknown"), ("bad", "good", "pending")]
+)
+def test_a_code_for_an_unknown_outcome_is_refused(classes):
+    names = np.array(classes)
+    y = names[np.where(IS_CODED, 2, Y)]
+    decided = names[DECISION.astype(int)]
+    with pytest.raises(ValueError, match="code for an unknown outcome"):
+        audit_outcomes(y, decided, classes[1])
+    requirement = Requirement("equal_opportunity", min_ratio=0.8, pos_label=classes[1])
+    with pytest.raises(ValueError, match="code for an unknown outcome"):
+        FairnessMonitor(requirement).update(y, decided, sensitive_features=GROUP, period=1)
+
+    # It is a class like the others if the model predicts it.
+    result = audit_outcomes(y, np.where(AGE < 25, names[2], decided), classes[1])
+    assert result.by_group["n"].sum() == (y == classes[1]).sum()
+
+
+@pytest.mark.parametrize(
+    ("score", "is_refused"),
+    [
+        (np.where(IS_CODED, -1, 1 + AGE % 10), True),
+        (np.where(IS_CODED, -1, AGE / 70), True),
+        (np.where(IS_CODED, -1, AGE - 18), True),
+        (np.where(IS_CODED, 9999, AGE * 12), True),
+        (np.random.default_rng(0).binomial(6, 0.4, N) - 1, False),
+        (np.clip((AGE - 40) / 10, -1, 1), False),
+        (np.minimum(AGE * 20, 999), False),
+        (np.sign(AGE - 40), False),
+    ],
+    ids=["deciles", "chances", "from 0", "high", "points from -1", "clipped", "capped", "signs"],
+)
+def test_a_code_for_a_missing_score_is_refused(score, is_refused):
+    threshold = np.median(score) - 0.001
+    options = {"sensitive_features": GROUP, "threshold": threshold, **FOUR_FIFTHS}
+    if is_refused:
+        with pytest.raises(ValueError, match="code for a missing score"):
+            wasserstein_fairness_test(None, score, **options)
+        return
+    result = wasserstein_fairness_test(None, score, **options)
+    assert result.by_group["n_selected"].sum() == (score > threshold).sum()
+
+
+@pytest.mark.parametrize("classes", [("No", "Yes", "N"), ("N", "Y", "no"), ("True", "False", "T")])
+def test_an_initial_beside_pos_label_is_refused(classes):
+    options = {"sensitive_features": GROUP, "pos_label": classes[0], **FOUR_FIFTHS}
+    with pytest.raises(ValueError, match="look like one class"):
+        wasserstein_fairness_test(None, y_pred=np.array(classes)[AGE % 3], **options)
