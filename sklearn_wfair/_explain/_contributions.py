@@ -86,19 +86,20 @@ def average_credits(
     is_in_gap = np.zeros(len(code), dtype=bool)
     is_in_gap[gap.group.rows] = is_in_gap[gap.reference.rows] = True
     rows = np.flatnonzero(is_in_gap)
+    place_in_gap = np.cumsum(is_in_gap) - 1
     own_design = design.take(rows)
     mass = np.ones(len(rows)) if own_design.mass is None else own_design.mass
     loading = np.zeros((2, len(rows)))
     for own, side in zip(loading, (gap.group, gap.reference), strict=True):
-        own[rows.searchsorted(side.rows)] = side.loading
+        own[place_in_gap[side.rows]] = side.loading
     own_variates = variates[rows]
     side_means = (mass * loading) @ own_variates
     mean = share @ kind_mean + (side_means[1] - side_means[0]) @ slopes
-    in_cell = np.eye(_N_CODES)[code[rows]]
-    deviations = [
-        own[:, None] * (own_variates - at) for own, at in zip(loading, side_means, strict=True)
-    ]
-    terms = np.hstack([*(own[:, None] * in_cell for own in loading), deviations[1] - deviations[0]])
+    terms = np.zeros((len(rows), 2 * _N_CODES + variates.shape[1]))
+    for first_cell, own in zip((0, _N_CODES), loading, strict=True):
+        terms[np.arange(len(rows)), first_cell + code[rows]] = own
+    signed = loading.T * [-1, 1]
+    terms[:, 2 * _N_CODES :] = signed.sum(axis=1)[:, None] * own_variates - signed @ side_means
     term_totals = sum_by_unit(terms, own_design)
     term_influence = np.vstack([_cell_means(kinds, kind_mean) - share @ kind_mean, slopes])
 
@@ -108,7 +109,7 @@ def average_credits(
     regressor_totals = touches @ pair_weight @ regressors
     if design.clusters is None:
         weight = np.ones(len(unit_row)) if design.weight is None else design.weight[unit_row]
-        drawn_totals = terms[rows.searchsorted(unit_row)] * weight[:, None]
+        drawn_totals = terms[place_in_gap[unit_row]] * weight[:, None]
     else:
         drawn_totals = term_totals[design.clusters[unit_row]]
 

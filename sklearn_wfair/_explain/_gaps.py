@@ -150,10 +150,10 @@ def draw_pairs(
         """List the rows with each code, how often each is to be drawn, and their share."""
         own_mass = mass[side.rows]
         own_code = code[side.rows]
-        masks = [own_code == each for each in np.flatnonzero(np.bincount(own_code))]
+        frequency = own_mass * side.chance
+        parts = [np.flatnonzero(own_code == each) for each in np.flatnonzero(np.bincount(own_code))]
         return [
-            (side.rows[at], (own_mass * side.chance)[at], float(own_mass[at] @ side.loading[at]))
-            for at in masks
+            (side.rows[at], frequency[at], float(own_mass[at] @ side.loading[at])) for at in parts
         ]
 
     def draw(rows: Ints, frequency: Floats, count: int) -> DrawnPeople:
