@@ -15,7 +15,7 @@ from scipy.special import ndtr, ndtri, stdtrit
 
 from sklearn_wfair._estimates import Estimates, SampleDesign, sum_by_unit, t_to_normal
 from sklearn_wfair._inference import SMALLEST_PVALUE
-from sklearn_wfair._typing import TINY, Floats, Ints
+from sklearn_wfair._typing import ROUNDING, TINY, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,17 @@ class PairedEstimates:
         parts = (
             each.factor * self.covariance_with(each.model, each.subgroup, terms) for each in terms
         )
-        return np.asarray(np.maximum(sum(parts), TINY))
+        # Where two models differ by a constant, their errors cancel and only rounding is left.
+        # Without this floor, a change of 1e-13 would count as certain.
+        rounding = (
+            each.factor**2 * self._rounding_variance(each.model, each.subgroup) for each in terms
+        )
+        return np.asarray(np.maximum(sum(parts), sum(rounding) + TINY))
+
+    def _rounding_variance(self, model: int, subgroup: Ints) -> Floats:
+        """A bound on the rounding error in an estimate's variance, and in the estimate itself."""
+        own_variance = self.covariance[model, subgroup, model, subgroup]
+        return np.asarray(ROUNDING * own_variance + (ROUNDING * self.value[model, subgroup]) ** 2)
 
     def difference(
         self, value: Floats, terms: list[Term], curvature: Floats | float = 0.0

@@ -538,3 +538,23 @@ def test_the_interval_holds_the_change_when_a_challenger_closes_the_gap(on_ratio
         n_missed += not table["change_low"][0] <= truth <= table["change_high"][0]
     # Each end is a one-sided limit at alpha.
     assert n_missed <= binom.isf(0.001, 100, 0.1)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_wfair.FairnessWarning")
+@pytest.mark.parametrize("design", [None, "survey_weight", "clusters"])
+def test_a_flat_fee_changes_each_mean_by_the_fee_and_no_gap(design):
+    rng = np.random.default_rng(0)
+    group = rng.integers(2, size=3000)
+    price = rng.lognormal(5 + 0.2 * group, 0.3)
+    designs = {"survey_weight": rng.uniform(0.1, 1, 3000), "clusters": np.arange(3000) // 3}
+    fees = np.linspace(0.1, 100, 20)
+    comparison = FairnessComparison.from_predictions(
+        None,
+        y_score={"now": price} | {f"fee {fee}": price + fee for fee in fees},
+        sensitive_features=group,
+        requirements=Requirement("mean_score_parity", tolerance=1),
+        **({design: designs[design]} if design else {}),
+    )
+    assert set(comparison.table["verdict"]) == {"inconclusive"}
+    for end in ("change_low", "change_high"):
+        np.testing.assert_allclose(comparison.groups[end], np.repeat(fees, 2), atol=1e-3)
