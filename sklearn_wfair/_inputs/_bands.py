@@ -9,7 +9,7 @@ import numpy as np
 
 from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._inputs._audit_data import RowInputs
-from sklearn_wfair._inputs._codes_for_unknown import codes_for_unknown
+from sklearn_wfair._inputs._codes_for_unknown import LEAST_SHARE_CODED, codes_for_unknown
 from sklearn_wfair._inputs._columns import Column, column_names
 from sklearn_wfair._inputs._groups import plain_name
 from sklearn_wfair._inputs._levels import TooManyLevelsError, as_floats, range_codes
@@ -44,7 +44,8 @@ class Bands:
         for code in codes_for_unknown(values):
             band = np.searchsorted(self.edges, code, "right")
             real = values[(values != code) & ~np.isnan(values)]
-            if (range_codes(self.edges, real) == band).any():
+            is_common = (values == code).mean() >= LEAST_SHARE_CODED
+            if is_common and (range_codes(self.edges, real) == band).any():
                 raise ValueError(
                     f"{column} is {code:g} on {np.count_nonzero(values == code):,} rows, which "
                     f"looks like a code for unknown. Those rows would count as "

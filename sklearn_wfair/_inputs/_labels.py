@@ -10,7 +10,7 @@ import narwhals as nw
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat, listing
-from sklearn_wfair._inputs._codes_for_unknown import refuse_coded_outcomes
+from sklearn_wfair._inputs._codes_for_unknown import refuse_coded_classes
 from sklearn_wfair._inputs._columns import MISSING_VALUES, one_column
 from sklearn_wfair._inputs._levels import TooManyLevelsError, as_floats, position_of, spelling_key
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
@@ -184,8 +184,8 @@ def plain_positive_class(classes: Sequence[Any]) -> Any:
 def shared_classes(truth: Labels | None, *decisions: Labels | None) -> list[Any]:
     """The sorted classes of the true labels and any decisions, each in its first spelling."""
     given = [labels.classes for labels in (truth, *decisions) if labels and labels.classes]
-    if truth and truth.classes:
-        refuse_coded_outcomes(truth.classes, [*chain.from_iterable(given[1:])], truth.argument)
+    for decided in decisions:
+        refuse_coded_classes(truth.classes if truth else [], decided.classes if decided else [])
     by_key: dict[Any, Any] = {}
     for label in chain.from_iterable(given):
         by_key.setdefault(spelling_key(label), label)

@@ -30,6 +30,7 @@ from sklearn_wfair._measure._references import is_by_value as is_by_value
 from sklearn_wfair._measure._references import reference_for as reference_for
 from sklearn_wfair._measure._scores import ScoreMeasurement as ScoreMeasurement
 from sklearn_wfair._measure._stored_predictions import StoredPredictions as StoredPredictions
+from sklearn_wfair._measure._stored_predictions import other_decisions_note as other_decisions_note
 from sklearn_wfair._measure._stored_predictions import read_stored as read_stored
 from sklearn_wfair._measure._stored_predictions import read_stored_models as read_stored_models
 from sklearn_wfair._measure._subgroups import Subgroups as Subgroups

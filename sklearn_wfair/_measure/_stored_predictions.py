@@ -178,7 +178,10 @@ class StoredPredictions(Predictions):
                     "by. If it holds decisions, pass them as y_pred."
                 )
             selected = self.predicted.equal_to(pos_label)
-            caveats = *self.predicted.caveats, *_other_decisions_note(self.predicted, pos_label)
+            caveats = (
+                *self.predicted.caveats,
+                *other_decisions_note(self.predicted.classes, pos_label),
+            )
             reversed_flags = self._reversed_flag_caveats(selected, pos_label)
             return Outputs.of_decisions(selected, pos_label, *caveats, *reversed_flags)
         if self.predicted is not None and cutoff.selection_rate is None:
@@ -328,9 +331,9 @@ def _in_words_of(predicted: Labels, truth: Labels | None, options: Options) -> L
     return replace(predicted, classes=[words[label] for label in predicted.classes])
 
 
-def _other_decisions_note(predicted: Labels, pos_label: Any) -> list[Caveat]:
+def other_decisions_note(classes: Sequence[Any], pos_label: Any) -> list[Caveat]:
     """With several other decisions, one may be another word for ``pos_label``."""
-    others = [repr(each) for each in predicted.classes if not share_a_class([each], [pos_label])]
+    others = [repr(each) for each in classes if not share_a_class([each], [pos_label])]
     text = f"These decisions all count as not {pos_label!r}: {listing(others)}."
     return [Caveat(text)] if len(others) > 1 else []
 

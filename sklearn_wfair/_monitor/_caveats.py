@@ -4,7 +4,7 @@ import numpy as np
 
 from sklearn_wfair._caveats import Caveat, listing
 from sklearn_wfair._inputs import MOST_CODES, is_number, plain_name
-from sklearn_wfair._measure import MOST_PEOPLE
+from sklearn_wfair._measure import MOST_PEOPLE, other_decisions_note
 from sklearn_wfair._monitor._blind_spots import measure_so_far, stopped_at
 from sklearn_wfair._monitor._ledger import Ledger
 from sklearn_wfair._monitor._period_tables import with_rows
@@ -51,6 +51,8 @@ def _history_notes(ledger: Ledger, streams: list[Stream]) -> list[Caveat]:
         caveats.append(Caveat(text, code="missing_periods"))
     for stream in streams if labels else []:
         caveats += _changed_groups(ledger, stream)
+        if stream.test.pos_label is not None:
+            caveats += other_decisions_note(ledger.vocabulary.classes, stream.test.pos_label)
     skipped = [plain_name(period.label) for period in ledger.periods if period.labels == "skipped"]
     if skipped:
         text = (

@@ -216,7 +216,10 @@ def _reading_aids(projected: ProjectedSample, pvalue: PValue, options: Options) 
         )
         caveats.append(Caveat(text))
     elif projected.cost == 0 and (projected.flip_share > 0).any():
-        text = "The statistic is 0 although there is a gap: the rows to flip lie on the boundary."
+        text = (
+            "The statistic is 0 although there is a gap: the decisions that would have to change "
+            "have scores exactly at the cut-off, so changing them costs nothing."
+        )
         caveats.append(Caveat(text))
     elif not projected.exact:
         text = "The statistic is an upper bound: the search for the common rates was cut short."

@@ -470,12 +470,13 @@ def test_a_code_for_an_unknown_outcome_is_refused(classes):
         (np.where(IS_CODED, -1, AGE / 70), True),
         (np.where(IS_CODED, -1, AGE - 18), True),
         (np.where(IS_CODED, 9999, AGE * 12), True),
+        (np.where(np.arange(N) < 3, 99, 1 + AGE % 10), True),
+        (np.minimum(AGE * 2, 99), False),
         (np.random.default_rng(0).binomial(6, 0.4, N) - 1, False),
         (np.clip((AGE - 40) / 10, -1, 1), False),
         (np.minimum(AGE * 20, 999), False),
         (np.sign(AGE - 40), False),
     ],
-    ids=["deciles", "chances", "from 0", "high", "points from -1", "clipped", "capped", "signs"],
 )
 def test_a_code_for_a_missing_score_is_refused(score, is_refused):
     threshold = np.median(score) - 0.001
@@ -493,3 +494,29 @@ def test_an_initial_beside_pos_label_is_refused(classes):
     options = {"sensitive_features": GROUP, "pos_label": classes[0], **FOUR_FIFTHS}
     with pytest.raises(ValueError, match="look like one class"):
         wasserstein_fairness_test(None, y_pred=np.array(classes)[AGE % 3], **options)
+
+
+@pytest.mark.parametrize("classes", [(0, 1, -1), ("no", "yes", "Unknown")])
+def test_a_code_for_an_unknown_decision_is_refused(classes):
+    decided = np.array(classes)[np.where(IS_CODED, 2, DECISION)]
+    requirement = Requirement.four_fifths(classes[1])
+    with pytest.raises(ValueError, match="code for an unknown decision"):
+        FairnessMonitor(requirement).update(None, decided, sensitive_features=GROUP, period=1)
+    with pytest.raises(ValueError, match="code for an unknown decision"):
+        FairnessReview.from_predictions(
+            None, decided, sensitive_features=GROUP, requirements=requirement
+        )
+
+
+def test_a_monitor_says_which_decisions_count_as_not_selected():
+    monitor = FairnessMonitor(Requirement.four_fifths("Low"))
+    decided = np.array(["Low", "High", "Low Risk"])[AGE % 3]
+    monitor.update(None, decided, sensitive_features=GROUP, period=1)
+    assert "These decisions all count as not 'Low': 'High', 'Low Risk'." in monitor.notes
+
+
+@pytest.mark.parametrize("third", ["Declined", "Refused", "No response", "Pending"])
+def test_a_real_third_decision_is_not_taken_for_a_code(third):
+    decided = np.array(["Approve", "Refer", third])[AGE % 3]
+    options = {"sensitive_features": GROUP, "pos_label": "Approve", **FOUR_FIFTHS}
+    assert wasserstein_fairness_test(None, y_pred=decided, **options).n_samples == N
