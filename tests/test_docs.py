@@ -78,7 +78,7 @@ def test_a_pages_code_runs_and_prints_what_follows_it(page, request, capsys):
 
 
 # The pages that show these scripts explain both warnings.
-@pytest.mark.filterwarnings("ignore:The repair made criteria", "ignore:No candidate is shown")
+@pytest.mark.filterwarnings("ignore:.*The repair made criteria", "ignore:No candidate is shown")
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)
 def test_a_script_prints_what_the_docs_show(script, request, capsys):
     if NEEDS_DATA.search(script.read_text(encoding="utf-8")):

@@ -10,7 +10,7 @@ from sklearn_wfair._comparison._paired import PairedEstimates
 from sklearn_wfair._comparison._values import ModelValues
 from sklearn_wfair._inputs import plain_name
 from sklearn_wfair._measure import Check
-from sklearn_wfair._typing import Floats
+from sklearn_wfair._typing import Bools, Floats
 from sklearn_wfair.criteria import GROUP_CRITERIA
 from sklearn_wfair.exceptions import FairnessWarning
 
@@ -24,13 +24,18 @@ _SMALL_GROUP = 30
 _SMALL_BESIDE_LARGEST = 0.1
 
 
+def _is_large(values: ModelValues) -> Bools:
+    """Which compared groups are too large to hide a change among the others."""
+    sizes = values.subgroups.effective.size[values.subgroups.compared]
+    return np.asarray(sizes >= max(_SMALL_GROUP, _SMALL_BESIDE_LARGEST * sizes.max()))
+
+
 def hidden_regression(
     baseline: ModelValues, paired: PairedEstimates, model: ComparedModel, alpha: float
 ) -> list[Caveat]:
     """A warning if the disparity is shown to be wider once the small groups are set aside."""
     subgroups = baseline.subgroups
-    sizes = subgroups.effective.size[subgroups.compared]
-    is_large = sizes >= max(_SMALL_GROUP, _SMALL_BESIDE_LARGEST * sizes.max())
+    is_large = _is_large(baseline)
     if is_large.all():
         return []
     if narrowing(paired.swapped(), subgroups.contrasts, alpha, is_large).pvalue > alpha:
@@ -62,14 +67,10 @@ def different_groups(baseline: ModelValues, measured: ModelValues, model: Compar
 
 
 def small_group_note(baseline: ModelValues) -> list[Caveat]:
-    subgroups = baseline.subgroups
-    sizes = subgroups.effective.size[subgroups.compared]
-    small = [
-        plain_name(name)
-        for name, size in zip(baseline.subgroups.compared_names, sizes, strict=True)
-        if size < _SMALL_GROUP
-    ]
-    if not small:
+    names = baseline.subgroups.compared_names
+    is_large = _is_large(baseline)
+    small = [plain_name(names[at]) for at in np.flatnonzero(~is_large)]
+    if not small or is_large.sum() < 2:
         return []
     text = (
         f"Little is known about {listing(list(dict.fromkeys(small)))}, for want of rows. The "

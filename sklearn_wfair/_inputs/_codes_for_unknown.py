@@ -9,9 +9,15 @@ from sklearn_wfair._inputs._levels import position_of, spelling_key
 from sklearn_wfair._typing import Array
 
 _CODES = (-1, -9, -99, -999, -9999, 99, 999, 9999)
-# The codes beside two classes. Words such as "declined" or "no response" can be real classes.
-_CLASS_CODES = (*_CODES, 9, "?", "unknown", "not known", "missing", "not recorded", "n/a", "na")
+# The codes among classes. Words such as "declined" or "no response" can be real classes.
+_CLASS_CODES = (
+    *_CODES,
+    *("?", "unknown", "not known", "missing", "not recorded", "null", "n/a", "na"),
+    *("not scored", "unscored", "no score"),
+)
 _OUTCOME_NOT_SEEN = ("pending", "unobserved", "censored")
+# Among more classes than this, a number such as 99 may be one of them.
+_MOST_CLASSES = 8
 # A number is surely a code if it is this many times as large as every other, whatever their signs.
 _FAR_BEYOND = 5
 # Any other code moves no rate far if under this share of rows hold it. On under this many rows, it
@@ -46,7 +52,9 @@ def _lies_apart(code: float, numbers: Array) -> bool:
 
 
 def refuse_coded_scores(score: Array, argument: str) -> None:
-    for code in codes_for_unknown(score):
+    # A risk score is often passed with a minus sign, which turns -1 into 1.
+    of_negated = [-code for code in codes_for_unknown(-score)]
+    for code in codes_for_unknown(score) + of_negated:
         raise ValueError(
             f"{argument} is {code:g} on {np.count_nonzero(score == code):,} rows, which looks like "
             "a code for a missing score. Leave those rows out, or pass the decisions that were "
@@ -56,18 +64,19 @@ def refuse_coded_scores(score: Array, argument: str) -> None:
 
 
 def refuse_coded_classes(outcomes: Sequence[Any], decisions: Sequence[Any]) -> None:
-    """Refuse a third class that stands for "unknown", unless both columns have it."""
-    codes = set(map(spelling_key, _CLASS_CODES))
+    """Refuse an extra class that stands for "unknown", unless both columns have it."""
     columns = (
-        ("outcome", outcomes, decisions, codes.union(_OUTCOME_NOT_SEEN)),
-        ("decision", decisions, outcomes, codes),
+        ("outcome", outcomes, decisions, (*_CLASS_CODES, *_OUTCOME_NOT_SEEN)),
+        ("decision", decisions, outcomes, _CLASS_CODES),
     )
-    for kind, classes, others, own_codes in columns:
-        coded = [each for each in classes if spelling_key(each) in own_codes]
+    for kind, classes, others, codes in columns:
+        # Beside just two classes, 9 is a code too.
+        keys = set(map(spelling_key, (*codes, 9) if len(classes) == 3 else codes))
+        coded = [each for each in classes if spelling_key(each) in keys]
         coded = [each for each in coded if position_of(each, others) is None]
-        if coded and len(classes) - len(coded) == 2:
+        if coded and 2 <= len(classes) - len(coded) <= _MOST_CLASSES:
             raise ValueError(
-                f"The {kind}s hold {coded[0]!r} beside two classes, which looks like a code for an "
-                f'unknown {kind}. Replace it with NaN and pass nan_policy="omit". If it is a real '
-                "class, give it another name."
+                f"The {kind}s hold {coded[0]!r}, which looks like a code for an unknown {kind}. "
+                'Replace it with NaN and pass nan_policy="omit". If it is a real class, give it '
+                "another name."
             )

@@ -245,7 +245,10 @@ def read_numbers(data: Any, argument: str, advice: str = "") -> Array:
     """One column of floats, in its own precision if it has one. None may be missing."""
     values = one_column(data, argument, advice).values
     if missing := np.count_nonzero(missing_rows(values)):
-        raise ValueError(f"{argument} has {missing} missing (NaN) value(s).")
+        raise ValueError(
+            f"{argument} has {missing} missing (NaN) value(s). Fill them in, or leave those rows "
+            "out."
+        )
     if values.dtype.kind == "f":
         return values
     try:

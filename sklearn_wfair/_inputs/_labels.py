@@ -28,7 +28,7 @@ _MISSING_AS_TEXT = ("nan", "<na>")
 _ENDINGS = ("d", "ed", "s", ".")
 _SHORTEST_WORD = 3
 # By their spelling keys, in which "true" is "1" and "false" is "0".
-_INITIALS = (("y", "yes"), ("n", "no"), ("1", "t"), ("0", "f"))
+_WAYS_TO_ANSWER = ({"yes", "y", "1", "t"}, {"no", "n", "0", "f"})
 # These say how a decision was reached, and not what it is: "Auto-Approve" is an approval too.
 _QUALIFIER = re.compile(r"(auto|automatic|automatically|manual|manually|strong)[ _-]?")
 
@@ -166,13 +166,14 @@ def positive_class(classes: Sequence[Any], pos_label: Any) -> Any:
 
 
 def _are_forms_of_one_word(first: Any, second: Any) -> bool:
-    """Whether ``second`` is ``first`` with another ending, or with a qualifier before it."""
+    """Whether ``second`` is ``first`` with another ending or a qualifier, or the same answer."""
     own, other = (str(spelling_key(each)) for each in (first, second))
     if (qualifier := _QUALIFIER.match(other)) and not _QUALIFIER.match(own):
         other = other[qualifier.end() :]
-    shorter, longer = sorted((own, other), key=lambda word: (len(word), word))
+    shorter, longer = sorted((own, other), key=len)
     has_ending = longer in [shorter + ending for ending in ("", *_ENDINGS)]
-    return (has_ending and len(shorter) >= _SHORTEST_WORD) or (shorter, longer) in _INITIALS
+    is_same_answer = any({own, other} <= ways for ways in _WAYS_TO_ANSWER)
+    return (has_ending and len(shorter) >= _SHORTEST_WORD) or is_same_answer
 
 
 def plain_positive_class(classes: Sequence[Any]) -> Any:

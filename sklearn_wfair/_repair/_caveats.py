@@ -22,7 +22,13 @@ from sklearn_wfair.criteria import RATE_CRITERIA, RateCriterion
 from sklearn_wfair.exceptions import FairnessWarning
 
 # The criteria that are watched even if they are not required.
-_WATCHED = ("demographic_parity", "equal_opportunity", "predictive_equality", "predictive_parity")
+_WATCHED = (
+    "demographic_parity",
+    "equal_opportunity",
+    "predictive_equality",
+    "predictive_parity",
+    "negative_predictive_parity",
+)
 # A gap is clearly worse if it grows by this much, and by this many standard errors.
 _CLEARLY_WIDER = 0.05
 _CLEAR_Z = 2.0

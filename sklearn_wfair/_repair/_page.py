@@ -203,7 +203,8 @@ def what_is_read(repair: Certificate) -> list[str]:
     columns = repair["columns"]
     sentences = []
     if columns["read"] and not columns["uses_group_estimator"]:
-        sentences.append(f"Points go to {_names(columns['read'])}.")
+        to_groups = "each group, and to " if columns["groups_read"] else ""
+        sentences.append(f"Points go to {to_groups}{_names(columns['read'])}.")
     for direction, verb in ((1, "lowers"), (-1, "raises")):
         if names := [n for n, own in columns.get("monotone", {}).items() if own == direction]:
             sentences.append(f"A rise in {_names(names)} never {verb} anyone's points.")

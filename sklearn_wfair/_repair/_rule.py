@@ -5,19 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_wfair._caveats import listing
+from sklearn_wfair._caveats import Caveat, listing, warn_about
 from sklearn_wfair._inputs import check_alignment, is_mapping, read_numbers
 from sklearn_wfair._measure import Options, StoredPredictions, read_stored
 from sklearn_wfair._rendering import Reportable
 from sklearn_wfair._repair._plot import RepairDisplay
 from sklearn_wfair._repair._table import NewRows, Scorecard
 from sklearn_wfair._typing import Array, Bools, Floats
+from sklearn_wfair.exceptions import FairnessWarning
 
 NO_GROUPS = (
     "No groups were given, so the model was trained but not repaired. Pass "
     "sensitive_features to fit, or set sensitive_columns."
 )
 _SCORE_ADVICE = " Pass that of pos_label, such as proba[:, 1]."
+# In a smaller batch, every score may be unusually high by chance.
+_FEWEST_ROWS = 20
 
 
 class Rule(Reportable):
@@ -56,6 +59,7 @@ class Rule(Reportable):
         score = read_score(y_score).astype(np.float64)
         if self._takes_probabilities:
             _refuse_other_scale(score)
+        warn_about(_other_sign_caveats(score, self._card))
         return score, self._card.rows(len(score), X, sensitive_features)
 
     def _report(self) -> dict[str, Any]:
@@ -89,6 +93,24 @@ def _refuse_other_scale(score: Floats) -> None:
             "The rule was fitted on probabilities, but y_score runs from "
             f"{score.min():g} to {score.max():g}."
         )
+
+
+def _other_sign_caveats(score: Floats, card: Scorecard) -> list[Caveat]:
+    """A rule fitted on minus a risk score selects everyone, if it is given the risk itself.
+
+    It is no error, since a batch of the very highest log odds would look the same.
+    """
+    if card.typical is None or len(score) < _FEWEST_ROWS:
+        return []
+    mean_of_selected = card.typical[-1]
+    was_negative = max(mean_of_selected, card.cutoff.value) < 0
+    if not was_negative or score.min() < 0 or not score.any():
+        return []
+    text = (
+        "None of these scores is negative, but those that the rule selected in its fit averaged "
+        f"{mean_of_selected:.3g}. If you fitted it on -score, pass -score here too."
+    )
+    return [Caveat(text, FairnessWarning, "other_sign")]
 
 
 def only_binary(classes: list[Any]) -> ValueError:

@@ -154,7 +154,7 @@ def rows_to_settle(row: RowsNeeded, n_held: int) -> str:
         return "very many"
     if low <= n_held:  # That many have just failed to settle it.
         return f"up to {roughly(high)}" if high < _VERY_MANY else ""
-    return f"{roughly(low)} to {roughly(high)}" if high < _VERY_MANY else f"at least {roughly(low)}"
+    return f"{roughly(low)} {f'to {roughly(high)}' if high < _VERY_MANY else 'or far more'}"
 
 
 def _with_strata(

@@ -478,19 +478,31 @@ def test_a_code_for_an_unknown_outcome_is_refused(classes):
         (np.sign(AGE - 40), False),
     ],
 )
-def test_a_code_for_a_missing_score_is_refused(score, is_refused):
-    threshold = np.median(score) - 0.001
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_code_for_a_missing_score_is_refused(score, is_refused, sign):
+    threshold = sign * (np.median(score) - 0.001)
+    score = sign * score
     options = {"sensitive_features": GROUP, "threshold": threshold, **FOUR_FIFTHS}
     if is_refused:
         with pytest.raises(ValueError, match="code for a missing score"):
             wasserstein_fairness_test(None, score, **options)
         return
-    result = wasserstein_fairness_test(None, score, **options)
+    with caveats_ignored():
+        result = wasserstein_fairness_test(None, score, **options)
     assert result.by_group["n_selected"].sum() == (score > threshold).sum()
 
 
-@pytest.mark.parametrize("classes", [("No", "Yes", "N"), ("N", "Y", "no"), ("True", "False", "T")])
-def test_an_initial_beside_pos_label_is_refused(classes):
+@pytest.mark.parametrize(
+    "classes",
+    [
+        ("No", "Yes", "N"),
+        ("N", "Y", "no"),
+        ("True", "False", "T"),
+        ("Yes", "No", "True"),
+        ("N", "Y", "0"),
+    ],
+)
+def test_another_way_to_give_pos_labels_answer_is_refused(classes):
     options = {"sensitive_features": GROUP, "pos_label": classes[0], **FOUR_FIFTHS}
     with pytest.raises(ValueError, match="look like one class"):
         wasserstein_fairness_test(None, y_pred=np.array(classes)[AGE % 3], **options)
@@ -520,3 +532,26 @@ def test_a_real_third_decision_is_not_taken_for_a_code(third):
     decided = np.array(["Approve", "Refer", third])[AGE % 3]
     options = {"sensitive_features": GROUP, "pos_label": "Approve", **FOUR_FIFTHS}
     assert wasserstein_fairness_test(None, y_pred=decided, **options).n_samples == N
+
+
+@pytest.mark.parametrize("code", ["Unknown", "NULL", "Not scored"])
+def test_a_code_beside_three_decisions_is_refused(code):
+    decided = np.array(["Low", "Medium", "High", code])[AGE % 4]
+    options = {"sensitive_features": GROUP, "pos_label": "Low", **FOUR_FIFTHS}
+    with pytest.raises(ValueError, match="code for an unknown decision"):
+        wasserstein_fairness_test(None, y_pred=decided, **options)
+
+
+def test_a_rule_fitted_on_a_negated_risk_warns_of_the_risk_itself():
+    risk = np.random.default_rng(0).uniform(1, 10, N) + GROUP
+    groups = {"sensitive_features": GROUP}
+    requirement = Requirement.four_fifths(1)
+    rule = FairRule.from_scores(
+        None, -risk, requirements=requirement, threshold=-5, use_groups=True, **groups
+    )
+    with pytest.warns(FairnessWarning, match="pass -score here too"):
+        rule.decide(risk, **groups)
+    assert 0.3 < rule.decide(-risk, **groups).mean() < 0.5
+    # The best possible score gives no warning, for one person or among others.
+    assert rule.decide([0], sensitive_features=[1]).all()
+    assert rule.decide(1 - np.floor(risk), **groups).any()
