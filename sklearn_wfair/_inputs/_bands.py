@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,11 @@ class Bands:
         values = _numbers(column)
         edges = _as_stored(np.array(self.edges), column.values.dtype)
         codes = np.where(np.isnan(values), -1, range_codes(edges, values))
-        stored = np.array([*self.names, None], dtype=object)
+        # A band that holds nobody is no group, as with the outer edges that pandas.cut wants.
+        is_used = np.bincount(codes + 1, minlength=len(self.names) + 1)[1:] > 0
+        if not is_used.all():
+            codes = np.append(np.cumsum(is_used) - 1, -1)[codes]
+        stored = np.array([*compress(self.names, is_used), None], dtype=object)
         return Column(column.argument, column.name, stored, codes, list(self.names))
 
     def refuse_code_for_unknown(self, column: Column) -> None:

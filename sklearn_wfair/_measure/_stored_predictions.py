@@ -324,6 +324,11 @@ def _in_words_of(predicted: Labels, truth: Labels | None, options: Options) -> L
     (pos_label, *several) = named
     if several or not isinstance(pos_label, str) or share_a_class([pos_label], [True, False]):
         return predicted
+    if share_a_class([pos_label], ["no", "n"]):
+        raise ValueError(
+            f"y_pred holds True and False, and pos_label is {pos_label!r}. True could mean yes, or "
+            f"that the row gets {pos_label!r}. Pass the decisions as words."
+        )
     others = [label for label in classes if not share_a_class([label], [pos_label])]
     if len(others) > 1:
         return predicted

@@ -59,6 +59,7 @@ class Document:
     facts: Sequence[tuple[str, str]] = ()
     verdicts: Sequence[tuple[str, str]] = ()
     sentences: Sequence[str] = ()
+    warnings: Sequence[str] = ()
     sections: Sequence[Section] = ()
     notes: Sequence[str] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -68,7 +69,13 @@ class Document:
     @property
     def bullets(self) -> list[str]:
         judged = [f"{verdict.capitalize()}: {text}" for verdict, text in self.verdicts]
-        return [*judged, *self.sentences]
+        return [*judged, *self.sentences, *self.warnings]
+
+    @property
+    def concerns(self) -> list[str]:
+        """What a reader of the list of contents must not miss."""
+        violations = [text for verdict, text in self.verdicts if verdict == "violated"]
+        return [*violations, *self.warnings]
 
     def text(self) -> str:
         lead = f"{self.headline}. {self.finding}".strip()

@@ -35,6 +35,8 @@ CAUTION = (
     "be overstated, because it was picked for being extreme."
 )
 _MOST_BESIDE_VERDICT = 3
+# A prediction nearer than this to the rate would look like agreement.
+_VISIBLE_DIFFERENCE = 0.01
 
 
 def subgroup_document(stored: Summary) -> Document:
@@ -73,6 +75,11 @@ def finding_in_words(finding: StoredFinding, decision: str) -> str:
         expected = decimal(finding["expected_rate"])
         if finding["is_explained"]:
             sentences.append(f"Its single conditions can explain that: they predict {expected}.")
+        elif abs(number(finding["expected_rate"]) - finding["rate"]) < _VISIBLE_DIFFERENCE:
+            # A large subgroup dominates the fit, so the misfit shows in the other rows instead.
+            sentences.append(
+                "Its single conditions do not explain that: each alters the effect of the rest."
+            )
         else:
             sentences.append(f"Its single conditions do not explain that: they predict {expected}.")
     if finding["base_rate"] is not None:

@@ -312,9 +312,10 @@ def violation(result: StoredResult, groups: Sequence[JudgedGroup]) -> str:
     if criterion.needs_scores and SCORE_CRITERIA[criterion.name].curve:
         allowed = f"more than {options['tolerance']:g} " if options["tolerance"] else ""
         direction = "above" if options["side"] == "above" else "below"
+        among = "between any two groups" if options["reference"] is None else "to the reference"
         return (
             f"At some cut-off, the selection rate of {group} lies {allowed}{direction} that of "
-            f"{partner}{where}. The widest gap between any two groups is "
+            f"{partner}{where}. The widest gap {among} is "
             f"{decimal(result['gap'])}.{others}"
         )
     by = ", by regression" if has_probabilities(result) else ""

@@ -27,6 +27,7 @@ from sklearn_wfair import (
     make_fairness_scorer,
     wasserstein_fairness_test,
 )
+from sklearn_wfair.report import render_html
 from tests.samples import caveats_ignored
 
 RNG = np.random.default_rng(0)
@@ -555,3 +556,33 @@ def test_a_rule_fitted_on_a_negated_risk_warns_of_the_risk_itself():
     # The best possible score gives no warning, for one person or among others.
     assert rule.decide([0], sensitive_features=[1]).all()
     assert rule.decide(1 - np.floor(risk), **groups).any()
+
+
+def test_booleans_are_refused_where_true_could_mean_yes_or_the_pos_label_no():
+    options = {"sensitive_features": GROUP, "pos_label": "No", **FOUR_FIFTHS}
+    for y in (None, np.where(Y, "Yes", "No")):
+        with pytest.raises(ValueError, match="True could mean yes"):
+            wasserstein_fairness_test(y, y_pred=DECISION.astype(bool), **options)
+
+
+def test_outer_edges_that_leave_bands_empty_change_no_result():
+    plain, with_outer = (review_by_age(AGE, bands={"age": e}) for e in ([40], [0, 18, 40, 100]))
+    assert plain.verdict == with_outer.verdict == "satisfied"
+    assert with_outer.results[0].ratio == plain.results[0].ratio
+    assert list(with_outer.results[0].by_group["group"]) == ["18 to 39", "40 to 99"]
+
+
+def test_score_parity_with_a_reference_does_not_claim_the_widest_gap_of_all():
+    group = AGE % 3
+    score = np.random.default_rng(0).normal(group)
+    options = {"criterion": "score_parity", "tolerance": 0.1, "reference": 1, "side": "above"}
+    result = wasserstein_fairness_test(None, score, sensitive_features=group, **options)
+    assert "widest gap to the reference" in " ".join(result.summary().split())
+
+
+def test_the_contents_of_a_document_say_who_is_harmed():
+    options = {"sensitive_features": GROUP, "requirements": Requirement.four_fifths(1)}
+    with caveats_ignored():
+        review = FairnessReview.from_predictions(None, DECISION * (GROUP == 1), **options)
+    contents = render_html([review, review_by_age(AGE)]).partition("</nav>")[0]
+    assert contents.count("below the required 0.8") == 1

@@ -104,7 +104,8 @@ def check_probabilities(score: Floats, criterion: str) -> None:
         raise ValueError(
             f"{criterion} needs probabilities, but there are scores outside [0, 1]: they run from "
             f"{score.min():g} to {score.max():g}. Give the output of predict_proba, or calibrate "
-            "the model with CalibratedClassifierCV."
+            "the model with CalibratedClassifierCV. For a vendor's grades, replace each grade by "
+            "the share of positive outcomes among all people with that grade."
         )
 
 
