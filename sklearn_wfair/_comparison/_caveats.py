@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat, listing
+from sklearn_wfair._comparison._disparity import CheckResult
 from sklearn_wfair._comparison._models import ComparedModel
 from sklearn_wfair._comparison._volume import select_highest
 from sklearn_wfair._estimates import SampleDesign, Window
@@ -24,6 +25,9 @@ from sklearn_wfair.exceptions import FairnessWarning
 
 # Scores differ in scale if their mean moves, or their spread shrinks, by this share.
 _SCALE_DIFFERENCE = 0.2
+# A smaller move of the mean explains a narrower gap, if the gap shrinks by at most this many times
+# as large a share.
+_CLOSED_BY_LEVEL = 2.0
 # Ties at the cut-off are worth a note from this share of the people.
 _NOTABLE_TIES = 0.005
 
@@ -83,19 +87,28 @@ def nearly_constant_caveats(model: ComparedModel, share: float, usual: float) ->
 
 
 def rescaled_models(
-    models: list[ComparedModel], checks: list[Check], design: SampleDesign, metric: str
+    models: list[ComparedModel], results: list[CheckResult], design: SampleDesign, metric: str
 ) -> tuple[list[bool], list[Caveat]]:
     """Under which models a gap could shrink merely because the scores are on another scale."""
-    if not any(check.criterion.is_unbounded for check in checks):
+    on_scale = [result for result in results if result.check.criterion.is_unbounded]
+    if not on_scale:
         return [False] * len(models), []
+    pos_label = results[0].check.pos_label
     means = np.empty(len(models))
     spreads = np.empty(len(models))
     for position, model in enumerate(models):
-        score = model.score(checks[0].pos_label)
+        score = model.score(pos_label)
         means[position] = np.average(score, weights=design.mass)
         variance = np.average((score - means[position]) ** 2, weights=design.mass)
         spreads[position] = np.sqrt(variance)
     has_moved = np.abs(means - means[0]) > _SCALE_DIFFERENCE * max(abs(means[0]), spreads[0])
+    # A flat surcharge or discount of 5% closes about 5% of a gap, and helps nobody. Scores of both
+    # signs can have a mean near zero, of which no share is telling.
+    are_amounts = means[0] > 0 and models[0].score(pos_label).min() >= 0
+    for position in np.flatnonzero(~has_moved[1:] & are_amounts).tolist():
+        move = abs(means[position + 1] / means[0] - 1)
+        closed = [result.share_closed(position) for result in on_scale]
+        has_moved[position + 1] = 0 < max(closed) <= _CLOSED_BY_LEVEL * move
     # A loss already charges for shrinking the scores. Accuracy and the AUC do not notice it.
     has_shrunk = (spreads < (1 - _SCALE_DIFFERENCE) * spreads[0]) & (metric not in LOSSES)
     is_rescaled = (has_moved | has_shrunk).tolist()

@@ -117,6 +117,14 @@ class CheckResult:
             caveats += small_group_note(self.baseline)
         return caveats
 
+    def share_closed(self, position: int) -> float:
+        """The share of the baseline's disparity that a challenger removes; 0 if not fairer."""
+        found = self.improvement(position, 1)
+        if found.verdict != "fairer":
+            return 0.0
+        disparity = 1 - self.baseline.ratio if self.check.window.is_ratio else self.baseline.gap
+        return abs(found.change) / disparity
+
     def _has_narrowed(self, change: float) -> bool:
         """A narrower disparity is a higher ratio, or a lower gap."""
         return change > 0 if self.check.window.is_ratio else change < 0

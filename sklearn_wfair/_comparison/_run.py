@@ -91,8 +91,15 @@ def compare(models: list[ComparedModel], settings: ComparisonSettings) -> Outcom
     # If the baseline is nearly perfect too, the task may simply be easy.
     is_barred = np.array(looks_trained[1:]) & (not looks_trained[0])
     is_barred |= np.array([bool(each) for each in nearly_constant]) | is_identical
-    is_rescaled, rescaled = rescaled_models(models, checks, design, settings.metric)
     selective = selective_label_caveats(models, inputs, checks[0])
+    n_challengers = len(models) - 1
+    results = [
+        CheckResult.of(
+            _sampled_under(check, models[0]), models, len(checks) * n_challengers, bool(selective)
+        )
+        for check in checks
+    ]
+    is_rescaled, rescaled = rescaled_models(models, results, design, settings.metric)
 
     caveats = list(reversed_scores)
     caveats += identical_model_notes(
@@ -109,13 +116,6 @@ def compare(models: list[ComparedModel], settings: ComparisonSettings) -> Outcom
     else:
         text = "Without labels, performance is unknown and no model is an alternative."
         caveats.append(Caveat(text))
-    n_challengers = len(models) - 1
-    results = [
-        CheckResult.of(
-            _sampled_under(check, models[0]), models, len(checks) * n_challengers, bool(selective)
-        )
-        for check in checks
-    ]
 
     def performance(position: int, share: float) -> Performance:
         if paired is None:

@@ -1,6 +1,8 @@
 """Values such as -1 that stand for "unknown". Taken at face value, they can hide a gap."""
 
+import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -8,10 +10,10 @@ import numpy as np
 from sklearn_wfair._inputs._levels import position_of, spelling_key
 from sklearn_wfair._typing import Array
 
-_CODES = (-1, -9, -99, -999, -9999, 99, 999, 9999)
-# The codes among classes. Words such as "declined" or "no response" can be real classes.
-_CLASS_CODES = (
-    *_CODES,
+# Such as -1, -99, 98, 99999 and the 9001 to 9009 of credit bureaus.
+_NUMERIC_CODE = re.compile(r"-1|-9+|9+[789]|900\d")
+# Words such as "declined" or "no response" can be real classes, so they are not here.
+_WORDS = (
     *("?", "unknown", "not known", "missing", "not recorded", "null", "n/a", "na"),
     *("not scored", "unscored", "no score"),
 )
@@ -24,31 +26,42 @@ _FAR_BEYOND = 5
 # can also lie apart by chance.
 LEAST_SHARE_CODED = 0.01
 _FEWEST_ROWS = 10
+# A high code also lies apart if the other numbers take this many values, and stop short of it by
+# this share of their range.
+_MANY_VALUES = 100
+_CLEAR_GAP = 0.1
 
 
 def codes_for_unknown(numbers: Array) -> list[float]:
-    """The usual codes among these numbers that lie apart from all the other numbers."""
-    if not len(numbers):
+    """The usual codes at either end of these numbers, if they lie apart from all the others."""
+    if not len(numbers) or not any(_is_usual_code(f.reduce(numbers)) for f in (np.fmin, np.fmax)):
         return []
-    ends = {float(np.fmin.reduce(numbers)), float(np.fmax.reduce(numbers))}
-    found = sorted(ends.intersection(_CODES))
-    return [code for code in found if _lies_apart(code, numbers[~np.isnan(numbers)])]
-
-
-def _lies_apart(code: float, numbers: Array) -> bool:
-    real = numbers[numbers != code]
-    n_coded = len(numbers) - len(real)
+    values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    low = [*takewhile(lambda value: value < 0 and _is_usual_code(value), values)]
+    high = [*takewhile(lambda value: value > 0 and _is_usual_code(value), values[::-1])]
+    real = values[len(low) : len(values) - len(high)]
     # With two other values at most, the numbers may be a scale such as -1, 0 and 1.
-    if len(np.unique(real)) <= 2:
-        return False
-    if abs(code) > 1 and abs(code) >= _FAR_BEYOND * np.abs(real).max():
-        return True
-    if code > 0 or n_coded < max(LEAST_SHARE_CODED * len(numbers), _FEWEST_ROWS):
-        return False
-    # A scale of whole points may start at -1, which is then rarer than the 0 beside it.
-    are_whole = (real == np.floor(real)).all()
-    starts_scale = code == -1 and are_whole and n_coded <= np.count_nonzero(real == 0)
-    return bool(real.min() >= 0 and not starts_scale)
+    if len(real) <= 2:
+        return []
+
+    def lies_apart(code: float) -> bool:
+        n_coded = counts[values == code].sum()
+        if abs(code) > 1 and abs(code) >= _FAR_BEYOND * np.abs(real).max():
+            return True
+        if n_coded < max(LEAST_SHARE_CODED * counts.sum(), _FEWEST_ROWS):
+            return False
+        if code > 0:
+            return bool(len(real) >= _MANY_VALUES and code - real[-1] > _CLEAR_GAP * np.ptp(real))
+        # A scale of whole points may start at -1, which is then rarer than the 0 beside it.
+        are_whole = (real == np.floor(real)).all()
+        starts_scale = code == -1 and are_whole and n_coded <= counts[values == 0].sum()
+        return bool(real[0] >= 0 and not starts_scale)
+
+    return [float(code) for code in (*low, *high) if lies_apart(code)]
+
+
+def _is_usual_code(value: Any) -> bool:
+    return bool(_NUMERIC_CODE.fullmatch(str(spelling_key(value))))
 
 
 def refuse_coded_scores(score: Array, argument: str) -> None:
@@ -66,13 +79,13 @@ def refuse_coded_scores(score: Array, argument: str) -> None:
 def refuse_coded_classes(outcomes: Sequence[Any], decisions: Sequence[Any]) -> None:
     """Refuse an extra class that stands for "unknown", unless both columns have it."""
     columns = (
-        ("outcome", outcomes, decisions, (*_CLASS_CODES, *_OUTCOME_NOT_SEEN)),
-        ("decision", decisions, outcomes, _CLASS_CODES),
+        ("outcome", outcomes, decisions, (*_WORDS, *_OUTCOME_NOT_SEEN)),
+        ("decision", decisions, outcomes, _WORDS),
     )
-    for kind, classes, others, codes in columns:
+    for kind, classes, others, words in columns:
         # Beside just two classes, 9 is a code too.
-        keys = set(map(spelling_key, (*codes, 9) if len(classes) == 3 else codes))
-        coded = [each for each in classes if spelling_key(each) in keys]
+        keys = (*words, "9") if len(classes) == 3 else words
+        coded = [each for each in classes if spelling_key(each) in keys or _is_usual_code(each)]
         coded = [each for each in coded if position_of(each, others) is None]
         if coded and 2 <= len(classes) - len(coded) <= _MOST_CLASSES:
             raise ValueError(

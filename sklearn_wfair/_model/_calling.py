@@ -41,7 +41,8 @@ def model_classes(estimator: Any, labels: Labels | None) -> list[Any]:
     if len(classes) < 2 or not set(map(spelling_key, seen)) <= keys:
         raise ValueError(
             f"The classifier and y must share two classes or more; it has {classes} and y has "
-            f"{seen} ({len(seen)} classes)."
+            f"{seen} ({len(seen)} classes). Spell y's classes as the classifier does. If one of "
+            'them means unknown, replace it with NaN and pass nan_policy="omit".'
         )
     return classes
 

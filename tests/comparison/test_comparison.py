@@ -558,3 +558,38 @@ def test_a_flat_fee_changes_each_mean_by_the_fee_and_no_gap(design):
     assert set(comparison.table["verdict"]) == {"inconclusive"}
     for end in ("change_low", "change_high"):
         np.testing.assert_allclose(comparison.groups[end], np.repeat(fees, 2), atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_wfair.FairnessWarning")
+@pytest.mark.parametrize("limit", [{"min_ratio": 0.98}, {"tolerance": 0.003}], ids=str)
+def test_a_flat_surcharge_or_discount_is_no_alternative(limit):
+    rng = np.random.default_rng(0)
+    group = rng.integers(2, size=50_000)
+    old = rng.lognormal(0.1 * group - 2, 0.3)
+    evened = old * np.exp(-0.05 * group)
+    comparison = FairnessComparison.from_predictions(
+        rng.poisson(old),
+        y_score={"old": old, "surcharge": old + 0.01, "discount": 0.95 * old, "evened": evened},
+        sensitive_features=group,
+        requirements=Requirement("mean_score_parity", **limit),
+        metric="poisson_deviance",
+        max_loss=0.006,
+    )
+    assert list(comparison.table["verdict"]).count("fairer") == 2
+    assert comparison.performance["no_worse"][1:].all()
+    # It lowers the mean too, but closes far more of the gap than that explains.
+    assert comparison.alternatives == ["evened"]
+
+
+def test_a_mean_near_zero_may_move_by_many_times_itself():
+    rng = np.random.default_rng(0)
+    group = rng.integers(2, size=5000)
+    merit = rng.normal(size=5000)
+    old = merit + 0.5 * group
+    comparison = FairnessComparison.from_predictions(
+        merit + rng.normal(size=5000),
+        y_score={"old": old - old.mean() + 0.001, "new": merit - merit.mean() + 0.02},
+        sensitive_features=group,
+        requirements=Requirement("mean_score_parity", tolerance=0.1),
+    )
+    assert comparison.alternatives == ["new"]

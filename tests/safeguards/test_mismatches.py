@@ -352,6 +352,7 @@ def test_a_blank_decision_does_not_hide_groups_in_the_order_from_before_a_shuffl
 
 
 AGE = np.random.default_rng(1).integers(18, 70, N)
+CREDIT_SCORE = np.random.default_rng(2).integers(300, 851, N)
 IS_CODED = np.arange(N) % 10 == 0
 
 
@@ -473,6 +474,11 @@ def test_a_code_for_an_unknown_outcome_is_refused(classes):
         (np.where(IS_CODED, 9999, AGE * 12), True),
         (np.where(np.arange(N) < 3, 99, 1 + AGE % 10), True),
         (np.minimum(AGE * 2, 99), False),
+        (np.where(IS_CODED, 998 + AGE % 2, CREDIT_SCORE), True),
+        (np.where(IS_CODED, 9003, CREDIT_SCORE), True),
+        (np.where(np.arange(N) < 3, 999_999, CREDIT_SCORE), True),
+        (np.minimum(CREDIT_SCORE + 250, 999), False),
+        (CREDIT_SCORE % 100, False),
         (np.random.default_rng(0).binomial(6, 0.4, N) - 1, False),
         (np.clip((AGE - 40) / 10, -1, 1), False),
         (np.minimum(AGE * 20, 999), False),

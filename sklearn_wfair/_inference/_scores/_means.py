@@ -269,13 +269,13 @@ def why_no_ratio(amounts: Floats) -> str:
 
 
 def _check_ratio(rows: ScoredRows) -> None:
-    outcome = checked_outcome(rows, "calibration_parity")
-    check_scores(rows.score, "calibration_parity")
+    outcome = checked_outcome(rows, "A test of calibration")
+    check_scores(rows.score, "A test of calibration")
     if rows.is_binary:
-        check_probabilities(rows.score, "calibration_parity")
+        check_probabilities(rows.score, "A test of calibration")
         if not outcome.any():
             raise ValueError(
-                "calibration_parity compares observed with expected events, but no row has the "
+                "A test of calibration compares observed with expected events, but no row has the "
                 "event. Check pos_label and the labels."
             )
         return
@@ -285,7 +285,7 @@ def _check_ratio(rows: ScoredRows) -> None:
         problem = f"a group's mean prediction is {lowest:g}"
     if problem:
         raise ValueError(
-            "calibration_parity is a ratio of means, the observed over the predicted. It needs "
+            "Calibration is a ratio of means, the observed over the predicted. It needs "
             f"amounts of zero or more whose means are positive, but {problem}."
         )
 

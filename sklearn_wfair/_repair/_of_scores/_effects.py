@@ -21,7 +21,14 @@ from sklearn_wfair.criteria import LOSSES, SCORE_CRITERIA
 from sklearn_wfair.exceptions import FairnessWarning
 
 # The criteria whose gaps are shown before and after, whether or not they are required.
-_WATCHED = ("mean_score_parity", "score_parity", "calibration_parity", "error_parity", "auc_parity")
+_WATCHED = (
+    "mean_score_parity",
+    "score_parity",
+    "calibration_parity",
+    "mean_calibration_parity",
+    "error_parity",
+    "auc_parity",
+)
 # Those figures, and the AUC, come from about this many rows at most.
 _MOST_WATCHED_ROWS = 50_000
 # A score has changed if it moves by this share of the scores' standard deviation.

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
+from sklearn_wfair._inputs import plain_name
 from sklearn_wfair._rendering import roughly
 from sklearn_wfair._repair._of_scores._search import ScoreCandidate
 from sklearn_wfair._repair._sample import Sample
@@ -43,7 +44,7 @@ def why_not_certified(nearest: ScoreCandidate, sample: Sample, use_groups: bool)
             advice += ' "mean_calibration_parity" needs far fewer rows.'
         return (
             f"These {sample.n_people:,} rows are too few: even groups that are alike would need "
-            f"about {roughly(growth * sample.n_people)}. {advice}"
+            f"about {roughly(growth * sample.n_people)}. {_smallest_group(nearest)} {advice}"
         )
     if not use_groups:
         return (
@@ -87,3 +88,13 @@ def _conflict(sample: Sample) -> str:
                 "Require one of the two, or widen the limits."
             )
     return ""
+
+
+def _smallest_group(candidate: ScoreCandidate) -> str:
+    sizes = [
+        (size, plain_name(name))
+        for each in (groups.subgroups for groups in candidate.groups)
+        for size, name in zip(each.people.size[each.compared], each.compared_names, strict=True)
+    ]
+    size, name = min(sizes)
+    return f"The smallest group is {name}, with {size:,.0f} rows."
