@@ -48,11 +48,12 @@ class Bands:
         for code in codes_for_unknown(values):
             band = np.searchsorted(self.edges, code, "right")
             real = values[(values != code) & ~np.isnan(values)]
-            is_common = (values == code).mean() >= LEAST_SHARE_CODED
-            if is_common and (range_codes(self.edges, real) == band).any():
+            n_coded = np.count_nonzero(values == code)
+            n_real = np.count_nonzero(range_codes(self.edges, real) == band)
+            if n_real and n_coded >= LEAST_SHARE_CODED * n_real:
                 raise ValueError(
-                    f"{column} is {code:g} on {np.count_nonzero(values == code):,} rows, which "
-                    f"looks like a code for unknown. Those rows would count as "
+                    f"{column} is {code:g} on {n_coded:,} rows, which looks like a code for "
+                    "unknown. Those rows would count as "
                     f'{self.names[band]!r}. Replace the code with NaN and pass nan_policy="omit", '
                     f"or give it a band of its own with an edge at {max(code, 0):g} in bands."
                 )

@@ -22,18 +22,20 @@ _OUTCOME_NOT_SEEN = ("pending", "unobserved", "censored")
 _MOST_CLASSES = 8
 # A number is surely a code if it is this many times as large as every other, whatever their signs.
 _FAR_BEYOND = 5
-# Any other code moves no rate far if under this share of rows hold it. On under this many rows, it
-# can also lie apart by chance.
+# A code of -1 moves no figure far if under this share of rows hold it.
 LEAST_SHARE_CODED = 0.01
+# On under this many rows, a value can lie apart by chance.
 _FEWEST_ROWS = 10
-# A high code also lies apart if the other numbers take this many values, and stop short of it by
-# this share of their range.
-_MANY_VALUES = 100
-_CLEAR_GAP = 0.1
+# A high code also lies apart if the other numbers take so many values, and stop short of it by such
+# a share of their range.
+_CLEAR_GAPS = ((100, 0.1), (20, 1.0))
 
 
-def codes_for_unknown(numbers: Array) -> list[float]:
-    """The usual codes at either end of these numbers, if they lie apart from all the others."""
+def codes_for_unknown(numbers: Array, *, far_only: bool = False) -> list[float]:
+    """The usual codes at either end of these numbers, if they lie apart from all the others.
+
+    ``far_only`` is for outcomes, among which a cap or a fixed loss can lie somewhat apart too.
+    """
     if not len(numbers) or not any(_is_usual_code(f.reduce(numbers)) for f in (np.fmin, np.fmax)):
         return []
     values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
@@ -46,16 +48,18 @@ def codes_for_unknown(numbers: Array) -> list[float]:
 
     def lies_apart(code: float) -> bool:
         n_coded = counts[values == code].sum()
-        if abs(code) > 1 and abs(code) >= _FAR_BEYOND * np.abs(real).max():
-            return True
-        if n_coded < max(LEAST_SHARE_CODED * counts.sum(), _FEWEST_ROWS):
-            return False
+        is_far = abs(code) > 1 and abs(code) >= _FAR_BEYOND * np.abs(real).max()
+        if is_far or far_only:
+            return bool(is_far)
         if code > 0:
-            return bool(len(real) >= _MANY_VALUES and code - real[-1] > _CLEAR_GAP * np.ptp(real))
+            gap = (code - real[-1]) / np.ptp(real)
+            is_clear = any(len(real) >= n_values and gap > least for n_values, least in _CLEAR_GAPS)
+            return bool(is_clear and n_coded >= _FEWEST_ROWS)
+        if code < -1 or real[0] < 0:
+            return bool(real[0] >= 0)
         # A scale of whole points may start at -1, which is then rarer than the 0 beside it.
-        are_whole = (real == np.floor(real)).all()
-        starts_scale = code == -1 and are_whole and n_coded <= counts[values == 0].sum()
-        return bool(real[0] >= 0 and not starts_scale)
+        starts_scale = (real == np.floor(real)).all() and n_coded <= counts[values == 0].sum()
+        return not starts_scale and n_coded >= max(LEAST_SHARE_CODED * counts.sum(), _FEWEST_ROWS)
 
     return [float(code) for code in (*low, *high) if lies_apart(code)]
 
@@ -73,6 +77,15 @@ def refuse_coded_scores(score: Array, argument: str) -> None:
             "a code for a missing score. Leave those rows out, or pass the decisions that were "
             "made for them in place of scores. If it is a real score, add a constant to every "
             "score and to any threshold."
+        )
+
+
+def refuse_coded_amounts(amounts: Array, argument: str) -> None:
+    for code in codes_for_unknown(amounts, far_only=True):
+        raise ValueError(
+            f"{argument} is {code:g} on {np.count_nonzero(amounts == code):,} rows, far from every "
+            "other value, which looks like a code for an unknown outcome. Replace it with NaN and "
+            'pass nan_policy="omit". If it is a real amount, change it slightly.'
         )
 
 

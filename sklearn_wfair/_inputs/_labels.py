@@ -10,7 +10,7 @@ import narwhals as nw
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat, listing
-from sklearn_wfair._inputs._codes_for_unknown import refuse_coded_classes
+from sklearn_wfair._inputs._codes_for_unknown import refuse_coded_amounts, refuse_coded_classes
 from sklearn_wfair._inputs._columns import MISSING_VALUES, one_column
 from sklearn_wfair._inputs._levels import TooManyLevelsError, as_floats, position_of, spelling_key
 from sklearn_wfair._typing import Array, Bools, Floats, Ints
@@ -101,6 +101,7 @@ def read_outcomes(y: Any, argument: str, *, are_amounts: bool | None) -> Labels:
         return read_labels(y, argument)
     if n_infinite := np.count_nonzero(np.isinf(amounts)):
         raise ValueError(f"{argument} has {n_infinite} infinite value(s).")
+    refuse_coded_amounts(amounts, argument)
     return Labels(argument, -np.isnan(amounts).astype(np.int8), [], amounts)
 
 

@@ -15,6 +15,8 @@ _SAMPLE = 8192
 # With more edges than this, a binary search is quicker than comparing a number with each.
 _MOST_COMPARED_EDGES = 40
 _FLAGS_AS_NUMBERS = {"true": "1", "false": "0"}
+# What a column of codes becomes if it is loaded as floats, and then turned into text.
+_WHOLE_WITH_DECIMALS = re.compile(r"(-?\d+)\.0")
 # What forms and HR systems write for a category that was not given.
 _UNKNOWN_PHRASE = re.compile(
     r"unknown|undisclosed|unspecified|missing|n/?a|no (answer|response)|\?"
@@ -41,6 +43,8 @@ def spelling_key(name: Any) -> Any:
         return tuple(map(spelling_key, name))
     if isinstance(name, str):
         folded = " ".join(name.casefold().split())
+        if whole_number := _WHOLE_WITH_DECIMALS.fullmatch(folded):
+            return whole_number[1]
         return _FLAGS_AS_NUMBERS.get(folded, folded)
     if isinstance(name, Real | np.bool_) and float(name).is_integer():
         return str(int(name))  # type: ignore[arg-type]

@@ -26,7 +26,9 @@ _MOST_DOUBLINGS = 24
 _HALVINGS = 7
 # Other volumes are tried in whole percent, or in tenths of one next to a budget this extreme.
 _EXTREME_BUDGET = 0.05
-
+# The search stops after passing this far from the budget. Selecting nearly everyone meets any
+# ratio, and is of no use to someone who asked for a fifth.
+_FURTHEST_VOLUME = 0.25
 
 # A rule must keep this share of the model's lead over a lottery.
 _LEAST_LEAD = 0.15
@@ -152,7 +154,7 @@ def explain_failure(judge: Judge) -> str:
 def explain_budget(budget: float, nearest: float | None) -> str:
     text = f"A selection_rate of {budget:.3g} cannot be met together with the requirements"
     if nearest is None:
-        return f"{text}, and no other volume was found that can."
+        return f"{text}, and no volume near it was found that can."
     return f"{text}. The nearest volume that can is selection_rate={nearest:g}."
 
 
@@ -179,7 +181,7 @@ def nearest_volume(
     # Go outward in doubling steps on both sides, then close in on the last step that failed.
     failed = 0
     distance = 1
-    while failed < n_steps:
+    while failed < _FURTHEST_VOLUME * n_steps:
         for side in (1, -1):
             last = n_steps - 1 - centre if side > 0 else centre - 1
             passed = min(distance, last)

@@ -590,6 +590,6 @@ def test_a_mean_near_zero_may_move_by_many_times_itself():
         merit + rng.normal(size=5000),
         y_score={"old": old - old.mean() + 0.001, "new": merit - merit.mean() + 0.02},
         sensitive_features=group,
-        requirements=Requirement("mean_score_parity", tolerance=0.1),
+        requirements=Requirement("mean_score_parity", tolerance=0.005),
     )
     assert comparison.alternatives == ["new"]

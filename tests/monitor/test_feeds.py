@@ -103,9 +103,9 @@ def test_renamed_groups_and_skipped_periods_are_named():
     monitor = FairnessMonitor(RATIO)
     for month in ("01", "02", "03"):
         add(monitor, f"2025-{month}", groups=["1", "2"])
-    add(monitor, "2025-07", groups=["1.0", "2.0"])
+    add(monitor, "2025-07", groups=["one", "two"])
     notes = " ".join(monitor.notes)
-    assert "'1.0' first appears in '2025-07'" in notes
+    assert "'one' first appears in '2025-07'" in notes
     assert "from '2025-03' to '2025-07'" in notes
 
 

@@ -479,6 +479,8 @@ def test_a_code_for_an_unknown_outcome_is_refused(classes):
         (np.where(np.arange(N) < 3, 999_999, CREDIT_SCORE), True),
         (np.minimum(CREDIT_SCORE + 250, 999), False),
         (CREDIT_SCORE % 100, False),
+        (np.where(np.arange(N) < 3, -999, CREDIT_SCORE), True),
+        (np.where(np.arange(N) < 20, 999, 4 * AGE + 100), True),
         (np.random.default_rng(0).binomial(6, 0.4, N) - 1, False),
         (np.clip((AGE - 40) / 10, -1, 1), False),
         (np.minimum(AGE * 20, 999), False),
@@ -592,3 +594,27 @@ def test_the_contents_of_a_document_say_who_is_harmed():
         review = FairnessReview.from_predictions(None, DECISION * (GROUP == 1), **options)
     contents = render_html([review, review_by_age(AGE)]).partition("</nav>")[0]
     assert contents.count("below the required 0.8") == 1
+
+
+def test_a_rare_code_is_refused_if_it_swamps_a_small_band():
+    with pytest.raises(ValueError, match="is 999 on 20 rows"):
+        review_by_age(np.where(np.arange(N) < 20, 999, AGE), bands={"age": [69]})
+
+
+def test_a_code_among_amounts_is_refused_but_a_cap_is_not():
+    rng = np.random.default_rng(0)
+    expected = rng.uniform(0.5, 1.5, N)
+    options = {"sensitive_features": GROUP, "criterion": "mean_calibration_parity"}
+    with pytest.raises(ValueError, match="is 99 on 600 rows"):
+        wasserstein_fairness_test(np.where(IS_CODED, 99, AGE % 4), expected, **options)
+    capped = np.minimum(rng.exponential(300 * expected), 999)
+    assert wasserstein_fairness_test(capped, 300 * expected, **options).n_samples == N
+
+
+def test_codes_turned_into_text_by_way_of_floats_are_the_same_groups():
+    mixed = np.array([[0, "0.0", "0"], [1.0, "1.0", "1"]], dtype=object)[GROUP, AGE % 3]
+    plain, merged = (
+        wasserstein_fairness_test(None, y_pred=DECISION, sensitive_features=each, **FOUR_FIFTHS)
+        for each in (GROUP, mixed)
+    )
+    assert sorted(merged.by_group["rate"]) == sorted(plain.by_group["rate"])
