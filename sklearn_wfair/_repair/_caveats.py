@@ -162,7 +162,7 @@ def _uncovered_groups_moved_away(figures: dict[str, Any]) -> list[Caveat]:
                 )
     text = (
         "The repair moves groups that it does not cover away from the others. It takes "
-        f"{listing(list(dict.fromkeys(moved)))}. Merge the small groups, so that they are covered."
+        f"{listing(list(dict.fromkeys(moved)))}. Try other columns, or more rows."
     )
     return [Caveat(text, FairnessWarning, "uncovered_moved")] if moved else []
 

@@ -139,11 +139,13 @@ def what_carries_the_gap(explanation: ReviewExplanation, result: StoredResult) -
     for position in named:
         share = "" if features.mostly_cancel else f" (about {features.shares[position]:.0%})"
         names.append(features.names[position] + share)
-    is_minor = names and not features.mostly_cancel and features.shares[named].sum() < _MOSTLY
+    if not names:
+        return f"{gap} could not be traced to any one feature."
+    is_minor = not features.mostly_cancel and features.shares[named].sum() < _MOSTLY
     how_much = "in part" if is_minor else "mostly"
     against = ", while other features work against it" if features.mostly_cancel else ""
     return (
-        f"{gap} is carried {how_much} by {in_words(names) or 'no one feature'}{against}. That "
+        f"{gap} is carried {how_much} by {in_words(names)}{against}. That "
         "describes the model, not causes."
     )
 

@@ -135,7 +135,7 @@ def _share_covered(review: StoredReview) -> str:
     least = share_in_words(min(shares))
     if least == share_in_words(max(shares)):
         return f" The verdict covers {least} of the people."
-    return f" The test with the least coverage covers {least} of the people that it is about."
+    return f" Each test covers at least {least} of the people that it is about."
 
 
 def _breach_elsewhere(review: StoredReview) -> str:
@@ -319,7 +319,20 @@ def _finding(view: ViewOfTest) -> str:
         where = "" if row["stratum"] == "all" else f" where {row['stratum']}"
         rows = "1 row" if row["n"] == 1 else f"{row['n']:,} rows"
         needs.append(f"{display_name(row['group'])}{where} ({rows}{advice})")
-    return f"The data cannot tell for {in_words(needs, 2)}.{assumption}"
+    return f"The data cannot tell for {in_words(needs, 2)}.{_small_reference(view)}{assumption}"
+
+
+def _small_reference(view: ViewOfTest) -> str:
+    """More rows of an unsettled group hardly help if it is over twice its reference's size."""
+    references = {row["stratum"]: row for row in view.groups if row["verdict"] == "reference"}
+    for row in view.groups:
+        reference = references.get(row["stratum"])
+        if row["verdict"] == "inconclusive" and reference and reference["n"] < row["n"] / 2:
+            return (
+                f" More rows of {display_name(reference['group'])} would help most: that group "
+                f"sets the standard, and has only {reference['n']:,}."
+            )
+    return ""
 
 
 def gate_failures(review: StoredReview, tests: list[int]) -> list[str]:

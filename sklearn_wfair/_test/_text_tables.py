@@ -154,7 +154,12 @@ def rows_to_settle(row: RowsNeeded, n_held: int) -> str:
         return "very many"
     if low <= n_held:  # That many have just failed to settle it.
         return f"up to {roughly(high)}" if high < _VERY_MANY else ""
-    return f"{roughly(low)} {f'to {roughly(high)}' if high < _VERY_MANY else 'or far more'}"
+    if high < _VERY_MANY:
+        return f"{roughly(low)} to {roughly(high)}"
+    # The low end alone would be taken for the estimate.
+    needed = number(row["rows_needed"])
+    likely = f"perhaps {roughly(needed)}" if needed < _VERY_MANY else "probably very many"
+    return f"at least {roughly(low)} and {likely}"
 
 
 def _with_strata(

@@ -618,3 +618,16 @@ def test_codes_turned_into_text_by_way_of_floats_are_the_same_groups():
         for each in (GROUP, mixed)
     )
     assert sorted(merged.by_group["rate"]) == sorted(plain.by_group["rate"])
+
+
+@pytest.mark.parametrize(("n_times", "is_named"), [(1, True), (0.05, False)])
+def test_an_open_verdict_names_a_small_best_off_group(n_times, is_named):
+    review = FairnessReview.from_predictions(
+        None,
+        [1, 0, 1, 0],
+        sensitive_features=["large", "large", "small", "small"],
+        counts=[2000 * n_times, 8000 * n_times, 88, 312],
+        requirements=Requirement.four_fifths(1),
+    )
+    assert review.verdict == "inconclusive"
+    assert ("More rows of small would help" in " ".join(review.summary().split())) == is_named
