@@ -2,8 +2,8 @@
 
 The conditions split the rows into cells, by which of them hold. A model with one effect for each
 condition and no interaction is fitted to the cells' rates, and a score test asks whether the cell
-in which all hold departs from it. Effects may add up in rates, in log odds or in log rates, so the
-scale that fits best decides.
+in which all hold departs from it. Effects may add up in rates, in log odds or in the log rate of
+either decision, so the scale that fits best decides.
 """
 
 from collections.abc import Callable, Sequence
@@ -40,6 +40,12 @@ _SCALES = (
     _Scale(np.positive, np.positive, np.ones_like),
     _Scale(logit, expit, lambda rate: rate * (1 - rate)),
     _Scale(np.log, lambda value: np.exp(np.minimum(value, 0)), np.positive),
+    # The same for the other decision, so that the answer does not depend on which is counted.
+    _Scale(
+        lambda rate: np.log1p(-rate),
+        lambda value: -np.expm1(np.minimum(value, 0)),
+        lambda rate: rate - 1,
+    ),
 )
 
 

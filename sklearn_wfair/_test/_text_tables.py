@@ -152,14 +152,18 @@ def rows_to_settle(row: RowsNeeded, n_held: int) -> str:
         return ""
     if math.isinf(low):
         return "very many"
-    if low <= n_held:  # That many have just failed to settle it.
-        return f"up to {roughly(high)}" if high < _VERY_MANY else ""
-    if high < _VERY_MANY:
-        return f"{roughly(low)} to {roughly(high)}"
-    # The low end alone would be taken for the estimate.
+    # One end of the range alone would be taken for the estimate.
     needed = number(row["rows_needed"])
     likely = f"perhaps {roughly(needed)}" if needed < _VERY_MANY else "probably very many"
-    return f"at least {roughly(low)} and {likely}"
+    if low > n_held:
+        if high < _VERY_MANY:
+            return f"{roughly(low)} to {roughly(high)}"
+        return f"at least {roughly(low)} and {likely}"
+    # The low end is of no use, since that many rows have just failed to settle it.
+    parts = [likely] if needed > n_held else []
+    if high < _VERY_MANY:
+        parts.append(f"up to {roughly(high)}")
+    return " and ".join(parts)
 
 
 def _with_strata(

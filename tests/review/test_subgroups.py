@@ -312,4 +312,18 @@ def test_a_subgroup_is_marked_only_if_it_is_shown_to_break_the_limit():
 def test_the_stored_search_opens():
     stored = json.loads(Path(__file__).with_name("subgroups_v1.json").read_text(encoding="utf-8"))
     fresh = review_of_cells([0.5, 0.2, 0.5, 0.5], np.array([5000, 1000, 5000, 5000])).subgroups
-    assert render_text(stored) == fresh.summary()
+    # The stored search keeps the prediction that it made, which was not on the same scale.
+    then, now = (f"{each['table']['expected_rate'][0]:.3f}" for each in (stored, fresh.to_dict()))
+    assert render_text(stored) == fresh.summary().replace(f"predict {now}", f"predict {then}")
+
+
+@pytest.mark.parametrize("pos_label", [0, 1])
+def test_multiplied_rates_explain_a_subgroup_whichever_decision_is_counted(pos_label):
+    events = np.array([4000, 2000, 2000, 1000]) * 4
+    features = {"a": [0, 0, 1, 1] * 2, "b": [0, 1, 0, 1] * 2}
+    counts = [*events, *(20_000 - events)]
+    found = find_subgroups(
+        None, [1] * 4 + [0] * 4, features=features, counts=counts, pos_label=pos_label
+    )
+    assert len(found.table["conditions"][0]) == 2
+    assert found.table["is_explained"][0]
