@@ -132,7 +132,7 @@ def explain_failure(judge: Judge) -> str:
             f"{roughly(_ROOM * growth * rates.n_people[rate])} would do, or about "
             f"{roughly(_ROOM * growth * rates.sample.n_people)} calibration rows in all. Otherwise "
             "widen the limit, merge groups (for a numeric attribute, pass bands), or leave "
-            "small ones out with min_group_size."
+            "small ones out with min_group_size. A merged group is certified only as a whole."
         )
     advice = ""
     if not judge.evidence.is_calibrated:

@@ -176,7 +176,7 @@ def subgroup_table(search: StoredSubgroupSearch, most: int | None = None) -> Tex
     def measure(finding: StoredFinding) -> str:
         text = finding["measure"]
         if has_several_labels:
-            text += f" of {display_name(finding['pos_label'])}"
+            text += f" for the decision {display_name(finding['pos_label'])}"
         if has_several_thresholds:
             text += f" at {number(finding['threshold']):g}"
         return text
