@@ -225,7 +225,7 @@ def test_a_finding_says_whether_its_single_conditions_explain_it(rates, is_expla
     assert found.table["is_explained"][0] == is_explained
     if is_explained:
         assert found.table["expected_rate"][0] == pytest.approx(found.table["rate"][0], abs=1e-3)
-    assert ("can explain that" if is_explained else "do not explain that") in words(found)
+    assert ("conditions add up to" if is_explained else "do not explain that") in words(found)
 
 
 def test_a_finding_shows_its_base_rate():
