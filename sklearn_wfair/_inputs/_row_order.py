@@ -53,23 +53,33 @@ def refuse_groups_in_index_order(given: Any, attributes: list[Column], **outcome
     That is what a merge or a filter of the unshuffled table leaves, with or without an index.
     ``given`` is the argument that the attributes were read from, or None if they come from X.
     """
-    own_index = pandas_index(given)
     for name, series in outcomes.items():
-        index = pandas_index(series)
-        if given is None or index is None or (own_index is not None and index.equals(own_index)):
-            continue
-        if index.is_monotonic_increasing or not index.is_unique:
-            continue
-        with suppress(TooManyLevelsError, TypeError):  # amounts, or an index without an order
-            outcome = _codes(one_column(series, name))
-            in_index_order = outcome[index.argsort()]
-            if _fit_only(in_index_order, outcome, attributes):
-                raise ValueError(
-                    f"The groups are unrelated to {name} as given, but clearly related to it once "
-                    f"{name} is sorted by its index. So they seem to be in the order from before "
-                    "the rows were shuffled. Put them in the same order as the rows or, if you "
-                    f"are sure that they are, pass {name} as an array."
-                )
+        if (index := index_shuffled_without(given, series)) is not None:
+            refuse_related_once_sorted(index, series, attributes, name, name)
+
+
+def index_shuffled_without(given: Any, data: Any) -> Any:
+    """The pandas index of ``data`` if it is shuffled and the ``given`` groups lack it, or None."""
+    index = pandas_index(data)
+    own_index = pandas_index(given)
+    if given is None or index is None or (own_index is not None and index.equals(own_index)):
+        return None
+    return None if index.is_monotonic_increasing or not index.is_unique else index
+
+
+def refuse_related_once_sorted(
+    index: Any, values: Any, attributes: list[Column], name: str, indexed: str
+) -> None:
+    """``values``, called ``name``, are in the order of the argument that is called ``indexed``."""
+    with suppress(TooManyLevelsError, TypeError):  # amounts, or an index without an order
+        outcome = _codes(one_column(values, name))
+        if _fit_only(outcome[index.argsort()], outcome, attributes):
+            raise ValueError(
+                f"The groups are unrelated to {name} as given, but clearly related once {indexed} "
+                "is sorted by its index. So they seem to be in the order from before the rows "
+                "were shuffled. Put them in the same order as the rows or, if you are sure that "
+                f"they are, reset the index of {indexed}."
+            )
 
 
 def _fit_only(other_order: Ints, as_given: Ints, attributes: Iterable[Column]) -> bool:

@@ -16,6 +16,7 @@ from sklearn_wfair._inputs import (
     is_tie,
     positive_class,
     protective_copy,
+    refuse_related_once_sorted,
     shared_classes,
 )
 from sklearn_wfair._measure._full_adjustment import refuse_full_adjustment
@@ -87,6 +88,7 @@ class ModelPredictions(Predictions):
         self.model = with_groups(estimator, groups, options.seed)
         refuse_full_adjustment(self.model, X, inputs.rows.covariates)
         self._fixed_columns = inputs.fixed_columns
+        self._shuffled_index = inputs.shuffled_index
         self._cost = cost
         self._n_jobs = n_jobs
         self._verbose = verbose
@@ -164,6 +166,13 @@ class ModelPredictions(Predictions):
         return outputs.with_caveats([Caveat(text)])
 
     def _read_decisions(self, pos_label: Any, cutoff: CutoffOption) -> Outputs:
+        outputs = self._decide(pos_label, cutoff)
+        if (index := self._shuffled_index) is not None:
+            groups = self.rows.definite_columns
+            refuse_related_once_sorted(index, outputs.selected, groups, "the decisions", "X")
+        return outputs
+
+    def _decide(self, pos_label: Any, cutoff: CutoffOption) -> Outputs:
         if cutoff.is_own:
             return self._own_decisions(pos_label).with_caveats(self._about_tiers())
         moved = {label for label, asked in self._decisions if not asked.is_own}

@@ -14,6 +14,7 @@ from sklearn_wfair._inputs import (
     RowMetadata,
     check_alignment,
     columns_holding,
+    index_shuffled_without,
     read_columns,
     read_outcomes,
     refuse_groups_in_index_order,
@@ -30,17 +31,23 @@ ROW_METADATA = tuple(RowMetadata.__annotations__)
 
 @dataclass(frozen=True)
 class ModelInputs:
-    """The rows' inputs, and the columns of X (by position and name) that may not move."""
+    """The rows' inputs, and the columns of X (by position and name) that may not move.
+
+    ``shuffled_index`` is X's pandas index, if the groups could be in the order from before it was
+    shuffled. That cannot be checked on some of the rows.
+    """
 
     rows: RowInputs
     fixed_columns: dict[int, Hashable]
+    shuffled_index: Any = None
 
     def take(self, rows: Ints) -> "ModelInputs":
-        return replace(self, rows=self.rows.take(rows))
+        return ModelInputs(self.rows.take(rows), self.fixed_columns)
 
     def held_out_by(self, partition: Partition) -> "ModelInputs":
         design = partition.held_out_design(self.rows.design)
-        return replace(self, rows=replace(self.rows.take(partition.held_out), design=design))
+        rows = replace(self.rows.take(partition.held_out), design=design)
+        return ModelInputs(rows, self.fixed_columns)
 
 
 def read_model_inputs(
@@ -64,7 +71,10 @@ def read_model_inputs(
     rows = RowInputs.read(labels, sensitive, **others)
     refuse_unrelated_namesake(X, rows.definite_columns)
     refuse_groups_in_index_order(metadata["sensitive_features"], rows.definite_columns, y=y)
-    return ModelInputs(rows, columns_holding(X, rows.definite_columns + rows.controls))
+    fixed_columns = columns_holding(X, rows.definite_columns + rows.controls)
+    return ModelInputs(
+        rows, fixed_columns, index_shuffled_without(metadata["sensitive_features"], X)
+    )
 
 
 def read_fitted_model_inputs(

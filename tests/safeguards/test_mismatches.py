@@ -631,3 +631,16 @@ def test_an_open_verdict_names_a_small_best_off_group(n_times, is_named):
     )
     assert review.verdict == "inconclusive"
     assert ("More rows of small would help" in " ".join(review.summary().split())) == is_named
+
+
+def test_a_models_decisions_show_groups_left_in_the_order_from_before_a_shuffle():
+    rng = np.random.default_rng(0)
+    group = rng.integers(2, size=N)
+    rows = pd.DataFrame({"x": rng.normal(group)})
+    model = LogisticRegression().fit(rows, rows["x"] > 0.5)
+    shuffled = rows.sample(frac=1, random_state=0)
+    test = WassersteinFairnessTest(model, **FOUR_FIFTHS)
+    with pytest.raises(ValueError, match="unrelated to the decisions"):
+        test.fit(shuffled, None, sensitive_features=group)
+    test.fit(shuffled, None, sensitive_features=group[shuffled.index])
+    assert test.result_.verdict == "violated"
