@@ -36,7 +36,7 @@ def codes_for_unknown(numbers: Array, *, far_only: bool = False) -> list[float]:
 
     ``far_only`` is for outcomes, among which a cap or a fixed loss can lie somewhat apart too.
     """
-    if not len(numbers) or not any(_is_usual_code(f.reduce(numbers)) for f in (np.fmin, np.fmax)):
+    if not len(numbers) or not _ends_in_a_code(numbers):
         return []
     values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
     low = [*takewhile(lambda value: value < 0 and _is_usual_code(value), values)]
@@ -62,6 +62,17 @@ def codes_for_unknown(numbers: Array, *, far_only: bool = False) -> list[float]:
         return not starts_scale and n_coded >= max(LEAST_SHARE_CODED * counts.sum(), _FEWEST_ROWS)
 
     return [float(code) for code in (*low, *high) if lies_apart(code)]
+
+
+def _ends_in_a_code(numbers: Array) -> bool:
+    """A quick check, which spares most columns a sort."""
+    lowest = np.fmin.reduce(numbers)
+    highest = np.fmax.reduce(numbers)
+    if highest > 0 and _is_usual_code(highest):
+        return True
+    if lowest == -1:
+        return not ((numbers > -1) & (numbers < 0)).any()
+    return lowest < 0 and _is_usual_code(lowest)
 
 
 def _is_usual_code(value: Any) -> bool:
