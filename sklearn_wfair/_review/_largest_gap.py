@@ -129,7 +129,7 @@ def what_carries_the_gap(explanation: ReviewExplanation, result: StoredResult) -
     if cutoff := result["cutoff"]:
         gap += f" (for {cutoff_condition(cutoff, options['pos_label'])})"
     if explanation.get("may_be_noise"):
-        return f"{gap} is the clearest, but may be noise. No feature is said to carry it."
+        return f"{gap} may be noise. No feature is said to carry it."
 
     # The review draws few pairs, so some feature among many would stand out by chance.
     level = options["alpha"] / len(features.names)
