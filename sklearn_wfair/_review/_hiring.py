@@ -11,7 +11,7 @@ from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._estimates import Window
 from sklearn_wfair._inference import Claim
 from sklearn_wfair._inputs import MAX_GROUPS, Column, RowInputs, column_names, means_unknown
-from sklearn_wfair._measure import Measurement, Subgroups, measure
+from sklearn_wfair._measure import Check, Measurement, Subgroups, measure
 from sklearn_wfair._review._tables import NAME_COLUMNS, identity_of
 from sklearn_wfair._typing import ROUNDING, Bools, Table, as_column, as_table
 
@@ -50,12 +50,16 @@ def make_hiring_table(tests: list[Measurement], inputs: RowInputs) -> tuple[Tabl
         groups = measure(check, first.outputs).groups
         if groups is None:
             continue
+        judged = None if limit is None else groups.subgroups
+        if limit is None and (with_reference := _against_references(check, by, block)):
+            compared = measure(with_reference, first.outputs).groups
+            judged = None if compared is None else compared.subgroups
         shared = identity_of(first) | {
             "grouping": check.grouping,
             "n_unknown": data.design.n_people(~data.complete),
         }
         alpha = check.options.alpha / (len(groupings) * len(blocks))
-        rows += [shared | row for row in _categories(groups.subgroups, limit, alpha)]
+        rows += [shared | row for row in _categories(groups.subgroups, judged, alpha)]
 
     has_probabilities = tested and len(inputs.definite_columns) < len(inputs.sensitive)
     return as_table(rows, _COLUMNS, NAME_COLUMNS), [_NO_PROBABILITIES] if has_probabilities else []
@@ -108,14 +112,41 @@ def _limit_for(by: tuple[int, ...], block: list[Measurement]) -> Window | None:
     return None
 
 
-def _categories(subgroups: Subgroups, limit: Window | None, alpha: float) -> list[dict[str, Any]]:
+def _against_references(
+    check: Check, by: tuple[int, ...], block: list[Measurement]
+) -> Check | None:
+    """The check against a grouping's control group, if each of its attributes has one.
+
+    The control group of an intersection is that of the attributes' own control groups.
+    """
+    by_attribute: dict[int, tuple[Check, Any]] = {}
+    for own in (test.check for test in block):
+        if own.reference is None or not own.has_limit or own.data.controls or own.data.covariates:
+            continue
+        parts = own.reference if len(own.by) > 1 else [own.reference]
+        for at, name in zip(own.by, parts, strict=True):
+            by_attribute.setdefault(at, (own, name))
+    if not set(by) <= by_attribute.keys():
+        return None
+    first = by_attribute[by[0]][0]
+    names = tuple(by_attribute[at][1] for at in by)
+    reference = names if len(names) > 1 else names[0]
+    groups = check.data.group_names
+    if reference not in groups or not check.is_large_enough[groups.index(reference)]:
+        return None
+    return replace(check, window=first.window, reference=reference, side=first.side)
+
+
+def _categories(
+    subgroups: Subgroups, judged: Subgroups | None, alpha: float
+) -> list[dict[str, Any]]:
+    """``judged`` has the same categories with the contrasts that a limit covers, if any does."""
     rate = subgroups.mass.rate
     included = subgroups.is_large_enough[subgroups.groups.codes]
     highest = rate[included].max(initial=0)
-    is_outside = np.zeros(len(rate), dtype=bool)
-    if limit is not None:
-        is_outside = included & (limit.excess(np.asarray(highest), rate) > ROUNDING)
-    is_shown = _shown_outside(subgroups, alpha) if is_outside.any() else is_outside
+    is_outside, is_shown = np.zeros((2, len(rate)), dtype=bool)
+    if judged is not None:
+        is_outside, is_shown = _outside(judged, alpha)
     return [
         {
             "category": subgroups.groups.names[code],
@@ -131,12 +162,22 @@ def _categories(subgroups: Subgroups, limit: Window | None, alpha: float) -> lis
     ]
 
 
-def _shown_outside(subgroups: Subgroups, alpha: float) -> Bools:
-    """Which categories lie too far under some other, by more than chance explains."""
+def _outside(subgroups: Subgroups, alpha: float) -> tuple[Bools, Bools]:
+    """Which categories break the limit, and which do so by more than chance explains.
+
+    Of a pair that breaks it, that is the lower one, unless the lower one is the control group.
+    """
     contrasts = subgroups.contrasts
-    rates = subgroups.rates
-    is_shown = np.zeros(len(subgroups.people.size), dtype=bool)
+    rate = subgroups.mass.rate[subgroups.compared]
+    is_reference = subgroups.groups.codes[subgroups.compared] == subgroups.reference
+    is_outside, is_shown = np.zeros((2, len(subgroups.people.size)), dtype=bool)
     for high, low in contrasts.batches():
-        pvalues = ndtr(-rates.excess_z(contrasts.window, high, low, Claim.BEYOND))
-        is_shown[subgroups.compared[low[pvalues <= alpha / contrasts.n_pairs]]] = True
-    return is_shown
+        breaks = contrasts.window.excess(rate[high], rate[low]) > ROUNDING
+        high, low = high[breaks], low[breaks]
+        if not len(high):
+            continue
+        marked = subgroups.compared[np.where(is_reference[low], high, low)]
+        pvalues = ndtr(-subgroups.rates.excess_z(contrasts.window, high, low, Claim.BEYOND))
+        is_outside[marked] = True
+        is_shown[marked[pvalues <= alpha / contrasts.n_pairs]] = True
+    return is_outside, is_shown

@@ -40,3 +40,37 @@ def test_an_open_verdict_names_a_small_best_off_group(n_times, is_named):
     )
     assert review.verdict == "inconclusive"
     assert ("More rows of small would help" in " ".join(review.summary().split())) == is_named
+
+
+@pytest.mark.parametrize(
+    ("side", "outside"),
+    [("below", [("F", "B")]), ("above", [("F", "W"), ("M", "B")])],
+)
+def test_the_hiring_table_holds_groups_to_the_limit_against_their_control_group(side, outside):
+    # The rates are 0.30, 0.60 and 0.60, against 0.45 for the control group.
+    review = FairnessReview.from_predictions(
+        None,
+        [1] * 4 + [0] * 4,
+        sensitive_features={"sex": [*"FFMM"] * 2, "race": [*"BWBW"] * 2},
+        counts=[1800, 3600, 3600, 2700, 4200, 2400, 2400, 3300],
+        requirements=Requirement(
+            "demographic_parity", min_ratio=0.8, reference={"sex": "M", "race": "W"}, side=side
+        ),
+    )
+    table = review.hiring_table
+    assert review.verdict == "satisfied"
+    assert table["category"][table["outside_limit"]].tolist() == outside
+    assert table["category"][table["shown_outside"]].tolist() == outside
+    assert "no requirement names" in " ".join(review.summary().split())
+
+
+def test_the_hiring_table_finds_the_control_group_of_an_intersection_in_any_order():
+    review = FairnessReview.from_predictions(
+        None,
+        [1] * 4 + [0] * 4,
+        sensitive_features={"sex": [*"FFMM"] * 2, "race": [*"BWBW"] * 2},
+        counts=[1800, 3600, 3600, 2700, 4200, 2400, 2400, 3300],
+        requirements=Requirement.four_fifths(1, by=("race", "sex"), reference=("W", "M")),
+    )
+    table = review.hiring_table
+    assert table["category"][table["shown_outside"]].tolist() == [("F", "B")]
