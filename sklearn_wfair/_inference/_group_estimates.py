@@ -82,6 +82,11 @@ class GroupEstimates(ABC):
         ``ndtr(-z)`` is the p-value for ``Claim.BEYOND``, and ``ndtr(z)`` for ``Claim.WITHIN``.
         """
 
+    def is_shown_beyond(self, contrasts: Contrasts, high: Ints, low: Ints, alpha: float) -> Bools:
+        """Whether each pair breaks the limit, with Bonferroni's correction for all the pairs."""
+        deviate = self.excess_z(contrasts.window, high, low, Claim.BEYOND)
+        return np.asarray(ndtr(-deviate) * contrasts.n_pairs <= alpha)
+
     @abstractmethod
     def excess_error(self, window: Window, high: Ints, low: Ints) -> Floats:
         """The standard error of each contrast's excess, if its true excess is zero."""

@@ -12,7 +12,7 @@ from sklearn_wfair._inputs._audit_data import RowInputs
 from sklearn_wfair._inputs._codes_for_unknown import LEAST_SHARE_CODED, codes_for_unknown
 from sklearn_wfair._inputs._columns import Column, column_names
 from sklearn_wfair._inputs._groups import plain_name
-from sklearn_wfair._inputs._levels import TooManyLevelsError, as_floats, range_codes
+from sklearn_wfair._inputs._levels import TooManyLevelsError, as_floats, range_codes, without_unused
 from sklearn_wfair._inputs._probabilities import are_group_probabilities
 from sklearn_wfair._typing import Floats, Ints
 
@@ -36,9 +36,7 @@ class Bands:
         edges = _as_stored(np.array(self.edges), column.values.dtype)
         codes = np.where(np.isnan(values), -1, range_codes(edges, values))
         # A band that holds nobody is no group, as with the outer edges that pandas.cut wants.
-        is_used = np.bincount(codes + 1, minlength=len(self.names) + 1)[1:] > 0
-        if not is_used.all():
-            codes = np.append(np.cumsum(is_used) - 1, -1)[codes]
+        codes, is_used = without_unused(codes, len(self.names))
         stored = np.array([*compress(self.names, is_used), None], dtype=object)
         return Column(column.argument, column.name, stored, codes, list(self.names))
 

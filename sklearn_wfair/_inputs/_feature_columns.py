@@ -12,7 +12,7 @@ import numpy as np
 
 from sklearn_wfair._inputs._columns import Column, read_columns
 from sklearn_wfair._inputs._containers import read_features
-from sklearn_wfair._inputs._levels import folded, is_number, plain_value
+from sklearn_wfair._inputs._levels import folded, is_number, plain_value, without_unused
 from sklearn_wfair._typing import Array, Ints
 
 Kind = Literal["number", "category", "date", "other"]
@@ -54,10 +54,9 @@ class SourceColumn:
         """These rows, with only the levels that they have."""
         column = self.column if rows is None else self.column.take(rows)
         kind, levels, codes = _levels(column)
-        is_present = np.bincount(codes + 1, minlength=len(levels) + 1)[1:] > 0
+        codes, is_present = without_unused(codes, len(levels))
         if not is_present.all():
             levels = levels[is_present]
-            codes = np.append(np.cumsum(is_present) - 1, -1)[codes]
         return FeatureColumn(self.name, self.position, kind, levels, codes)
 
     def bits(self) -> Array:

@@ -117,6 +117,14 @@ def _factorize_by_counting(offsets: Ints, least: int, most: int) -> tuple[Ints, 
     return (np.cumsum(is_present, dtype=np.int32) - 1)[offsets], levels.tolist()
 
 
+def without_unused(codes: Ints, n_levels: int) -> tuple[Ints, Bools]:
+    """The codes numbered among the levels that occur, and which those are. -1 stays -1."""
+    is_used = np.bincount(codes + 1, minlength=n_levels + 1)[1:] > 0
+    if not is_used.all():
+        codes = np.append(np.cumsum(is_used) - 1, -1)[codes]
+    return codes, is_used
+
+
 def range_codes(edges: Any, numbers: Array) -> Ints:
     """For each number, how many of the sorted ``edges`` it reaches. NaN reaches them all."""
     if len(edges) > _MOST_COMPARED_EDGES or len(numbers) < _SAMPLE:

@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import ndtr
 
 from sklearn_wfair._caveats import Caveat, RulesOut, listing
-from sklearn_wfair._inference import FEWEST_CLUSTERS, Claim
+from sklearn_wfair._inference import FEWEST_CLUSTERS
 from sklearn_wfair._inputs import AuditData, plain_name
 from sklearn_wfair._measure._compared_groups import ComparedGroups
 from sklearn_wfair._measure._subgroups import Subgroups
@@ -158,8 +157,7 @@ def one_side_caveats(groups: ComparedGroups, alpha: float) -> list[Caveat]:
     if not groups.higher_is_worse or contrasts.side != "below":
         return []
     high, low = replace(contrasts, side="above").listed()
-    deviate = groups.estimates.excess_z(contrasts.window, high, low, Claim.BEYOND)
-    is_shown = ndtr(-deviate) * contrasts.n_pairs <= alpha
+    is_shown = groups.estimates.is_shown_beyond(contrasts, high, low, alpha)
     names = dict.fromkeys(plain_name(groups.subgroups.compared_names[at]) for at in high[is_shown])
     if not names:
         return []

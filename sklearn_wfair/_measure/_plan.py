@@ -6,10 +6,8 @@ from itertools import product
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import ndtr
 
 from sklearn_wfair._caveats import Caveat, RulesOut, listing
-from sklearn_wfair._inference import Claim
 from sklearn_wfair._inputs import (
     AuditData,
     Bands,
@@ -271,8 +269,8 @@ def _single_value_caveats(check: Check, outputs: Outputs) -> list[Caveat]:
             continue
         assert compared is not None
         high, low = compared.contrasts.listed()
-        deviate = compared.estimates.excess_z(check.window, high, low, Claim.BEYOND)
-        is_shown = ndtr(-deviate) * compared.contrasts.n_pairs <= check.options.alpha
+        alpha = check.options.alpha
+        is_shown = compared.estimates.is_shown_beyond(compared.contrasts, high, low, alpha)
         names = compared.subgroups.compared_names
         short = {names[at] for at in [*high[is_shown], *low[is_shown]]} - {"everyone"}
         if short:

@@ -5,11 +5,9 @@ from itertools import combinations, product
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
 
 from sklearn_wfair._caveats import Caveat
 from sklearn_wfair._estimates import Window
-from sklearn_wfair._inference import Claim
 from sklearn_wfair._inputs import MAX_GROUPS, Column, RowInputs, column_names, means_unknown
 from sklearn_wfair._measure import Check, Measurement, Subgroups, measure
 from sklearn_wfair._review._tables import NAME_COLUMNS, identity_of
@@ -168,16 +166,16 @@ def _outside(subgroups: Subgroups, alpha: float) -> tuple[Bools, Bools]:
     Of a pair that breaks it, that is the lower one, unless the lower one is the control group.
     """
     contrasts = subgroups.contrasts
-    rate = subgroups.mass.rate[subgroups.compared]
+    rates = subgroups.rates
+    observed = subgroups.mass.rate[subgroups.compared]
     is_reference = subgroups.groups.codes[subgroups.compared] == subgroups.reference
     is_outside, is_shown = np.zeros((2, len(subgroups.people.size)), dtype=bool)
     for high, low in contrasts.batches():
-        breaks = contrasts.window.excess(rate[high], rate[low]) > ROUNDING
+        breaks = contrasts.window.excess(observed[high], observed[low]) > ROUNDING
         high, low = high[breaks], low[breaks]
         if not len(high):
             continue
         marked = subgroups.compared[np.where(is_reference[low], high, low)]
-        pvalues = ndtr(-subgroups.rates.excess_z(contrasts.window, high, low, Claim.BEYOND))
         is_outside[marked] = True
-        is_shown[marked[pvalues <= alpha / contrasts.n_pairs]] = True
+        is_shown[marked[rates.is_shown_beyond(contrasts, high, low, alpha)]] = True
     return is_outside, is_shown

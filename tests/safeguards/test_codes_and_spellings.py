@@ -1,7 +1,6 @@
 """Codes for unknown and second spellings are refused, and look-alikes are not."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from sklearn_wfair import (
@@ -10,16 +9,9 @@ from sklearn_wfair import (
     Requirement,
     wasserstein_fairness_test,
 )
+from tests.safeguards.rows import DECISION, FOUR_FIFTHS, GROUP, N, Y
 from tests.samples import caveats_ignored
 
-RNG = np.random.default_rng(0)
-N = 6000
-GROUP = pd.Series(RNG.integers(2, size=N))
-X = pd.DataFrame({"a": RNG.normal(GROUP), "b": RNG.normal(size=N)})
-SCORE = X["a"] + X["b"]
-Y = (SCORE + RNG.normal(size=N) > 0.5).astype(int)
-DECISION = (SCORE > 0.5).astype(int)
-FOUR_FIFTHS = {"criterion": "demographic_parity", "min_ratio": 0.8}
 AGE = np.random.default_rng(1).integers(18, 70, N)
 CREDIT_SCORE = np.random.default_rng(2).integers(300, 851, N)
 IS_CODED = np.arange(N) % 10 == 0

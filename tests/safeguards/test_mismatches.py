@@ -27,17 +27,10 @@ from sklearn_wfair import (
     make_fairness_scorer,
     wasserstein_fairness_test,
 )
+from tests.safeguards.rows import DECISION, FOUR_FIFTHS, GROUP, SCORE, N, X, Y
 from tests.samples import caveats_ignored
 
-RNG = np.random.default_rng(0)
-N = 6000
-GROUP = pd.Series(RNG.integers(2, size=N))
-X = pd.DataFrame({"a": RNG.normal(GROUP), "b": RNG.normal(size=N)})
-SCORE = X["a"] + X["b"]
-Y = (SCORE + RNG.normal(size=N) > 0.5).astype(int)
-DECISION = (SCORE > 0.5).astype(int)
 TRAIN, TEST = train_test_split(np.arange(N), random_state=0)
-FOUR_FIFTHS = {"criterion": "demographic_parity", "min_ratio": 0.8}
 
 
 def ratio(decisions, groups):
