@@ -78,7 +78,7 @@ def refuse_related_once_sorted(
                 f"The groups are unrelated to {name} as given, but clearly related once {indexed} "
                 "is sorted by its index. So they seem to be in the order from before the rows "
                 "were shuffled. Put them in the same order as the rows or, if you are sure that "
-                f"they are, reset the index of {indexed}."
+                "they are, reset every argument's index."
             )
 
 

@@ -135,7 +135,7 @@ def _share_covered(review: StoredReview) -> str:
     least = share_in_words(min(shares))
     if least == share_in_words(max(shares)):
         return f" The verdict covers {least} of the people."
-    return f" Each test covers at least {least} of the people that it is about."
+    return f" Each test that was carried out covers at least {least} of the people it is about."
 
 
 def _breach_elsewhere(review: StoredReview) -> str:
