@@ -168,7 +168,8 @@ def _repair_costs(counts: Counts, curves: CostCurves, window: Window, tables: In
     is_outside = (window.excess(counts.stratum_max(rate), counts.stratum_min(rate)) > 0).any(axis=0)
     costs = np.zeros(len(is_outside))
     if is_outside.any():
-        outside = RepairCost(counts, curves, window, tables[:, is_outside])
+        # Indexing would store the result by columns, which slows every later step.
+        outside = RepairCost(counts, curves, window, tables.compress(is_outside, axis=1))
         costs[is_outside] = least_cost(outside).sum(axis=0)
     return costs
 
