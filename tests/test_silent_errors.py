@@ -48,9 +48,6 @@ def test_decisions_alone_give_the_ratio_of_the_named_decision(decisions, approve
 @pytest.mark.parametrize(
     ("y_true", "scores", "threshold", "pos_label"),
     [
-        (None, DENIED, 0.5, 0),
-        (None, DENIED == 1, 0.5, False),
-        (None, 2.0 * DENIED - 1, 0, -1),
         (DENIED[::-1] + 1, DENIED + 1, 1.5, 1),
         (DENIED, DENIED + np.linspace(0, 0.4, 2000), 0.5, 0),
         (np.array(["no", "yes"])[DENIED], DENIED + np.linspace(0, 0.4, 2000), 0.5, "no"),
@@ -63,6 +60,7 @@ def test_scores_for_the_other_class_earn_a_warning(y_true, scores, threshold, po
             y_true, scores, threshold=threshold, pos_label=pos_label, **APPLICANTS
         )
     assert result.ratio == pytest.approx(850 / 950)
+    assert result.verdict == "inconclusive"
 
 
 def test_neither_scores_nor_decisions():

@@ -87,7 +87,10 @@ def compare(models: list[ComparedModel], settings: ComparisonSettings) -> Outcom
         nearly_constant_caveats(model, share, shares[0])
         for model, share in zip(models[1:], shares[1:], strict=True)
     ]
-    looks_trained = [bool(model.predictions.training_caveats) for model in models]
+    looks_trained = [
+        any(caveat.code == "training_rows" for caveat in model.predictions.training_caveats)
+        for model in models
+    ]
     # If the baseline is nearly perfect too, the task may simply be easy.
     is_barred = np.array(looks_trained[1:]) & (not looks_trained[0])
     is_barred |= np.array([bool(each) for each in nearly_constant]) | is_identical

@@ -50,6 +50,7 @@ from sklearn_wfair._inputs._hashing import row_hashes as row_hashes
 from sklearn_wfair._inputs._hashing import scrambled as scrambled
 from sklearn_wfair._inputs._hashing import with_rounded_weights as with_rounded_weights
 from sklearn_wfair._inputs._labels import Labels as Labels
+from sklearn_wfair._inputs._labels import is_plainly_negative as is_plainly_negative
 from sklearn_wfair._inputs._labels import plain_positive_class as plain_positive_class
 from sklearn_wfair._inputs._labels import positive_class as positive_class
 from sklearn_wfair._inputs._labels import read_gain as read_gain
@@ -80,3 +81,4 @@ from sklearn_wfair._inputs._row_order import (
     refuse_related_once_sorted as refuse_related_once_sorted,
 )
 from sklearn_wfair._inputs._row_order import refuse_unrelated_namesake as refuse_unrelated_namesake
+from sklearn_wfair._inputs._row_set import RowSet as RowSet

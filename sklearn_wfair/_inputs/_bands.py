@@ -15,9 +15,12 @@ from sklearn_wfair._inputs._groups import plain_name
 from sklearn_wfair._inputs._levels import TooManyLevelsError, as_floats, range_codes, without_unused
 from sklearn_wfair._inputs._probabilities import are_group_probabilities
 from sklearn_wfair._typing import Floats, Ints
+from sklearn_wfair.exceptions import FairnessWarning
 
 # A numeric column with no more distinct values than this holds codes, and is left as it is.
 MOST_CODES = 12
+# With fewer people than this, a rate is uncertain by about 0.2 either way.
+_FEWEST_IN_TYPICAL_GROUP = 30
 
 
 @dataclass(frozen=True)
@@ -95,19 +98,41 @@ def band_attributes(
         raise ValueError(f"bands names {list(given)}, but the attributes are {list(names)}.")
     columns = []
     found = {}
+    caveats = list(rows.caveats)
     for name, column in zip(names, rows.sensitive, strict=True):
         values = None
         if name in given:
             values = _numbers(column)
         elif automatically and _has_many_values(column):
             values = as_floats(column.values)
+        elif _has_many_values(column):
+            caveats += _unbanded_caveats(name, column, rows.design.counts)
         if values is not None:
             edges = given.get(name) or _quartiles(values, rows.design.counts, column.values.dtype)
             labels = band_names(np.array(edges), values)
             found[name] = Bands(tuple(map(float, edges)), tuple(labels), name not in given)
             found[name].refuse_code_for_unknown(column)
         columns.append(found[name].cut(column) if name in found else column)
-    return replace(rows, sensitive=columns), found
+    return replace(rows, sensitive=columns, caveats=tuple(caveats)), found
+
+
+def _unbanded_caveats(name: str, column: Column, counts: Ints | None) -> list[Caveat]:
+    """Warn if a column such as age makes so many small groups that a real gap would be missed."""
+    values = as_floats(column.values)
+    if values is None:
+        return []
+    is_known = ~np.isnan(values)
+    codes = np.unique(values[is_known], return_inverse=True)[1]
+    sizes = np.bincount(codes, None if counts is None else counts[is_known])
+    if np.median(sizes) >= _FEWEST_IN_TYPICAL_GROUP:
+        return []
+    text = (
+        f"Each number in {plain_name(name)} is treated as a group. Most of these groups are too "
+        "small to show even a wide gap. If it is a quantity such as age, cut it, as in "
+        f'bands={{"{name}": [{np.nanmedian(values):g}]}}. If the numbers name categories, '
+        "pass them as text."
+    )
+    return [Caveat(text, FairnessWarning, "unbanded")]
 
 
 def band_notes(bands: Mapping[str, Bands]) -> list[Caveat]:

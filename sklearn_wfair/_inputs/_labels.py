@@ -183,6 +183,11 @@ def plain_positive_class(classes: Sequence[Any]) -> Any:
     return next((by_key[pair[1]] for pair in _PLAIN_PAIRS if by_key.keys() == set(pair)), None)
 
 
+def is_plainly_negative(label: Any) -> bool:
+    """Whether this is 0, -1, False or no."""
+    return any(spelling_key(label) == negative for negative, _ in _PLAIN_PAIRS)
+
+
 def shared_classes(truth: Labels | None, *decisions: Labels | None) -> list[Any]:
     """The sorted classes of the true labels and any decisions, each in its first spelling."""
     given = [labels.classes for labels in (truth, *decisions) if labels and labels.classes]

@@ -152,6 +152,10 @@ class ModelPredictions(Predictions):
     def _is_probability(self, score: Array) -> bool:
         return hasattr(self.model, "predict_proba")
 
+    def _was_repaired_on_these_rows(self) -> bool:
+        fitted_on = getattr(unwrap(self.estimator).model, "_fitted_on_", None)
+        return fitted_on is not None and fitted_on.is_same_as(self.X, self.rows.design.counts)
+
     def _find_training_caveats(self, labels: Labels) -> list[Caveat]:
         return training_row_caveats(
             self.estimator, self.model, self.X, labels, self.rows.design, self.options.seed

@@ -16,6 +16,7 @@ from sklearn_wfair._inputs import (
     TooManyLevelsError,
     band_attributes,
     column_names,
+    is_plainly_negative,
     plain_name,
     plain_positive_class,
     position_of,
@@ -112,6 +113,8 @@ class Plan:
                     f"{criterion.name!r}. Test that one without them, or within control_features."
                 )
             cutoff = CutoffOption() if criterion.needs_scores else cutoff
+            if scores_are_stored and given.labels is None:
+                _refuse_scores_of_unclear_class(requirement)
             labels = classes
             if not (is_exhaustive and requirement.pos_label is None and len(classes) > 2):
                 labels = [pos_label_of(requirement, classes, cutoff, scores_are_stored)]
@@ -208,20 +211,38 @@ def pos_label_of(
     is_guess = requirement.pos_label is None and len(classes) == 2
     if not is_guess or plain_positive_class(classes) is not None:
         return pos_label
-    if isinstance(criterion, MomentCriterion) or not can_be_satisfied(requirement):
-        return pos_label
     if scores_are_stored and not criterion.needs_labels:
         return pos_label
     moves_cutoff = cutoff is not None and not cutoff.is_own
-    if moves_cutoff or criterion.depends_on_pos_label(
-        on_ratio=window_of(requirement).is_ratio, is_two_sided=requirement.side == "both"
-    ):
+    if _approval_depends_on_class(requirement, moves_cutoff=moves_cutoff):
         raise ValueError(
             f"The verdict on {criterion.title} depends on which of {classes[0]!r} and "
             f"{classes[1]!r} is counted. Pass that decision as pos_label; for the four-fifths "
             "rule it is the favourable one."
         )
     return pos_label
+
+
+def _approval_depends_on_class(requirement: Requirement, *, moves_cutoff: bool = False) -> bool:
+    """Whether counting the other class could make the requirement wrongly "satisfied"."""
+    criterion = read_criterion(requirement.criterion)
+    if isinstance(criterion, MomentCriterion) or not can_be_satisfied(requirement):
+        return False
+    return moves_cutoff or criterion.depends_on_pos_label(
+        on_ratio=window_of(requirement).is_ratio, is_two_sided=requirement.side == "both"
+    )
+
+
+def _refuse_scores_of_unclear_class(requirement: Requirement) -> None:
+    """Most scores are for class 1, and only labels or decisions could show that these are not."""
+    pos_label = requirement.pos_label
+    if is_plainly_negative(pos_label) and _approval_depends_on_class(requirement):
+        raise ValueError(
+            f"With pos_label={pos_label!r} and scores alone, it is unclear whether you mean to "
+            "select the high scores or the low ones. For the high ones, leave pos_label out or "
+            "set it to 1. For the low ones, as with a risk score, do the same with -score and the "
+            "negative threshold. In an audit, you can pass the decisions as y_pred instead."
+        )
 
 
 def _reference_of(requirement: Requirement, data: AuditData) -> Any:
@@ -279,5 +300,5 @@ def _single_value_caveats(check: Check, outputs: Outputs) -> list[Caveat]:
                 f"requirement: {listing([str(value) for value in sorted(short)])}. If the values "
                 "are codes, pass them as text. Otherwise choose the bands yourself."
             )
-            caveats.append(Caveat(text, FairnessWarning, "value_in_band", RulesOut.GROUP_APPROVAL))
+            caveats.append(Caveat(text, FairnessWarning, "value_in_band", RulesOut.GATES))
     return caveats

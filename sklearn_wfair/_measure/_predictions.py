@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from sklearn_wfair._caveats import Caveat
+from sklearn_wfair._caveats import Caveat, RulesOut
 from sklearn_wfair._inference import are_probabilities
 from sklearn_wfair._inputs import Labels, RowInputs, score_margin
 from sklearn_wfair._measure._options import Options
@@ -31,6 +31,13 @@ _NOT_CHECKED = Caveat(
     "Without y, it could not be checked whether the model was trained on these rows. If it was, "
     "the verdict says nothing about new people.",
     code="training_not_checked",
+)
+_REPAIRED_HERE = Caveat(
+    "These are the rows on which the repair was fitted. Its rule was chosen to look fair on them, "
+    "so they cannot confirm it. Use rows that neither the model nor the repair has seen.",
+    FairnessWarning,
+    "training_rows",
+    RulesOut.GATES,
 )
 
 
@@ -69,6 +76,8 @@ class Predictions(ABC):
         labels = self.rows.labels
         if self.options.held_out:
             return []
+        if self._was_repaired_on_these_rows():
+            return [_REPAIRED_HERE]
         if labels is None or labels.missing.all():
             return [] if self.description is None else [_NOT_CHECKED]
         return self._find_training_caveats(labels)
@@ -135,6 +144,9 @@ class Predictions(ABC):
         caveats = _missed_volume(cutoff, applied)
         distance = np.abs(margin, out=margin)
         return Outputs(selected, distance, pos_label, caveats=caveats, score=score, cutoff=applied)
+
+    def _was_repaired_on_these_rows(self) -> bool:
+        return False
 
     def _is_probability(self, score: Array) -> bool:
         return are_probabilities(score)

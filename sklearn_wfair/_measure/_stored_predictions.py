@@ -194,9 +194,11 @@ class StoredPredictions(Predictions):
             return outputs.with_caveats(each for each in reversed_scores if each.category)
         text = (
             f"y_score holds class labels, and its rows of {pos_label!r} are not those above the "
-            "threshold, so the rates may be those of the opposite decision. Pass it as y_pred."
+            f"threshold. The rates may be those of the opposite decision, so {NO_APPROVAL}. "
+            "Pass it as y_pred."
         )
-        return outputs.with_caveats([Caveat(text, FairnessWarning, "reversed_scores")])
+        caveat = Caveat(text, FairnessWarning, "reversed_scores", RulesOut.GATES)
+        return outputs.with_caveats([caveat])
 
     def _settled_by_decisions(
         self, predicted: Labels, pos_label: Any, cutoff: CutoffOption

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sklearn_wfair._caveats import Caveat, warn_about
 from sklearn_wfair._inputs import (
+    RowSet,
     check_alignment,
     n_rows,
     read_feature_columns,
@@ -134,6 +135,8 @@ class RepairEstimator(ReportableEstimator, MetaEstimator):
         if labels and len(labels.classes) > 2:
             raise only_binary(labels.classes)
         estimator, partition, caveats = self._own_model(X, y, inputs, metadata, params, settings)
+        # An audit of these same rows is then known to confirm nothing.
+        self._fitted_on_ = RowSet.of(X, inputs.rows.design.counts)
         return FitInputs(estimator, inputs, partition, caveats)
 
     def _own_model(

@@ -137,16 +137,16 @@ def audit_together(
     """Test several measurements of one model, with Holm's correction and every caveat once."""
     audits = [audit(each, find_projection=find_projection) for each in measurements]
     tested = _together(audits)
-    # Some gates let an inconclusive model through, and training rows can hide its violation.
-    if tested[1].verdict == "inconclusive" and (
-        about_rows := _training_rows(measurements[0].doubts())
-    ):
-        return _together([each.with_caveats(about_rows) for each in audits])
-    return tested
+    if tested[1].verdict != "inconclusive":
+        return tested
 
-
-def _training_rows(caveats: Iterable[Caveat]) -> list[Caveat]:
-    return [caveat for caveat in caveats if caveat.code == "training_rows"]
+    # Some gates let an inconclusive model through, so look for what could hide its violation.
+    for at, measured in enumerate(measurements):
+        if audits[at].verdict != "satisfied":
+            audits[at] = audits[at].with_caveats(
+                each for each in measured.doubts() if each.rules_out
+            )
+    return _together(audits)
 
 
 def audit_for_smallest_pvalue(
@@ -169,7 +169,9 @@ def audit_for_smallest_pvalue(
 
 def _together(audits: list[Audit]) -> tuple[list[Audit], JointVerdict, list[Caveat]]:
     # What was found about the rows before one approval holds for every test.
-    about_rows = _training_rows(caveat for each in audits for caveat in each.caveats)
+    about_rows = [
+        caveat for each in audits for caveat in each.caveats if caveat.code == "training_rows"
+    ]
     audits = [each.with_caveats(about_rows) for each in audits]
 
     alpha = audits[0].alpha

@@ -237,7 +237,13 @@ def test_an_id_as_the_group(route, spell):
 
 def test_a_thousand_groups_work():
     y, score, _ = scored(8000)
-    result = audit(y, score, np.arange(8000) % 1000, criterion="demographic_parity", n_resamples=99)
+    result = audit(
+        y,
+        score,
+        (np.arange(8000) % 1000).astype(str),
+        criterion="demographic_parity",
+        n_resamples=99,
+    )
     assert len(result.by_group["n"]) == 1000
     assert len(result.summary().splitlines()) < 40
 

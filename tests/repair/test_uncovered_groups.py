@@ -84,6 +84,6 @@ def test_explaining_a_small_group_does_not_warn_that_the_data_have_changed():
     assert "country" in repaired.rule_.table["feature"]
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        explain_gap(repaired, X, sensitive_features=groups["race"], reference="C")
+        explain_gap(repaired, X[1:], sensitive_features=groups["race"][1:], reference="C")
     with pytest.warns(match="does not list"):
         repaired.predict(X[groups["race"] == "C"])

@@ -106,7 +106,7 @@ def test_a_repaired_model_keeps_its_cutoff():
     fair = FairThresholdClassifier(MODEL, requirement, threshold=0.2, selection_rate="keep")
     shared = {"sensitive_features": GROUP, "requirements": requirement}
     with caveats_ignored():
-        decisions = fair.fit(X, Y, GROUP).predict(X)
+        decisions = fair.fit(X[:4000], Y[:4000], GROUP[:4000]).predict(X)
     found = FairnessReview.from_estimator(fair, X, Y, threshold=0.2, explain=False, **shared)
     assert found.groups["rate"] == pytest.approx([decisions[g == GROUP].mean() for g in (0, 1)])
     with pytest.raises(ValueError, match=r"repaired at threshold=0\.2"):
@@ -170,7 +170,10 @@ def test_quartiles_do_not_hide_a_code():
     code = RNG.integers(40, size=40_000)
     selected = RNG.random(40_000) < np.where(code == 17, 0.25, 0.5)
     with pytest.warns(FairnessWarning, match="hide single values.*17"):
-        assert review(selected, {"region": code}, True).verdict == "inconclusive"
+        found = review(selected, {"region": code}, True)
+    assert found.verdict == "inconclusive"
+    with pytest.raises(AssertionError, match=r"hide single values.*17"):
+        found.assert_not_violated()
     assert review(RNG.random(40_000) < 0.5, {"region": code}, True).verdict == "satisfied"
 
 

@@ -1,0 +1,155 @@
+"""Audits that would pass for a reason other than fairness."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.linear_model import LinearRegression, LogisticRegression
+
+from sklearn_wfair import (
+    FairnessComparison,
+    FairnessReview,
+    FairnessWarning,
+    FairRule,
+    FairScoreRegressor,
+    FairThresholdClassifier,
+    Requirement,
+    WassersteinFairnessTest,
+    wasserstein_fairness_test,
+)
+from tests.safeguards.rows import FOUR_FIFTHS, GROUP, SCORE, N, X, Y
+from tests.samples import caveats_ignored
+
+OWN, NEW = slice(0, N // 2), slice(N // 2, N)
+MODEL = LogisticRegression().fit(X, Y)
+# One group is approved 0.6 times as often, but the rates of high risk have a ratio of 0.85.
+RISK = np.where(np.arange(N) % 100 < np.where(GROUP == 1, 82, 70), 0.9, 0.1)
+
+
+@pytest.mark.parametrize("pos_label", [0, False, -1, "No"])
+def test_scores_alone_are_not_taken_to_be_for_the_negative_class(pos_label):
+    requirement = Requirement.four_fifths(pos_label)
+    shared = {"sensitive_features": GROUP, "threshold": 0.5}
+    unclear = pytest.raises(ValueError, match="high scores or the low ones")
+    with unclear:
+        wasserstein_fairness_test(None, RISK, pos_label=pos_label, **FOUR_FIFTHS, **shared)
+    with unclear:
+        FairnessReview.from_predictions(None, y_score=RISK, requirements=requirement, **shared)
+    with unclear:
+        FairRule.from_scores(None, RISK, X=X, requirements=requirement, **shared)
+
+
+def test_each_remedy_for_a_risk_score_finds_the_violation():
+    shared = {"sensitive_features": GROUP, **FOUR_FIFTHS}
+    negated = wasserstein_fairness_test(None, -RISK, threshold=-0.5, **shared)
+    decided = wasserstein_fairness_test(
+        None, RISK, y_pred=(RISK > 0.5).astype(int), threshold=0.5, pos_label=0, **shared
+    )
+    approved = pd.Series(RISK < 0.5).groupby(GROUP).mean()
+    for result in (negated, decided):
+        assert result.verdict == "violated"
+        assert result.ratio == pytest.approx(approved.min() / approved.max())
+
+
+def test_a_gap_is_the_same_for_either_class_so_scores_alone_are_accepted():
+    result = wasserstein_fairness_test(
+        None,
+        RISK,
+        threshold=0.5,
+        pos_label=0,
+        sensitive_features=GROUP,
+        criterion="demographic_parity",
+        tolerance=0.05,
+    )
+    assert result.verdict == "violated"
+
+
+@pytest.fixture(scope="module")
+def repaired():
+    with_room = Requirement("demographic_parity", min_ratio=0.9)
+    with caveats_ignored():
+        return FairThresholdClassifier(MODEL, with_room).fit(X[OWN], Y[OWN], GROUP[OWN])
+
+
+@pytest.mark.parametrize("change", ["none", "shuffled", "polars", "no labels"])
+def test_a_repair_is_not_confirmed_by_its_own_rows(repaired, change):
+    rows = np.arange(N // 2)
+    if change == "shuffled":
+        rows = np.random.default_rng(0).permutation(rows)
+    own = X.iloc[rows]
+    if change == "polars":
+        own = pl.DataFrame(own.to_dict("list"))
+    labels = None if change == "no labels" else Y.to_numpy()[rows]
+    with pytest.warns(FairnessWarning, match="rows on which the repair was fitted"):
+        review = FairnessReview.from_estimator(
+            repaired,
+            own,
+            labels,
+            sensitive_features=GROUP.to_numpy()[rows],
+            requirements=Requirement.four_fifths(1),
+        )
+    assert review.verdict == "inconclusive"
+    with pytest.raises(AssertionError, match="cannot confirm"):
+        review.assert_not_violated()
+
+
+def test_as_many_new_rows_confirm_a_repair(repaired):
+    test = WassersteinFairnessTest(repaired, **FOUR_FIFTHS)
+    assert test.fit(X[NEW], Y[NEW], GROUP[NEW]).result_.verdict == "satisfied"
+
+
+def test_a_repair_of_scores_is_not_confirmed_by_its_own_rows():
+    repair = FairScoreRegressor(
+        LinearRegression().fit(X, SCORE),
+        Requirement("mean_score_parity", tolerance=0.2),
+        use_groups=True,
+    )
+    with caveats_ignored():
+        repair.fit(X[OWN], None, GROUP[OWN])
+
+    def verdict(rows):
+        requirement = Requirement("mean_score_parity", tolerance=0.5)
+        return FairnessReview.from_estimator(
+            repair, X[rows], SCORE[rows], sensitive_features=GROUP[rows], requirements=requirement
+        ).verdict
+
+    with pytest.warns(FairnessWarning, match="rows on which the repair was fitted"):
+        assert verdict(OWN) == "inconclusive"
+    assert verdict(NEW) == "satisfied"
+
+
+def test_a_comparison_without_labels_calls_no_model_trained_on_its_rows():
+    models = {"old": MODEL, "new": LogisticRegression(C=1e-3).fit(X[OWN], Y[OWN])}
+    with caveats_ignored():
+        comparison = FairnessComparison.from_estimators(
+            models, X, None, sensitive_features=GROUP, requirements=Requirement.four_fifths(1)
+        )
+    assert comparison.to_dict()["looks_trained"] == []
+    assert "looks trained" not in comparison.summary()
+
+
+def test_quartiles_that_hide_a_value_fail_the_gate_of_an_inconclusive_review():
+    rng = np.random.default_rng(0)
+    age = rng.integers(20, 60, 4000)
+    # The oldest quartile is near the limit as a whole.
+    chance = np.select([age == 59, age >= 50], [0.0, 0.45], 0.5)
+    shared = {"sensitive_features": {"age": age}, "requirements": Requirement.four_fifths(True)}
+    selected = rng.random(4000) < chance
+    banded = FairnessReview.from_predictions(None, selected, bands={"age": [30, 40, 50]}, **shared)
+    assert banded.verdict == "inconclusive"
+    with pytest.warns(FairnessWarning, match="hide single values.*59"):
+        review = FairnessReview.from_predictions(None, selected, **shared)
+    with pytest.raises(AssertionError, match="hide single values"):
+        review.assert_not_violated()
+
+
+def test_ages_that_make_tiny_groups_ask_for_bands():
+    rng = np.random.default_rng(0)
+    age = rng.integers(18, 80, 600)
+    shared = {"y_pred": rng.random(600) < 0.5, "n_resamples": 99, **FOUR_FIFTHS}
+    with pytest.warns(FairnessWarning, match='bands={"age"'):
+        wasserstein_fairness_test(None, sensitive_features={"age": age}, **shared)
+    # The test suite turns any warning from these into an error.
+    wasserstein_fairness_test(None, sensitive_features={"age": age}, bands={"age": [40]}, **shared)
+    wasserstein_fairness_test(None, sensitive_features={"clinic": age.astype(str)}, **shared)
+    wasserstein_fairness_test(None, sensitive_features={"clinic": age % 13}, **shared)
