@@ -6,8 +6,10 @@ in which all hold departs from it. Effects may add up in rates, in log odds or i
 either decision, so the scale that fits best decides.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.special import expit, logit
@@ -62,34 +64,57 @@ def fit_single_conditions(rows: ScanRows, conditions: Sequence[Bools]) -> tuple[
     # The conjunction has the highest code, and so is the last cell.
     holds_in_cell = (codes[:, None] >> np.arange(len(conditions))) & 1
     predictors = np.column_stack([np.ones(len(codes)), holds_in_cell]).astype(np.float64)
-    departure, predicted = min(_fit(cells, predictors, scale) for scale in _SCALES)
-    return departure < _CLEAR_DEPARTURE, predicted
+    fits = [_Fit.of(cells, predictors, scale) for scale in _SCALES]
+    best = min(fits, key=lambda fit: fit.departure)
+    if best.free_variance < _LEAST_FREE_VARIANCE:
+        return True, float(cells.rate[-1])
+
+    # The last cell pulls that fit toward its own rate, so predict it from the other cells alone.
+    of_others = _Fit.of(cells, predictors, best.scale, uses_last_cell=False)
+    return best.departure < _CLEAR_DEPARTURE, of_others.rate
 
 
-def _fit(cells: OutcomeCounts, predictors: Floats, scale: _Scale) -> tuple[float, float]:
-    """The last cell's standardised residual, without its sign, and its fitted rate."""
-    # Fitted rates stay half an effective person away from 0 and 1, where there is no variance.
-    half_person = cells.unit / 2
-    lowest = half_person[:, 1] / (cells.total + half_person.sum(axis=1))
-    highest = 1 - half_person[:, 0] / (cells.total + half_person.sum(axis=1))
-    observed = np.clip(cells.rate, lowest, highest)
+@dataclass(frozen=True)
+class _Fit:
+    """The last cell's fitted rate, its weighted residual, and the variance of that residual."""
 
-    fitted = observed
-    for n_done in range(_N_ITERATIONS):
-        slope = scale.slope(fitted)
-        root_weight = slope / np.sqrt(np.maximum(cells.variance_at(fitted), TINY))
-        working = scale.link(fitted) + (observed - fitted) / slope
-        weighted = predictors * root_weight[:, None]
-        inverse = np.linalg.pinv(weighted)
-        step = np.clip(scale.rate(predictors @ inverse @ (working * root_weight)), lowest, highest)
-        if np.abs(step - fitted).max() < _SETTLED:
-            break
-        # Half steps keep a fit from jumping back and forth near 0 and 1.
-        fitted = step if n_done < _N_FULL_STEPS else (fitted + step) / 2
+    scale: _Scale
+    rate: float
+    residual: float
+    free_variance: float
 
-    free_variance = 1 - weighted[-1] @ inverse[:, -1]
-    if free_variance < _LEAST_FREE_VARIANCE:
-        return 0.0, float(cells.rate[-1])
-    # The residual on the link's scale, which clipping has not touched.
-    residual = working[-1] * root_weight[-1] - weighted[-1] @ inverse @ (working * root_weight)
-    return float(abs(residual) / np.sqrt(free_variance)), float(fitted[-1])
+    @property
+    def departure(self) -> float:
+        """The standardised residual, without its sign."""
+        if self.free_variance < _LEAST_FREE_VARIANCE:
+            return 0.0
+        return abs(self.residual) / math.sqrt(self.free_variance)
+
+    @classmethod
+    def of(
+        cls, cells: OutcomeCounts, predictors: Floats, scale: _Scale, *, uses_last_cell: bool = True
+    ) -> Self:
+        # Fitted rates stay half an effective person away from 0 and 1, where there is no variance.
+        half_person = cells.unit / 2
+        lowest = half_person[:, 1] / (cells.total + half_person.sum(axis=1))
+        highest = 1 - half_person[:, 0] / (cells.total + half_person.sum(axis=1))
+        observed = np.clip(cells.rate, lowest, highest)
+
+        fitted = observed
+        for n_done in range(_N_ITERATIONS):
+            slope = scale.slope(fitted)
+            root_weight = slope / np.sqrt(np.maximum(cells.variance_at(fitted), TINY))
+            root_weight[-1] *= uses_last_cell
+            working = (scale.link(fitted) + (observed - fitted) / slope) * root_weight
+            weighted = predictors * root_weight[:, None]
+            inverse = np.linalg.pinv(weighted)
+            step = np.clip(scale.rate(predictors @ inverse @ working), lowest, highest)
+            if np.abs(step - fitted).max() < _SETTLED:
+                break
+            # Half steps keep a fit from jumping back and forth near 0 and 1.
+            fitted = step if n_done < _N_FULL_STEPS else (fitted + step) / 2
+
+        # The residual on the link's scale, which clipping has not touched.
+        residual = working[-1] - weighted[-1] @ inverse @ working
+        free_variance = 1 - weighted[-1] @ inverse[:, -1]
+        return cls(scale, float(fitted[-1]), float(residual), float(free_variance))

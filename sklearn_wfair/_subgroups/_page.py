@@ -74,9 +74,9 @@ def finding_in_words(finding: StoredFinding, decision: str) -> str:
     if len(finding["conditions"]) > 1 and finding["is_explained"] is not None:
         expected = decimal(finding["expected_rate"])
         if finding["is_explained"]:
-            sentences.append(f"The separate effects of its conditions add up to {expected}.")
+            sentences.append(f"Its single conditions can explain that: they predict {expected}.")
         elif abs(number(finding["expected_rate"]) - finding["rate"]) < _VISIBLE_DIFFERENCE:
-            # A large subgroup dominates the fit, so the misfit shows in the other rows instead.
+            # Quoting two rates that look alike would seem to contradict the finding.
             sentences.append(
                 "Its single conditions do not explain that: each alters the effect of the rest."
             )

@@ -223,9 +223,10 @@ def test_a_finding_says_whether_its_single_conditions_explain_it(rates, is_expla
     )
     assert len(found.table["conditions"][0]) == 2
     assert found.table["is_explained"][0] == is_explained
-    if is_explained:
-        assert found.table["expected_rate"][0] == pytest.approx(found.table["rate"][0], abs=1e-3)
-    assert ("conditions add up to" if is_explained else "do not explain that") in words(found)
+    # Where the other three combinations share one rate, every scale predicts that rate.
+    expected = found.table["rate"][0] if is_explained else 0.3
+    assert found.table["expected_rate"][0] == pytest.approx(expected, abs=1e-3)
+    assert ("can explain that" if is_explained else "do not explain that") in words(found)
 
 
 def test_a_finding_shows_its_base_rate():
