@@ -28,13 +28,14 @@ selectors = [make_column_transformer((StandardScaler(), names)) for names in fea
 model = Pipeline([("features", selectors[0]), ("classify", LogisticRegression())])
 grid = GridSearchCV(model, {"features": selectors}, cv=5, error_score="raise")
 
-four_fifths = {"criterion": "demographic_parity", "min_ratio": 0.8}
-search = FairSearchCV(grid, **four_fifths).fit(X_search, y_search, sensitive_features=race_search)
+# This compares how often each race is flagged, which is the decision 1.
+flag_rates = {"criterion": "demographic_parity", "min_ratio": 0.8}
+search = FairSearchCV(grid, **flag_rates).fit(X_search, y_search, sensitive_features=race_search)
 table = pd.DataFrame(search.results_, index=list(feature_sets))
 print(table[["score", "gap", "ratio", "verdict", "passed"]].round(4))
 print("\nChosen:", table.index[search.best_index_])
 search.plot().figure_.savefig("trade_off.png")
 
-audit = WassersteinFairnessTest(search.best_estimator_, **four_fifths)
+audit = WassersteinFairnessTest(search.best_estimator_, **flag_rates)
 result = audit.fit(X_audit, y_audit, sensitive_features=race_audit).result_
 print(f"Audit on new rows: {result.verdict}, gap {result.gap:.3f}, ratio {result.ratio:.3f}")
