@@ -30,6 +30,8 @@ _DENSE_ENTRIES = 10**6
 _BLOCK_ENTRIES = 2**16
 # A block's product is a square matrix, which should be small beside the block.
 _BLOCK_ROWS_PER_COLUMN = 64
+# A sparse table is built from about this many rows at a time, which bounds the memory.
+_SPARSE_BLOCK_ROWS = 2**17
 
 
 @dataclass(frozen=True)
@@ -140,18 +142,24 @@ def cell_totals(cell: Ints, n_subgroups: int, design: SampleDesign) -> Iterator[
             yield UnitTotals(np.arange(n_subgroups), others + events, events, sum_of_products)
         return
 
-    used = cell < 2 * n_subgroups
-    mass = np.ones(used.sum()) if design.mass is None else design.mass[used]
-    subgroup, event = np.divmod(cell[used], 2)
+    n_blocks = 1 + len(cell) // _SPARSE_BLOCK_ROWS
+    is_used = cell < 2 * n_subgroups
+    block_of_row = (design.clusters % n_blocks).astype(np.min_scalar_type(n_blocks))
+    for number in range(n_blocks):
+        rows = np.flatnonzero(is_used & (block_of_row == number))
+        mass = np.ones(len(rows)) if design.mass is None else design.mass[rows]
+        yield _sparse_totals(cell[rows], mass, design.clusters[rows], (n_codes, n_subgroups))
+
+
+def _sparse_totals(cell: Ints, mass: Array, clusters: Ints, shape: tuple[int, int]) -> UnitTotals:
+    subgroup, event = np.divmod(cell, 2)
     # One complex table adds up both sums, and gives them the same stored entries.
-    sums = sparse.csr_array(
-        (mass + 1j * mass * event, (design.clusters[used], subgroup)), (n_codes, n_subgroups)
-    )
+    sums = sparse.csr_array((mass + 1j * mass * event, (clusters, subgroup)), shape)
 
     def products(values: Floats) -> Floats:
-        return sum_of_products(sparse.csr_array((values, sums.indices, sums.indptr), sums.shape))
+        return sum_of_products(sparse.csr_array((values, sums.indices, sums.indptr), shape))
 
-    yield UnitTotals(sums.indices, sums.data.real, sums.data.imag, products)
+    return UnitTotals(sums.indices, sums.data.real, sums.data.imag, products)
 
 
 def intracluster_correlation(selected: Bools, people: Floats, clusters: Ints | None) -> float:

@@ -74,12 +74,13 @@ class Check:
             return np.ones(len(self.data.group_names), dtype=bool)
         data = self.data if least < 1 else self.data.completed
         design = data.design
-        people = np.ones(len(data.complete)) if design.counts is None else design.counts
+        people = design.counts
         if design.weight is not None:
-            people = people * (design.weight > 0)
+            people = (design.weight > 0) * (1 if people is None else people)
+        total = len(data.complete) if people is None else people.sum()
         assert not isinstance(data.sensitive, np.ndarray)
         sizes = data.sensitive.sizes(people)
-        return np.asarray(sizes / max(people.sum(), 1) >= least if least < 1 else sizes >= least)
+        return np.asarray(sizes / max(total, 1) >= least if least < 1 else sizes >= least)
 
     def limits(self) -> dict[str, Any]:
         """The requirement's criterion and limits as plain values, for tables and stored dicts."""

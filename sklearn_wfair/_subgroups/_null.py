@@ -36,7 +36,7 @@ _LARGEST_POOLED_CLUSTER = 0.002
 _PRODUCTS_PER_DRAW = 100
 _MOST_POOLED_PROFILES = 3000
 _RIDGE = 1e-9
-_ENTRIES_PER_BLOCK = 2**19
+_ENTRIES_PER_BLOCK = 2**18
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def _largest_among_clusters(
     if is_pooled.sum() * _PRODUCTS_PER_DRAW < ends[-1] ** 2 or ends[-1] > _MOST_POOLED_PROFILES:
         is_pooled[:] = False
     samplers = [
-        sampler(_in_profile(families, chosen), design.take(chosen), rate, correlation, rng)
+        sampler(families, chosen, design.take(chosen), rate, correlation, rng)
         for sampler, is_chosen in ((_exact_sampler, ~is_pooled), (_normal_sampler, is_pooled))
         if len(chosen := np.flatnonzero(is_chosen))
     ]
@@ -154,10 +154,16 @@ def _in_large_subgroups_only(
 
 
 def _exact_sampler(
-    in_profile: Any, design: SampleDesign, rate: float, correlation: float, rng: np.random.Generator
+    families: Sequence[SubgroupFamily],
+    rows: Ints,
+    design: SampleDesign,
+    rate: float,
+    correlation: float,
+    rng: np.random.Generator,
 ) -> Callable[[int], Floats]:
-    """Draws beta-binomial events, and adds them up by the (rows, profiles) matrix."""
+    """Draws beta-binomial events, and adds them up by profile. ``design`` is that of ``rows``."""
     assert design.clusters is not None
+    in_profile = _in_profile(families, rows)
     codes, cluster = np.unique(design.clusters, return_inverse=True)
     concentration = 1 / correlation - 1
 
@@ -174,7 +180,12 @@ def _exact_sampler(
 
 
 def _normal_sampler(
-    in_profile: Any, design: SampleDesign, rate: float, correlation: float, rng: np.random.Generator
+    families: Sequence[SubgroupFamily],
+    rows: Ints,
+    design: SampleDesign,
+    rate: float,
+    correlation: float,
+    rng: np.random.Generator,
 ) -> Callable[[int], Floats]:
     """Draws normal totals with the mean and covariance of those of `_exact_sampler`.
 
@@ -182,15 +193,17 @@ def _normal_sampler(
     """
     # Count the people that two profiles share, and the pairs of people in one cluster.
     assert design.clusters is not None
-    shared, pairs = np.zeros((2, in_profile.shape[1], in_profile.shape[1]))
+    n_profiles = sum(family.n_profiles for family in families)
+    shared, pairs = np.zeros((2, n_profiles, n_profiles))
     # Whole clusters are taken in blocks, which bounds the memory.
-    n_blocks = 1 + in_profile.nnz // _ENTRIES_PER_BLOCK
+    n_blocks = 1 + len(rows) * len(families) // _ENTRIES_PER_BLOCK
     for block in range(n_blocks):
-        rows = np.flatnonzero(design.clusters % n_blocks == block)
-        if len(rows):
-            own = design.take(rows)
-            shared += sum_of_products(sum_by_unit(in_profile[rows], SampleDesign(own.counts)))
-            pairs += sum_of_products(sum_by_unit(in_profile[rows], own))
+        in_block = np.flatnonzero(design.clusters % n_blocks == block)
+        if len(in_block):
+            own = design.take(in_block)
+            in_profile = _in_profile(families, rows[in_block])
+            shared += sum_of_products(sum_by_unit(in_profile, SampleDesign(own.counts)))
+            pairs += sum_of_products(sum_by_unit(in_profile, own))
     covariance = rate * (1 - rate) * ((1 - correlation) * shared + correlation * pairs)
     mean = rate * np.diag(shared)[:, None]
     # Every family's profiles add up to the same total, so the covariance is singular.

@@ -28,7 +28,7 @@ from sklearn_wfair import (
     explain_gap,
     make_fairness_scorer,
 )
-from sklearn_wfair._estimates import SampleDesign
+from sklearn_wfair._estimates import SampleDesign, _covariance
 from sklearn_wfair._explain import _distance_search
 from sklearn_wfair._measure import _training_rows
 from sklearn_wfair._subgroups import _cluster_totals, _null
@@ -167,6 +167,20 @@ def test_normal_totals_give_the_null_of_exact_draws(shares, monkeypatch):
     assert spy.called
     monkeypatch.setattr(_null, "_MOST_POOLED_PROFILES", 0)
     assert ks_2samp(quick, draw(np.random.default_rng(5))).pvalue > 0.001
+
+
+@pytest.mark.parametrize("rows_in_block", [7, 100, 10_000])
+def test_clusters_taken_in_blocks_give_the_products_of_the_whole_table(rows_in_block, monkeypatch):
+    monkeypatch.setattr(_covariance, "_DENSE_ENTRIES", -np.inf)
+    monkeypatch.setattr(_covariance, "_SPARSE_BLOCK_ROWS", rows_in_block)
+    rng = np.random.default_rng(0)
+    # Cell 6 is that of the rows which no subgroup uses.
+    cell, clusters, weight = rng.integers(7, size=500), rng.integers(40, size=500), rng.random(500)
+    table = np.zeros((40, 7))
+    np.add.at(table, (clusters, cell), weight)
+    blocks = _covariance.cell_totals(cell, 3, SampleDesign(None, weight, clusters))
+    found = sum(block.products(block.events) for block in blocks)
+    assert found == pytest.approx(table[:, 1::2].T @ table[:, 1::2])
 
 
 def test_a_model_audited_without_labels_says_that_its_rows_were_not_checked():
