@@ -27,8 +27,6 @@ class ComparisonSettings:
             _refuse_unsupported(criterion)
         check_choice("metric", metric, METRICS)
         check_number("max_loss", max_loss, "at least 0", lambda loss: loss >= 0)
-        # A one-sided limit at a higher alpha would lie on the wrong side of its estimate.
-        check_number("alpha", options.alpha, "under 0.5", lambda alpha: alpha < 0.5)
         return cls(options, metric if gain is None else "gain", gain, float(max_loss))
 
     def for_models(self, are_regressors: bool) -> Self:

@@ -210,7 +210,7 @@ def shared_classes(truth: Labels | None, *decisions: Labels | None) -> list[Any]
     has_two_outcomes = len(given) > 1 and len(given[0]) == 2
     if has_two_outcomes and len(classes) > _MOST_TIERS and not isinstance(classes[0], str):
         raise ValueError(
-            f"y_true has two classes, but the decisions hold {len(classes)} numbers, which look "
+            "y_true has two classes, but the decisions hold many numbers, which look "
             "like scores. Turn them into decisions, as in scores > threshold."
         )
     return sorted(classes)

@@ -7,6 +7,7 @@ from sklearn_wfair._measure._coverage import NO_APPROVAL as NO_APPROVAL
 from sklearn_wfair._measure._measurement import Measurement as Measurement
 from sklearn_wfair._measure._measurement import Members as Members
 from sklearn_wfair._measure._measurement import ProjectedSample as ProjectedSample
+from sklearn_wfair._measure._measuring import measure as measure
 from sklearn_wfair._measure._missing import missing_label_caveats as missing_label_caveats
 from sklearn_wfair._measure._model_predictions import Decider as Decider
 from sklearn_wfair._measure._model_predictions import ModelPredictions as ModelPredictions
@@ -17,8 +18,7 @@ from sklearn_wfair._measure._outputs import Outputs as Outputs
 from sklearn_wfair._measure._outputs import Wanted as Wanted
 from sklearn_wfair._measure._outputs import split_for_volume as split_for_volume
 from sklearn_wfair._measure._plan import Plan as Plan
-from sklearn_wfair._measure._plan import measure as measure
-from sklearn_wfair._measure._plan import pos_label_of as pos_label_of
+from sklearn_wfair._measure._positive_class import pos_label_of as pos_label_of
 from sklearn_wfair._measure._predictions import Predictions as Predictions
 from sklearn_wfair._measure._predictions import volumes_differ as volumes_differ
 from sklearn_wfair._measure._probabilities import UNVERIFIED as UNVERIFIED

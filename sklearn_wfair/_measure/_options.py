@@ -9,12 +9,12 @@ import numpy as np
 from sklearn_wfair._inputs import read_bands
 from sklearn_wfair._measure._outputs import CutoffOption
 from sklearn_wfair._options import (
+    check_alpha,
     check_choice,
     check_count_or_share,
     check_flag,
     check_integer,
     check_number,
-    check_probability,
     check_selection_rate,
     defaults,
     read_seed,
@@ -97,7 +97,7 @@ class Options:
         )
         check_choice("solver", solver, ("cvxpy", "sort"))
         check_choice("nan_policy", nan_policy, ("raise", "omit"))
-        check_probability("alpha", alpha)
+        check_alpha(alpha)
         check_integer("n_resamples", n_resamples, 1, MAX_RESAMPLES)
         check_flag("held_out", held_out)
         check_flag("allow_constant", allow_constant)

@@ -13,6 +13,7 @@ from sklearn_wfair._inputs import (
     Labels,
     RowInputs,
     check_alignment,
+    is_plainly_negative,
     is_tie,
     plain_positive_class,
     read_columns,
@@ -157,16 +158,19 @@ class StoredPredictions(Predictions):
         z_score = _auc_z_score(values, truth, pos_label, self.rows.design.counts)
         return z_score < -_CLEARLY_REVERSED
 
-    def _reversed_flag_caveats(self, selected: Bools, pos_label: Any) -> list[Caveat]:
-        """True is read as class 1, but a rule's ``decide`` gives it for a ``pos_label`` of 0."""
-        assert self.predicted is not None
-        are_flags = all(isinstance(label, bool) for label in self.predicted.classes)
-        if not (are_flags and pos_label == 0 and self._look_reversed(selected, pos_label)):
+    def _reversed_decision_caveats(self, selected: Bools, pos_label: Any) -> list[Caveat]:
+        """Warn if, say, 1 means an approval in the decisions and a default in the labels.
+
+        That does no harm if the labels are not used and ``pos_label`` is that 1.
+        """
+        matters = self.options.needs_labels or is_plainly_negative(pos_label)
+        if not (matters and self._look_reversed(selected, pos_label)):
             return []
         text = (
-            "True in y_pred was read as class 1, but those rows are clearly likelier to have the "
-            f"true class 0. The rates may be those of the opposite decision, so {NO_APPROVAL}. "
-            "Pass the classes themselves, as in np.where(decisions, 0, 1) if True means class 0."
+            f"Rows with the decision {pos_label!r} are clearly less likely than others to have the "
+            f"true class {pos_label!r}. The rates may be those of the opposite decision, so "
+            f"{NO_APPROVAL}. Code y_pred like y_true; True is read as 1. If the decisions are "
+            "right and the criterion needs no labels, pass y_true=None."
         )
         return [Caveat(text, FairnessWarning, "reversed_decisions", RulesOut.GATES)]
 
@@ -182,8 +186,8 @@ class StoredPredictions(Predictions):
                 *self.predicted.caveats,
                 *other_decisions_note(self.predicted.classes, pos_label),
             )
-            reversed_flags = self._reversed_flag_caveats(selected, pos_label)
-            return Outputs.of_decisions(selected, pos_label, *caveats, *reversed_flags)
+            about_coding = self._reversed_decision_caveats(selected, pos_label)
+            return Outputs.of_decisions(selected, pos_label, *caveats, *about_coding)
         if self.predicted is not None and cutoff.selection_rate is None:
             return self._settled_by_decisions(self.predicted, pos_label, cutoff)
 

@@ -18,7 +18,7 @@ from sklearn_wfair._inputs import (
 )
 from sklearn_wfair._measure import Options, check_reference_columns, group_name, reference_for
 from sklearn_wfair._monitor._names import plain
-from sklearn_wfair._options import check_integer
+from sklearn_wfair._options import check_integer, check_probability
 from sklearn_wfair.criteria import (
     RateCriterion,
     Requirement,
@@ -85,9 +85,7 @@ class MonitorSettings:
         for requirement in listed:
             advice = "For scores or prices, run a FairnessReview on each period."
             rate_criterion(read_criterion(requirement.criterion), "FairnessMonitor", advice)
-        options = Options.check(
-            listed, alpha=alpha, min_group_size=min_group_size, nan_policy=nan_policy
-        )
+        Options.check(listed, min_group_size=min_group_size, nan_policy=nan_policy)
         if horizon is not None:
             check_integer("horizon", horizon, 1, MAX_HORIZON)
         # The names are those that fractional values would get, so that no period changes them.
@@ -95,7 +93,9 @@ class MonitorSettings:
             name: Bands(edges, tuple(band_names(np.array(edges), np.array([0.5]))))
             for name, edges in read_bands(bands).items()
         }
-        return cls(listed, options.alpha, plain(horizon), fixed, plain(min_group_size), nan_policy)
+        # A monitor never says "satisfied", so no alpha can make it pass a model.
+        check_probability("alpha", alpha)
+        return cls(listed, float(alpha), plain(horizon), fixed, plain(min_group_size), nan_policy)
 
     @property
     def needs_labels(self) -> bool:

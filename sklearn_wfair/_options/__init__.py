@@ -1,5 +1,6 @@
 """The defaults and the checks of single options."""
 
+from sklearn_wfair._options._validation import check_alpha as check_alpha
 from sklearn_wfair._options._validation import check_choice as check_choice
 from sklearn_wfair._options._validation import check_count_or_share as check_count_or_share
 from sklearn_wfair._options._validation import check_flag as check_flag

@@ -32,6 +32,12 @@ def check_probability(name: str, value: Any) -> None:
     check_number(name, value, "a number between 0 and 1", lambda number: 0 < number < 1)
 
 
+def check_alpha(value: Any) -> None:
+    """From one half on, a sample that breaks its limit could be "satisfied"."""
+    expected = "above 0 and under 0.5, such as 0.05 for 95% confidence"
+    check_number("alpha", value, expected, lambda number: 0 < number < 0.5)
+
+
 def check_count_or_share(name: str, value: Any) -> None:
     check_number(
         name,

@@ -74,14 +74,20 @@ def finding_in_words(finding: StoredFinding, decision: str) -> str:
     if len(finding["conditions"]) > 1 and finding["is_explained"] is not None:
         expected = decimal(finding["expected_rate"])
         if finding["is_explained"]:
-            sentences.append(f"Its single conditions can explain that: they predict {expected}.")
+            sentences.append(
+                f"The separate effects of its conditions would give {expected}, which is close "
+                "enough to explain that."
+            )
         elif abs(number(finding["expected_rate"]) - finding["rate"]) < _VISIBLE_DIFFERENCE:
             # Quoting two rates that look alike would seem to contradict the finding.
             sentences.append(
                 "Its single conditions do not explain that: each alters the effect of the rest."
             )
         else:
-            sentences.append(f"Its single conditions do not explain that: they predict {expected}.")
+            sentences.append(
+                "The separate effects of its conditions do not explain that: they would give "
+                f"{expected}."
+            )
     if finding["base_rate"] is not None:
         sentences.append(
             f"Its base rate (the share whose true class is {label}) is "

@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn_wfair._estimates import Window
 from sklearn_wfair._measure import why_limit_cannot_fail
-from sklearn_wfair._options import check_probability, defaults
+from sklearn_wfair._options import check_alpha, check_probability, defaults
 from sklearn_wfair._test._planned_groups import PlannedGroups
 from sklearn_wfair._test._sample_size import MOST_ROWS, PlannedAudit
 from sklearn_wfair.criteria import Requirement, rate_criterion, read_criterion
@@ -61,7 +61,7 @@ def rows_needed(
     if not isinstance(requirement, Requirement):
         raise ValueError(f"requirement must be one Requirement; got {requirement!r}.")
     criterion = rate_criterion(read_criterion(requirement.criterion), "rows_needed")
-    check_probability("alpha", alpha)
+    check_alpha(alpha)
     check_probability("power", power)
     groups = PlannedGroups.read(shares, rates, criterion.measures)
     reference = requirement.reference

@@ -226,7 +226,7 @@ def test_a_finding_says_whether_its_single_conditions_explain_it(rates, is_expla
     # Where the other three combinations share one rate, every scale predicts that rate.
     expected = found.table["rate"][0] if is_explained else 0.3
     assert found.table["expected_rate"][0] == pytest.approx(expected, abs=1e-3)
-    assert ("can explain that" if is_explained else "do not explain that") in words(found)
+    assert ("close enough to explain" if is_explained else "do not explain that") in words(found)
 
 
 def test_a_finding_shows_its_base_rate():
@@ -315,7 +315,9 @@ def test_the_stored_search_opens():
     fresh = review_of_cells([0.5, 0.2, 0.5, 0.5], np.array([5000, 1000, 5000, 5000])).subgroups
     # The stored search keeps the prediction that it made, which was not on the same scale.
     then, now = (f"{each['table']['expected_rate'][0]:.3f}" for each in (stored, fresh.to_dict()))
-    assert render_text(stored) == fresh.summary().replace(f"predict {now}", f"predict {then}")
+    assert " ".join(render_text(stored).split()) == words(fresh).replace(
+        f"give {now}", f"give {then}"
+    )
 
 
 @pytest.mark.parametrize("pos_label", [0, 1])

@@ -327,7 +327,13 @@ def test_a_search_says_that_a_caveat_is_about_some_candidates_only():
 
 def test_flags_that_stand_for_class_0_are_not_read_backwards():
     options = {"sensitive_features": np.arange(N) % 2, "requirements": Requirement.four_fifths(0)}
-    fails_gate(Y, DECISION == 0, match="True in y_pred was read as class 1", **options)
+    fails_gate(Y, DECISION == 0, match="opposite decision", **options)
+    fails_gate(Y, 1 - DECISION, match="opposite decision", **options)
+    on_labels = options | {"requirements": Requirement("equal_opportunity", tolerance=0.1)}
+    fails_gate(Y, 1 - DECISION, match="opposite decision", **on_labels)
+    # Approvals beside defaults are read rightly if the labels play no part.
+    on_approvals = options | {"requirements": Requirement.four_fifths(1)}
+    assert FairnessReview.from_predictions(Y, 1 - DECISION, **on_approvals).verdict == "satisfied"
     assert FairnessReview.from_predictions(Y, DECISION == 1, **options).verdict == "satisfied"
 
 

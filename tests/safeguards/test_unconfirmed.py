@@ -153,3 +153,17 @@ def test_ages_that_make_tiny_groups_ask_for_bands():
     wasserstein_fairness_test(None, sensitive_features={"age": age}, bands={"age": [40]}, **shared)
     wasserstein_fairness_test(None, sensitive_features={"clinic": age.astype(str)}, **shared)
     wasserstein_fairness_test(None, sensitive_features={"clinic": age % 13}, **shared)
+
+
+def test_a_default_pos_label_that_hides_a_violation_gives_a_warning():
+    shared = {"y_pred": (RISK > 0.5).astype(int), "sensitive_features": GROUP, **FOUR_FIFTHS}
+    with pytest.warns(FairnessWarning, match="For the decision 0, the ratio breaks"):
+        assert wasserstein_fairness_test(None, **shared).verdict == "satisfied"
+    assert wasserstein_fairness_test(None, pos_label=0, **shared).verdict == "violated"
+    assert not wasserstein_fairness_test(None, pos_label=1, **shared).notes
+    assert not wasserstein_fairness_test(None, **shared | {"min_ratio": 0.5}).notes
+
+
+def test_a_confidence_level_is_refused_as_alpha():
+    with pytest.raises(ValueError, match=r"alpha must be above 0 and under 0\.5"):
+        wasserstein_fairness_test(Y, SCORE, threshold=0, sensitive_features=GROUP, alpha=0.95)
