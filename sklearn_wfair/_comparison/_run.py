@@ -77,7 +77,8 @@ def compare(models: list[ComparedModel], settings: ComparisonSettings) -> Outcom
     reversed_scores = _reversed_score_caveats(models, pos_label) if settings.needs_scores else []
     if not are_regressors:
         refuse_mixed_scales(models, checks)
-    models, volume = at_common_cutoff([_with_own_caveats(m) for m in models], options, pos_label)
+    models = [_with_own_caveats(model, pos_label) for model in models]
+    models, volume = at_common_cutoff(models, options, pos_label)
 
     # What concerns the models as a whole, and which challengers that bars.
     shares = [m.selection(pos_label).share(design) if m.has_decisions else np.nan for m in models]
@@ -201,10 +202,13 @@ def _sampled_under(check: Check, baseline: ComparedModel) -> Check:
     return replace(check, data=check.data.sampled_under(outputs))
 
 
-def _with_own_caveats(model: ComparedModel) -> ComparedModel:
+def _with_own_caveats(model: ComparedModel, pos_label: Any) -> ComparedModel:
     """Any model may pass the gate, so each is asked whether it was trained on these rows."""
-    spellings = model.predicted.caveats if model.predicted else ()
-    return replace(model, caveats=(*spellings, *model.predictions.training_caveats))
+    caveats = list(model.predicted.caveats if model.predicted else ())
+    if isinstance(model.predictions, StoredPredictions):
+        # Performance rests on the labels, whatever the criterion.
+        caveats += model.predictions.reversed_decision_caveats(pos_label)
+    return replace(model, caveats=(*caveats, *model.predictions.training_caveats))
 
 
 def _reversed_score_caveats(models: list[ComparedModel], pos_label: Any) -> list[Caveat]:

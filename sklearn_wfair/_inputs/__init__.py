@@ -73,12 +73,12 @@ from sklearn_wfair._inputs._probabilities import GroupProbabilities as GroupProb
 from sklearn_wfair._inputs._probabilities import no_definite_group as no_definite_group
 from sklearn_wfair._inputs._protected import columns_holding as columns_holding
 from sklearn_wfair._inputs._protected import fingerprint as fingerprint
-from sklearn_wfair._inputs._row_order import index_shuffled_without as index_shuffled_without
 from sklearn_wfair._inputs._row_order import (
     refuse_groups_in_index_order as refuse_groups_in_index_order,
 )
 from sklearn_wfair._inputs._row_order import (
-    refuse_related_once_sorted as refuse_related_once_sorted,
+    refuse_related_once_reordered as refuse_related_once_reordered,
 )
 from sklearn_wfair._inputs._row_order import refuse_unrelated_namesake as refuse_unrelated_namesake
+from sklearn_wfair._inputs._row_order import unshuffled_orders as unshuffled_orders
 from sklearn_wfair._inputs._row_set import RowSet as RowSet

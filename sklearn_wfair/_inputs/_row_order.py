@@ -3,8 +3,10 @@
 Groups in a wrong order are unrelated to everything, and so any model looks fair.
 """
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from scipy.stats import chi2_contingency
 from sklearn_wfair._inputs._columns import Column, one_column
 from sklearn_wfair._inputs._containers import read_features
 from sklearn_wfair._inputs._indexes import pandas_index
-from sklearn_wfair._inputs._levels import TooManyLevelsError, spelling_key
+from sklearn_wfair._inputs._levels import TooManyLevelsError, as_floats, spelling_key
 from sklearn_wfair._typing import Ints
 
 # Two columns are compared if they have at most this many values, and at least this many rows.
@@ -24,6 +26,12 @@ _UNRELATED = 0.25
 # Columns count as unrelated above the first p-value, and as surely related under the second.
 _WITHIN_CHANCE = 1e-3
 _BEYOND_CHANCE = 1e-6
+# Groups come in blocks if rows that are this share of the data apart agree with this Cohen's kappa.
+_WELL_APART = 0.02
+_LEAST_KAPPA = 0.2
+# Only this many columns of X are compared with the groups, and numbers are cut at these quantiles.
+_MOST_COLUMNS = 20
+_DECILES = np.linspace(0.1, 0.9, 9)
 
 
 def refuse_unrelated_namesake(X: Any, attributes: list[Column]) -> None:
@@ -48,51 +56,84 @@ def refuse_unrelated_namesake(X: Any, attributes: list[Column]) -> None:
 
 
 def refuse_groups_in_index_order(given: Any, attributes: list[Column], **outcomes: Any) -> None:
-    """Refuse groups that are related to shuffled labels or decisions only once those are sorted.
+    """Refuse groups that are related to shuffled labels or decisions only in another order.
 
     That is what a merge or a filter of the unshuffled table leaves, with or without an index.
     ``given`` is the argument that the attributes were read from, or None if they come from X.
     """
     for name, series in outcomes.items():
-        if (index := index_shuffled_without(given, series)) is not None:
-            refuse_related_once_sorted(index, series, attributes, name, name)
+        if orders := unshuffled_orders(given, series):
+            refuse_related_once_reordered(orders, [one_column(series, name)], attributes, name)
 
 
-def index_shuffled_without(given: Any, data: Any) -> Any:
-    """The pandas index of ``data`` if it is shuffled and the ``given`` groups lack it, or None."""
+def unshuffled_orders(given: Any, data: Any) -> list[Ints]:
+    """The orders of ``data`` that the ``given`` groups may be in, if its index is shuffled.
+
+    An order gives each row of the groups a position in ``data``, or -1. One sorts the index. If the
+    groups have their own index, another pairs the rows by label.
+    """
     index = pandas_index(data)
     own_index = pandas_index(given)
     if given is None or index is None or (own_index is not None and index.equals(own_index)):
-        return None
-    return None if index.is_monotonic_increasing or not index.is_unique else index
+        return []
+    if index.is_monotonic_increasing or not index.is_unique:
+        return []
+    try:
+        orders = [index.argsort()]
+    except TypeError:  # The index has no order.
+        return []
+    if own_index is not None and own_index.nlevels == index.nlevels:
+        orders.append(index.get_indexer(own_index))
+    return orders
 
 
-def refuse_related_once_sorted(
-    index: Any, values: Any, attributes: list[Column], name: str, indexed: str
+def refuse_related_once_reordered(
+    orders: list[Ints], columns: Sequence[Column], attributes: list[Column], name: str
 ) -> None:
-    """``values``, called ``name``, are in the order of the argument that is called ``indexed``."""
-    with suppress(TooManyLevelsError, TypeError):  # amounts, or an index without an order
-        outcome = _codes(one_column(values, name))
-        if _fit_only(outcome[index.argsort()], outcome, attributes):
+    """Refuse attributes that go with ``columns``, called ``name``, only in another order."""
+    if not orders or len(orders[0]) < _FEWEST_ROWS:
+        return
+    groups = list(_coarse_codes(attributes))
+    checked = []
+    for values in _coarse_codes(columns[:_MOST_COLUMNS]):
+        if any(_association(values, each)[1] <= _WITHIN_CHANCE for each in groups):
+            return
+        checked.append(values)
+
+    # Rows that were sorted by group come in blocks, which fit any drift in another order.
+    mixed = [each for each in groups if not _comes_in_blocks(each)]
+    for values, each, order in product(checked, mixed, orders):
+        reordered = np.where(order >= 0, values[order], -1)
+        if _association(reordered, each)[1] < _BEYOND_CHANCE:
             raise ValueError(
-                f"The groups are unrelated to {name} as given, but clearly related once {indexed} "
-                "is sorted by its index. So they seem to be in the order from before the rows "
-                "were shuffled. Put them in the same order as the rows or, if you are sure that "
-                "they are, reset every argument's index."
+                f"The groups are unrelated to {name} as given, but clearly related once the rows "
+                "are sorted or paired by their index. So they seem to be in the order from before "
+                "the rows were shuffled. Put them in the same order as the rows or, if you are "
+                "sure that they are, reset every argument's index."
             )
 
 
-def _fit_only(other_order: Ints, as_given: Ints, attributes: Iterable[Column]) -> bool:
-    """Whether some attribute goes with the other order, and none with the order as given."""
-    groups = []
-    for attribute in attributes:
-        with suppress(TooManyLevelsError):
-            groups.append(_codes(attribute))
-    # Rows that were sorted by group come in blocks, which fit any drift in the other order.
-    mixed = [each for each in groups if _association(each[1:], each[:-1])[1] > _WITHIN_CHANCE]
-    if not any(_association(other_order, each)[1] < _BEYOND_CHANCE for each in mixed):
-        return False
-    return not any(_association(as_given, each)[1] <= _WITHIN_CHANCE for each in groups)
+def _comes_in_blocks(groups: Ints) -> bool:
+    """Whether rows that lie well apart are still in the same group more often than by chance."""
+    distance = math.ceil(_WELL_APART * len(groups))
+    agreement = np.mean(groups[distance:] == groups[:-distance])
+    by_chance = np.square(np.bincount(groups + 1) / len(groups)).sum()
+    return bool(agreement - by_chance > _LEAST_KAPPA * (1 - by_chance))
+
+
+def _coarse_codes(columns: Iterable[Column]) -> Iterator[Ints]:
+    """Codes of the columns that have few values, and deciles of the other numeric ones."""
+    for column in columns:
+        numbers = None if column.codes is not None else as_floats(column.values)
+        with suppress(TooManyLevelsError, TypeError):  # free text, or lists
+            if numbers is None or numbers.ndim > 1:
+                yield _codes(column)
+                continue
+            is_known = np.isfinite(numbers)
+            edges = np.unique(numbers[is_known])
+            if len(edges) > len(_DECILES):
+                edges = np.quantile(numbers[is_known], _DECILES)
+            yield np.where(is_known, edges.searchsorted(numbers), -1)
 
 
 def _codes(column: Column) -> Ints:

@@ -105,7 +105,7 @@ def _other_decision_caveats(check: Check, outputs: Outputs, classes: list[Any]) 
         return []
     (other,) = (label for label in classes if label != check.pos_label)
     opposite = Outputs.of_decisions(~outputs.selected, other)
-    if check.side != "both" or not _groups_shown_apart(replace(check, pos_label=other), opposite):
+    if not _groups_shown_apart(replace(check, pos_label=other), opposite):
         return []
     text = (
         f"No pos_label was given, so the decision {check.pos_label!r} was counted. For the "

@@ -16,7 +16,7 @@ from sklearn_wfair._inputs import (
     is_tie,
     positive_class,
     protective_copy,
-    refuse_related_once_sorted,
+    refuse_related_once_reordered,
     shared_classes,
 )
 from sklearn_wfair._measure._full_adjustment import refuse_full_adjustment
@@ -88,7 +88,7 @@ class ModelPredictions(Predictions):
         self.model = with_groups(estimator, groups, options.seed)
         refuse_full_adjustment(self.model, X, inputs.rows.covariates)
         self._fixed_columns = inputs.fixed_columns
-        self._shuffled_index = inputs.shuffled_index
+        self._other_orders = inputs.other_orders
         self._cost = cost
         self._n_jobs = n_jobs
         self._verbose = verbose
@@ -171,9 +171,9 @@ class ModelPredictions(Predictions):
 
     def _read_decisions(self, pos_label: Any, cutoff: CutoffOption) -> Outputs:
         outputs = self._decide(pos_label, cutoff)
-        if (index := self._shuffled_index) is not None:
-            groups = self.rows.definite_columns
-            refuse_related_once_sorted(index, outputs.selected, groups, "the decisions", "X")
+        decisions = [Column("the decisions", None, outputs.selected)]
+        groups = self.rows.definite_columns
+        refuse_related_once_reordered(self._other_orders, decisions, groups, "the decisions")
         return outputs
 
     def _decide(self, pos_label: Any, cutoff: CutoffOption) -> Outputs:

@@ -158,13 +158,11 @@ class StoredPredictions(Predictions):
         z_score = _auc_z_score(values, truth, pos_label, self.rows.design.counts)
         return z_score < -_CLEARLY_REVERSED
 
-    def _reversed_decision_caveats(self, selected: Bools, pos_label: Any) -> list[Caveat]:
-        """Warn if, say, 1 means an approval in the decisions and a default in the labels.
-
-        That does no harm if the labels are not used and ``pos_label`` is that 1.
-        """
-        matters = self.options.needs_labels or is_plainly_negative(pos_label)
-        if not (matters and self._look_reversed(selected, pos_label)):
+    def reversed_decision_caveats(self, pos_label: Any) -> list[Caveat]:
+        """Warn if, say, 1 means an approval in the decisions and a default in the labels."""
+        if self.predicted is None:
+            return []
+        if not self._look_reversed(self.predicted.equal_to(pos_label), pos_label):
             return []
         text = (
             f"Rows with the decision {pos_label!r} are clearly less likely than others to have the "
@@ -186,7 +184,9 @@ class StoredPredictions(Predictions):
                 *self.predicted.caveats,
                 *other_decisions_note(self.predicted.classes, pos_label),
             )
-            about_coding = self._reversed_decision_caveats(selected, pos_label)
+            # If 1 is an approval and only approvals are counted, the labels' coding does no harm.
+            matters = self.options.needs_labels or is_plainly_negative(pos_label)
+            about_coding = self.reversed_decision_caveats(pos_label) if matters else []
             return Outputs.of_decisions(selected, pos_label, *caveats, *about_coding)
         if self.predicted is not None and cutoff.selection_rate is None:
             return self._settled_by_decisions(self.predicted, pos_label, cutoff)

@@ -1,7 +1,7 @@
 """The arguments that come with a classifier's X: labels, groups and the sample design."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
@@ -14,12 +14,13 @@ from sklearn_wfair._inputs import (
     RowMetadata,
     check_alignment,
     columns_holding,
-    index_shuffled_without,
     read_columns,
     read_outcomes,
     refuse_groups_in_index_order,
+    refuse_related_once_reordered,
     refuse_unrelated_namesake,
     select_columns,
+    unshuffled_orders,
 )
 from sklearn_wfair._model._partition import Partition
 from sklearn_wfair._model._prefit import check_classifier, check_fitted, is_regression_model
@@ -33,13 +34,13 @@ ROW_METADATA = tuple(RowMetadata.__annotations__)
 class ModelInputs:
     """The rows' inputs, and the columns of X (by position and name) that may not move.
 
-    ``shuffled_index`` is X's pandas index, if the groups could be in the order from before it was
-    shuffled. That cannot be checked on some of the rows.
+    ``other_orders`` are those that the groups could be in, if X was shuffled without
+    them. That cannot be checked on some of the rows.
     """
 
     rows: RowInputs
     fixed_columns: dict[int, Hashable]
-    shuffled_index: Any = None
+    other_orders: list[Ints] = field(default_factory=list)
 
     def take(self, rows: Ints) -> "ModelInputs":
         return ModelInputs(self.rows.take(rows), self.fixed_columns)
@@ -72,9 +73,9 @@ def read_model_inputs(
     refuse_unrelated_namesake(X, rows.definite_columns)
     refuse_groups_in_index_order(metadata["sensitive_features"], rows.definite_columns, y=y)
     fixed_columns = columns_holding(X, rows.definite_columns + rows.controls)
-    return ModelInputs(
-        rows, fixed_columns, index_shuffled_without(metadata["sensitive_features"], X)
-    )
+    if orders := unshuffled_orders(metadata["sensitive_features"], X):
+        refuse_related_once_reordered(orders, read_columns(X, "X"), rows.definite_columns, "X")
+    return ModelInputs(rows, fixed_columns, orders)
 
 
 def read_fitted_model_inputs(

@@ -144,7 +144,7 @@ def audit_together(
     for at, measured in enumerate(measurements):
         if audits[at].verdict != "satisfied":
             audits[at] = audits[at].with_caveats(
-                each for each in measured.doubts() if each.rules_out
+                each for each in measured.doubts() if each.category
             )
     return _together(audits)
 

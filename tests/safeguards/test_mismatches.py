@@ -383,7 +383,8 @@ def test_a_rule_fitted_on_a_negated_risk_warns_of_the_risk_itself():
 def test_a_models_decisions_show_groups_left_in_the_order_from_before_a_shuffle():
     rng = np.random.default_rng(0)
     group = rng.integers(2, size=N)
-    rows = pd.DataFrame({"x": rng.normal(group)})
+    # X's own columns are checked too, but only the first twenty.
+    rows = pd.DataFrame(np.zeros((N, 20))).add_prefix("unused").assign(x=rng.normal(group))
     model = LogisticRegression().fit(rows, rows["x"] > 0.5)
     shuffled = rows.sample(frac=1, random_state=0)
     test = WassersteinFairnessTest(model, **FOUR_FIFTHS)

@@ -160,6 +160,8 @@ def test_a_default_pos_label_that_hides_a_violation_gives_a_warning():
     with pytest.warns(FairnessWarning, match="For the decision 0, the ratio breaks"):
         assert wasserstein_fairness_test(None, **shared).verdict == "satisfied"
     assert wasserstein_fairness_test(None, pos_label=0, **shared).verdict == "violated"
+    with pytest.warns(FairnessWarning, match="For the decision 0"):
+        wasserstein_fairness_test(None, reference=0, side="below", **shared)
     assert not wasserstein_fairness_test(None, pos_label=1, **shared).notes
     assert not wasserstein_fairness_test(None, **shared | {"min_ratio": 0.5}).notes
 
@@ -167,3 +169,17 @@ def test_a_default_pos_label_that_hides_a_violation_gives_a_warning():
 def test_a_confidence_level_is_refused_as_alpha():
     with pytest.raises(ValueError, match=r"alpha must be above 0 and under 0\.5"):
         wasserstein_fairness_test(Y, SCORE, threshold=0, sensitive_features=GROUP, alpha=0.95)
+
+
+def test_decisions_coded_against_the_labels_make_no_coin_an_alternative():
+    coin = np.random.default_rng(0).random(N) < 0.5
+    with pytest.warns(FairnessWarning, match="For 'old'.*opposite decision"):
+        comparison = FairnessComparison.from_predictions(
+            1 - Y,
+            {"old": SCORE > 0.5, "coin": coin},
+            sensitive_features=GROUP,
+            requirements=Requirement.four_fifths(True),
+        )
+    assert comparison.alternatives == []
+    with pytest.raises(AssertionError, match="could not be compared"):
+        comparison.assert_no_regression()
