@@ -32,11 +32,17 @@ class ComparisonSettings:
     def for_models(self, are_regressors: bool) -> Self:
         """Settle the metric, which must suit the kind of model."""
         if self.metric == "auto":
-            return replace(self, metric="mean_absolute_error" if are_regressors else "accuracy")
+            metric = "mean_absolute_error" if are_regressors else "accuracy"
+            return replace(self, metric=metric).for_models(are_regressors)
         if are_regressors and self.metric not in LOSSES:
             raise ValueError(
                 f"{self.metric} is for classifiers, but the outcomes are amounts. Use one of the "
                 f"metrics {list(LOSSES)}."
+            )
+        if self.metric not in ("gain", *LOSSES) and self.max_loss > 1:
+            raise ValueError(
+                f"{self.metric} lies between 0 and 1, so max_loss={self.max_loss:g} would allow "
+                "any loss. For five percentage points, pass 0.05."
             )
         return self
 

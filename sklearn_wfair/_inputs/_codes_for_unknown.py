@@ -86,8 +86,8 @@ def refuse_coded_scores(score: Array, argument: str) -> None:
         raise ValueError(
             f"{argument} is {code:g} on {np.count_nonzero(score == code):,} rows, which looks like "
             "a code for a missing score. Leave those rows out, or pass the decisions that were "
-            "made for them in place of scores. If it is a real score, add a constant to every "
-            "score and to any threshold."
+            "made for them in place of scores. If it is a real score, double every "
+            "score, and any threshold or tolerance in the scores' unit."
         )
 
 

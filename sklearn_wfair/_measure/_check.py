@@ -20,7 +20,8 @@ class Check:
 
     ``reference`` is the name of this grouping's reference group. ``by`` holds the positions of the
     grouping's attributes among all the sensitive columns. ``unbanded`` holds those of them that
-    were cut into bands automatically, with their own values.
+    were cut into bands automatically, with their own values. ``other_class`` is given only if
+    ``pos_label`` was chosen by default, from two classes.
     """
 
     criterion: Criterion
@@ -33,6 +34,7 @@ class Check:
     cutoff: CutoffOption = field(default_factory=CutoffOption)
     by: tuple[int, ...] = (0,)
     unbanded: tuple[Column, ...] = ()
+    other_class: Any = None
 
     def take(self, rows: Ints) -> "Check":
         unbanded = tuple(column.take(rows) for column in self.unbanded)

@@ -41,11 +41,9 @@ def measure(check: Check, outputs: Outputs, predictions: Predictions | None = No
         )
 
     def doubts() -> list[Caveat]:
-        caveats = _single_value_caveats(check, outputs)
-        if predictions is None:
-            return caveats
-        about_class = _other_decision_caveats(check, outputs, predictions.classes)
-        return [*predictions.training_caveats, *caveats, *about_class]
+        about_rows = [] if predictions is None else predictions.training_caveats
+        about_values = _single_value_caveats(check, outputs)
+        return [*about_rows, *about_values, *other_decision_caveats(check, outputs)]
 
     kind: type[Measurement]
     if not data.has_people:
@@ -97,13 +95,11 @@ def _single_value_caveats(check: Check, outputs: Outputs) -> list[Caveat]:
     return caveats
 
 
-def _other_decision_caveats(check: Check, outputs: Outputs, classes: list[Any]) -> list[Caveat]:
+def other_decision_caveats(check: Check, outputs: Outputs) -> list[Caveat]:
     """Warn if no ``pos_label`` was given, and counting the other decision would break the limit."""
-    is_default = all(each.pos_label is None for each in check.options.requirements)
-    is_ratio_of_selection = check.criterion.name == "demographic_parity" and check.window.is_ratio
-    if not (is_default and is_ratio_of_selection and len(classes) == 2):
+    other = check.other_class
+    if other is None or check.criterion.name != "demographic_parity" or not check.window.is_ratio:
         return []
-    (other,) = (label for label in classes if label != check.pos_label)
     opposite = Outputs.of_decisions(~outputs.selected, other)
     if not _groups_shown_apart(replace(check, pos_label=other), opposite):
         return []

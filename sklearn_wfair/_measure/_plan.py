@@ -100,6 +100,9 @@ class Plan:
             labels = classes
             if not (is_exhaustive and requirement.pos_label is None and len(classes) > 2):
                 labels = [pos_label_of(requirement, classes, cutoff, scores_are_stored)]
+            other_class = None
+            if requirement.pos_label is None and len(classes) == 2:
+                (other_class,) = (label for label in classes if label != labels[0])
             every_column = tuple(range(len(names)))
             groupings = [every_column] if options.intersects else given.groupings(requirement.by)
             for pos_label, by in product(labels, groupings):
@@ -116,6 +119,7 @@ class Plan:
                     cutoff=cutoff,
                     by=by,
                     unbanded=tuple(given.sensitive[at] for at in by if at in automatic),
+                    other_class=other_class,
                 )
                 checks[check.key] = check
         return cls(options, given, rows, bands, list(checks.values()))

@@ -42,6 +42,16 @@ _SAMPLE = 5000
 _CLEARLY_REVERSED = 4.0
 # Up to this many whole numbers in a row may well be the codes of classes.
 _MOST_CODES = 5
+# Predictions are no better than chance if that area is within this many standard errors of one
+# half. With this many people in each class, any model of use would be far beyond that.
+_WITHIN_CHANCE = 2.5
+_FEWEST_IN_CLASS = 200
+_NO_BETTER_THAN_CHANCE = Caveat(
+    "The predictions match the labels no better than chance. Check that all rows are in the same "
+    "order, because shuffled predictions make any model look fair.",
+    FairnessWarning,
+    "no_better_than_chance",
+)
 _SCORE_ADVICE = " Pass the positive class's, such as proba[:, 1]."
 
 
@@ -119,6 +129,8 @@ class StoredPredictions(Predictions):
         if score is None:
             assert self.predicted is not None
             score = self.predicted.among(self.classes).codes
+        if _is_no_better_than_chance(score, labels, self.classes[1], self.rows.design.counts):
+            return [_NO_BETTER_THAN_CHANCE]
         return nearly_perfect_caveats(score, labels, self.rows.design, RulesOut.NOTHING)
 
     def _read_scores(self, pos_label: Any) -> Outputs:
@@ -366,8 +378,23 @@ def _are_decisions_for_another_class(score: Array, outputs: Outputs, classes: li
     return bool(is_pos_label.any() and (is_pos_label != outputs.selected).any())
 
 
-def _auc_z_score(score: Array, truth: Labels, pos_label: Any, counts: Ints | None) -> float:
-    """The Mann-Whitney z for whether truly positive rows score higher than the others."""
+def _is_no_better_than_chance(
+    score: Array, truth: Labels, pos_label: Any, counts: Ints | None
+) -> bool:
+    """False for a model that gives everyone the same prediction, which has its own caveat."""
+    if is_constant(score[~truth.missing]):
+        return False
+    z_score = _auc_z_score(score, truth, pos_label, counts, _FEWEST_IN_CLASS)
+    return abs(z_score) < _WITHIN_CHANCE
+
+
+def _auc_z_score(
+    score: Array, truth: Labels, pos_label: Any, counts: Ints | None, fewest: int = 1
+) -> float:
+    """The Mann-Whitney z for whether truly positive rows score higher than the others.
+
+    It is NaN unless each class has at least ``fewest`` people.
+    """
     rows = np.arange(0, len(score), 1 + len(score) // _SAMPLE)
     rows = rows[truth.codes[rows] >= 0]
     people = np.ones(len(rows)) if counts is None else counts[rows]
@@ -376,7 +403,7 @@ def _auc_z_score(score: Array, truth: Labels, pos_label: Any, counts: Ints | Non
     positives, negatives = (np.bincount(rank, people * side) for side in (positive, ~positive))
     m = positives.sum()
     n = negatives.sum()
-    if not m or not n:
-        return 0.0
+    if min(m, n) < fewest:
+        return np.nan
     auc = positives @ (np.cumsum(negatives) - negatives / 2) / (m * n)
     return float((auc - 0.5) / np.sqrt((m + n + 1) / (12 * m * n)))

@@ -8,7 +8,13 @@ import numpy as np
 from sklearn_wfair._caveats import Caveat, listing
 from sklearn_wfair._estimates import Window
 from sklearn_wfair._inputs import plain_name
-from sklearn_wfair._measure import Check, Measurement, Outputs, missing_label_caveats
+from sklearn_wfair._measure import (
+    Check,
+    Measurement,
+    Outputs,
+    missing_label_caveats,
+    other_decision_caveats,
+)
 from sklearn_wfair._repair._columns import ColumnChoice
 from sklearn_wfair._repair._effects import before_and_after
 from sklearn_wfair._repair._failure import share_of_lead
@@ -49,6 +55,9 @@ def repair_caveats(
     rates = attempt.rates
     # What rules out a certificate is in the failure's own text.
     caveats = [each for each in rates.caveats(rates.before) if not each.rules_out]
+    if any(check.other_class is not None for check in rates.checks):
+        for measured in rates.count(attempt.selected):
+            caveats += other_decision_caveats(measured.check, measured.outputs)
     if figures["changed"]:
         caveats += _side_effects(attempt)
     if attempt.judge is not None and figures["changed"]:

@@ -74,6 +74,7 @@ def test_a_model_with_one_decision_fails_the_gate_and_says_why(decision):
         found.assert_satisfied()
 
 
+@pytest.mark.filterwarnings("ignore:.*no better than chance")
 def test_approving_only_an_excluded_group_is_one_decision_too():
     groups = np.where(np.arange(N) < 20, "few", GROUP)
     with pytest.warns(FairnessWarning, match="compared groups gets the same decision"):

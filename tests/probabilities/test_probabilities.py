@@ -172,6 +172,7 @@ def mixed_review():
     )
 
 
+@pytest.mark.filterwarnings("ignore:.*no better than chance")
 def test_a_review_beside_an_ordinary_attribute():
     review = mixed_review()
     assert review.table["grouping"].tolist() == ["sex", "race", "sex / race"]
@@ -192,6 +193,7 @@ def test_a_review_beside_an_ordinary_attribute():
             assert phrase in text
 
 
+@pytest.mark.filterwarnings("ignore:.*no better than chance")
 def test_a_stored_review_opens():
     stored = json.loads(Path(__file__).with_name("review_v2.json").read_text(encoding="utf-8"))
     assert "explain this much" in render_html(stored)

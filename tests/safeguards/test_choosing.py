@@ -225,6 +225,7 @@ def test_a_challenger_that_is_no_worse_rarely_fails_the_gate():
     assert replicate("no worse", once, 200).sum() <= binom.ppf(0.999, 200, 0.05)
 
 
+@pytest.mark.filterwarnings("ignore:.*no better than chance")
 def test_max_loss_fails_a_coin_flip():
     decisions = {"model": MODEL.predict(X), "coin": RNG.integers(2, size=N)}
     compare = partial(

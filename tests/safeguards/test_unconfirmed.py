@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV, KFold
 
 from sklearn_wfair import (
     FairnessComparison,
@@ -12,6 +13,7 @@ from sklearn_wfair import (
     FairnessWarning,
     FairRule,
     FairScoreRegressor,
+    FairSearchCV,
     FairThresholdClassifier,
     Requirement,
     WassersteinFairnessTest,
@@ -171,6 +173,7 @@ def test_a_confidence_level_is_refused_as_alpha():
         wasserstein_fairness_test(Y, SCORE, threshold=0, sensitive_features=GROUP, alpha=0.95)
 
 
+@pytest.mark.filterwarnings("ignore:.*no better than chance")
 def test_decisions_coded_against_the_labels_make_no_coin_an_alternative():
     coin = np.random.default_rng(0).random(N) < 0.5
     with pytest.warns(FairnessWarning, match="For 'old'.*opposite decision"):
@@ -183,3 +186,37 @@ def test_decisions_coded_against_the_labels_make_no_coin_an_alternative():
     assert comparison.alternatives == []
     with pytest.raises(AssertionError, match="could not be compared"):
         comparison.assert_no_regression()
+
+
+def test_a_search_and_a_repair_warn_of_a_default_pos_label_too():
+    is_risky = RISK > 0.5
+    features = pd.DataFrame({"risk": RISK})
+    ratio = Requirement("demographic_parity", min_ratio=0.8)
+    grid = GridSearchCV(
+        LogisticRegression(), {"C": [1, 10]}, cv=KFold(shuffle=True, random_state=0)
+    )
+    with pytest.warns(FairnessWarning, match="For the decision False"):
+        FairSearchCV(grid, requirements=ratio).fit(features, is_risky, sensitive_features=GROUP)
+    model = LogisticRegression().fit(features, is_risky)
+    with pytest.warns(FairnessWarning, match="For the decision False"):
+        FairThresholdClassifier(model, ratio, held_out=True).fit(features, None, GROUP)
+
+
+def test_shuffled_decisions_beside_labels_give_a_warning():
+    decisions = (SCORE > 0.5).to_numpy(int)
+    shared = {"sensitive_features": np.arange(N) % 2, "pos_label": 1, **FOUR_FIFTHS}
+    shuffled = np.random.default_rng(0).permutation(decisions)
+    with pytest.warns(FairnessWarning, match="no better than chance"):
+        wasserstein_fairness_test(Y, y_pred=shuffled, **shared)
+    assert not wasserstein_fairness_test(Y, y_pred=decisions, **shared).notes
+
+
+def test_a_loss_of_accuracy_in_percent_is_refused():
+    with pytest.raises(ValueError, match="would allow any loss"):
+        FairnessComparison.from_predictions(
+            Y,
+            {"old": SCORE > 0.5, "new": SCORE > 0.4},
+            sensitive_features=GROUP,
+            requirements=Requirement.four_fifths(True),
+            max_loss=5,
+        )
