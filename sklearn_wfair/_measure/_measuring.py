@@ -6,10 +6,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat, RulesOut, listing
-from sklearn_wfair._inputs import (
-    Grouping,
-    TooManyLevelsError,
-)
+from sklearn_wfair._inputs import Grouping, TooManyLevelsError
 from sklearn_wfair._measure._adjusted import AdjustedMeasurement
 from sklearn_wfair._measure._check import Check
 from sklearn_wfair._measure._measurement import Measurement

@@ -2,11 +2,7 @@
 
 from typing import Any
 
-from sklearn_wfair._inputs import (
-    is_plainly_negative,
-    plain_positive_class,
-    positive_class,
-)
+from sklearn_wfair._inputs import is_plainly_negative, plain_positive_class, positive_class
 from sklearn_wfair._measure._outputs import CutoffOption
 from sklearn_wfair.criteria import (
     MomentCriterion,
