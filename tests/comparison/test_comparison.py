@@ -437,6 +437,16 @@ def test_false_claims_are_rare(name):
         assert binomtest(int(count), 250, 0.05, alternative="greater").pvalue > 0.001
 
 
+@ignoring_warnings
+@pytest.mark.parametrize("name", NULL_CASES)
+def test_a_null_case_is_on_the_boundary_and_gets_a_verdict(name):
+    """Otherwise its rate of false claims would be low whatever the comparison did."""
+    case = NULL_CASES[name]
+    assert case.accuracy_change <= 0
+    comparison = case.compare(np.random.default_rng(0))
+    assert not has_note(comparison, "opposite decision")
+
+
 @pytest.mark.simulation
 def test_pairing_finds_a_small_change():
     name = "Rates 0.50 and 0.30 become 0.50 and 0.33"

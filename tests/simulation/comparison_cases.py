@@ -20,9 +20,9 @@ WIDEST_RATIO = Requirement("demographic_parity", min_ratio=0.5)
 class Models:
     """Each score is a common normal factor plus noise, cut so that each group has its rate.
 
-    The label follows the common factor. ``undersampled`` keeps 1 in 20 of the rows that the
-    baseline "selected" or "refused", and weights them. With ``one_volume`` the comparison gets the
-    scores, and finds the cut-offs itself.
+    The label follows the common factor, plus a shift for each group. ``undersampled`` keeps 1 in 20
+    of the rows that the baseline "selected" or "refused", and weights them. With ``one_volume`` the
+    comparison gets the scores, and finds the cut-offs itself.
     """
 
     before: tuple[float, ...]
@@ -43,6 +43,14 @@ class Models:
         return np.array(self.shares or [1 / len(self.before)] * len(self.before))
 
     @cached_property
+    def label_shifts(self) -> np.ndarray:
+        """At the baseline's cut-off both labels are equally likely, so no cut-off is more accurate.
+
+        A challenger can then only lose accuracy, which gives "no worse" a boundary.
+        """
+        return np.sqrt(self.correlation) * ndtri(self.before)
+
+    @cached_property
     def accuracy_change(self) -> float:
         """By quadrature over the common factor."""
         factor = np.linspace(-8, 8, 8001)
@@ -53,8 +61,9 @@ class Models:
             cut = -ndtri(rates)[:, None]
             return ndtr((loading * factor - cut) / np.sqrt(1 - self.correlation))
 
-        change = self.group_shares @ (selected(self.after) - selected(self.before))
-        return float(np.average(change * (2 * ndtr(factor) - 1), weights=density))
+        positive = ndtr(factor + self.label_shifts[:, None])
+        change = (selected(self.after) - selected(self.before)) * (2 * positive - 1)
+        return float(np.average(self.group_shares @ change, weights=density))
 
     def draw(self, rng: np.random.Generator) -> dict[str, Any]:
         n_rows = self.n_rows
@@ -70,9 +79,7 @@ class Models:
             group = group[cluster]
             design["clusters"] = cluster
         factor, label_noise, *own = noise
-        label = factor + label_noise > 0
-        # So that the challenger is never the more accurate, and "no worse" has a boundary.
-        label = label if self.accuracy_change <= 0 else ~label
+        label = factor + label_noise + self.label_shifts[group] > 0
         scores = np.sqrt(self.correlation) * factor + np.sqrt(1 - self.correlation) * np.array(own)
         scores[0] += ndtri(self.before)[group]
         scores[1:] += ndtri(self.after)[group]
