@@ -85,8 +85,7 @@ def finding_in_words(finding: StoredFinding, decision: str) -> str:
             )
         else:
             sentences.append(
-                "The separate effects of its conditions do not explain that: they would give "
-                f"{expected}."
+                f"Its conditions do not explain that: taken one by one, they predict {expected}."
             )
     if finding["base_rate"] is not None:
         sentences.append(

@@ -316,7 +316,7 @@ def test_the_stored_search_opens():
     # The stored search keeps the prediction that it made, which was not on the same scale.
     then, now = (f"{each['table']['expected_rate'][0]:.3f}" for each in (stored, fresh.to_dict()))
     assert " ".join(render_text(stored).split()) == words(fresh).replace(
-        f"give {now}", f"give {then}"
+        f"predict {now}", f"predict {then}"
     )
 
 
