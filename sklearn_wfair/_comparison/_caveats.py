@@ -68,7 +68,7 @@ def volume_caveats(
     text = (
         f"The volumes differ: the baseline gives the decision {plain_name(pos_label)} to "
         f"{shares[0]:.1%} of people, and {listing(differing)}. A model can look fairer merely by "
-        "selecting more or fewer. Pass selection_rate to compare them at one volume."
+        "selecting more or fewer. With scores, selection_rate compares them at one volume."
     )
     if any(model.predictions.keeps_own_cutoff for model in models):
         text += " A repaired model keeps the volume that it was repaired at."

@@ -158,7 +158,8 @@ class FairnessComparison(Reportable):
             person then replaces ``metric``.
         max_loss : float, default=0.0
             How much of the metric a challenger may lose and still count as no worse. At 0, it must
-            be shown to be better.
+            be shown to be better. For accuracy and the AUC it must be under 0.5, and 0.01 is one
+            percentage point.
         threshold : float, optional
             Decide by this cut-off on each model's score of the requirements' ``pos_label``.
         selection_rate : float or "keep", optional

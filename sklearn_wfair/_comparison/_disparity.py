@@ -16,6 +16,7 @@ from sklearn_wfair._comparison._group_caveats import (
     hidden_regression,
     levelling_down,
     small_group_note,
+    worse_for_other_decision,
 )
 from sklearn_wfair._comparison._models import ComparedModel
 from sklearn_wfair._comparison._narrowing import (
@@ -113,6 +114,9 @@ class CheckResult:
         ]
         caveats = merge_caveats(by_model, "For")
         caveats += [caveat for each in self.challengers for caveat in each.caveats]
+        for model, each in zip(self.models[1:], self.challengers, strict=True):
+            if each.paired is not None and each.verdict != "less fair":
+                caveats += worse_for_other_decision(self.baseline, each.own, model, self.check)
         if any(each.is_tested and each.verdict == "inconclusive" for each in self.challengers):
             caveats += small_group_note(self.baseline)
         return caveats

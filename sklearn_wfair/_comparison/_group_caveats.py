@@ -8,9 +8,10 @@ from sklearn_wfair._comparison._narrowing import narrowing
 from sklearn_wfair._comparison._page import favourable_side
 from sklearn_wfair._comparison._paired import PairedEstimates
 from sklearn_wfair._comparison._values import ModelValues
+from sklearn_wfair._inference import widest_gap_of
 from sklearn_wfair._inputs import plain_name
-from sklearn_wfair._measure import Check
-from sklearn_wfair._typing import Bools, Floats
+from sklearn_wfair._measure import Check, other_decision_caveat
+from sklearn_wfair._typing import ROUNDING, Bools, Floats
 from sklearn_wfair.criteria import GROUP_CRITERIA
 from sklearn_wfair.exceptions import FairnessWarning
 
@@ -48,6 +49,21 @@ def hidden_regression(
         "larger groups alone, set min_group_size."
     )
     return [Caveat(text, FairnessWarning)]
+
+
+def worse_for_other_decision(
+    baseline: ModelValues, own: ModelValues, model: ComparedModel, check: Check
+) -> list[Caveat]:
+    """A warning if no ``pos_label`` was given, and the other decision's ratio falls too low."""
+    if not check.is_ratio_of_default_class:
+        return []
+    contrasts = baseline.subgroups.contrasts
+    _, before = widest_gap_of(1 - baseline.values.value, contrasts)
+    _, after = widest_gap_of(1 - own.values.value, contrasts)
+    if not after < min(before, check.window.min_ratio) - ROUNDING:
+        return []
+    finding = f"{model} lowers the ratio from {before:.3f} to {after:.3f}"
+    return [other_decision_caveat(check, finding)]
 
 
 def different_groups(baseline: ModelValues, measured: ModelValues, model: ComparedModel) -> Caveat:

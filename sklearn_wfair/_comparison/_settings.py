@@ -10,6 +10,8 @@ from sklearn_wfair.criteria import LOSSES, RATE_CRITERIA, SCORE_CRITERIA, Criter
 
 METRICS = ("auto", "accuracy", "balanced_accuracy", "auc", *LOSSES)
 MAX_CHECKS = 100
+# A perfect model that loses this much accuracy or AUC is no better than a coin.
+_LOSS_TO_CHANCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class ComparisonSettings:
         for criterion in options.criteria:
             _refuse_unsupported(criterion)
         check_choice("metric", metric, METRICS)
-        check_number("max_loss", max_loss, "at least 0", lambda loss: loss >= 0)
+        check_number("max_loss", max_loss, "a number, at least 0", lambda loss: loss >= 0)
         return cls(options, metric if gain is None else "gain", gain, float(max_loss))
 
     def for_models(self, are_regressors: bool) -> Self:
@@ -39,10 +41,10 @@ class ComparisonSettings:
                 f"{self.metric} is for classifiers, but the outcomes are amounts. Use one of the "
                 f"metrics {list(LOSSES)}."
             )
-        if self.metric not in ("gain", *LOSSES) and self.max_loss > 1:
+        if self.metric not in ("gain", *LOSSES) and self.max_loss >= _LOSS_TO_CHANCE:
             raise ValueError(
                 f"{self.metric} lies between 0 and 1, so max_loss={self.max_loss:g} would allow "
-                "any loss. For five percentage points, pass 0.05."
+                "a model no better than chance. For five percentage points, pass 0.05."
             )
         return self
 

@@ -8,6 +8,7 @@ from sklearn_wfair._measure._measurement import Measurement as Measurement
 from sklearn_wfair._measure._measurement import Members as Members
 from sklearn_wfair._measure._measurement import ProjectedSample as ProjectedSample
 from sklearn_wfair._measure._measuring import measure as measure
+from sklearn_wfair._measure._measuring import other_decision_caveat as other_decision_caveat
 from sklearn_wfair._measure._measuring import other_decision_caveats as other_decision_caveats
 from sklearn_wfair._measure._missing import missing_label_caveats as missing_label_caveats
 from sklearn_wfair._measure._model_predictions import Decider as Decider

@@ -64,6 +64,12 @@ class Check:
         is_equality = self.window.is_point and self.side == "both"
         return self.criterion.compares_groups and not is_equality
 
+    @property
+    def is_ratio_of_default_class(self) -> bool:
+        """Whether a forgotten ``pos_label`` could have changed a ratio of selection rates."""
+        is_selection_ratio = self.criterion.name == "demographic_parity" and self.window.is_ratio
+        return is_selection_ratio and self.other_class is not None
+
     @cached_property
     def is_large_enough(self) -> Bools:
         """For each group, whether it reaches ``min_group_size``.

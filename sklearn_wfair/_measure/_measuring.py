@@ -16,6 +16,7 @@ from sklearn_wfair._measure._predictions import Predictions
 from sklearn_wfair._measure._probabilities import ProbabilityMeasurement
 from sklearn_wfair._measure._rates import RateMeasurement
 from sklearn_wfair._measure._scores import ScoreMeasurement
+from sklearn_wfair._typing import ROUNDING
 from sklearn_wfair.exceptions import FairnessWarning
 
 # With more distinct values than this, an attribute in bands is not looked at value by value.
@@ -92,19 +93,33 @@ def _single_value_caveats(check: Check, outputs: Outputs) -> list[Caveat]:
     return caveats
 
 
-def other_decision_caveats(check: Check, outputs: Outputs) -> list[Caveat]:
-    """Warn if no ``pos_label`` was given, and counting the other decision would break the limit."""
-    other = check.other_class
-    if other is None or check.criterion.name != "demographic_parity" or not check.window.is_ratio:
+def other_decision_caveats(
+    check: Check, outputs: Outputs, *, only_if_shown: bool = False
+) -> list[Caveat]:
+    """Warn if no ``pos_label`` was given, and the other decision's ratio is under the limit."""
+    if not check.is_ratio_of_default_class:
         return []
-    opposite = Outputs.of_decisions(~outputs.selected, other)
-    if not _groups_shown_apart(replace(check, pos_label=other), opposite):
-        return []
+    of_other = replace(check, pos_label=check.other_class)
+    opposite = Outputs.of_decisions(~outputs.selected, check.other_class)
+    if only_if_shown:
+        is_broken = bool(_groups_shown_apart(of_other, opposite))
+    else:
+        is_broken = _observed_ratio(of_other, opposite) < check.window.min_ratio - ROUNDING
+    finding = "the ratio breaks the limit on these rows"
+    return [other_decision_caveat(check, finding)] if is_broken else []
+
+
+def other_decision_caveat(check: Check, finding: str) -> Caveat:
     text = (
         f"No pos_label was given, so the decision {check.pos_label!r} was counted. For the "
-        f"decision {other!r}, the ratio breaks the limit. Pass the favourable one as pos_label."
+        f"decision {check.other_class!r}, {finding}. Pass the favourable one as pos_label."
     )
-    return [Caveat(text, FairnessWarning, "other_decision")]
+    return Caveat(text, FairnessWarning, "other_decision")
+
+
+def _observed_ratio(check: Check, outputs: Outputs) -> float:
+    compared = measure(check, outputs).groups
+    return np.nan if compared is None else compared.estimates.widest_gap(compared.contrasts)[1]
 
 
 def _groups_shown_apart(check: Check, outputs: Outputs) -> set[Any]:

@@ -1,10 +1,17 @@
 """What a reader should know about a monitor, short of a reason for its gate to fail."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sklearn_wfair._caveats import Caveat, listing
-from sklearn_wfair._inputs import MOST_CODES, is_number, plain_name
-from sklearn_wfair._measure import MOST_PEOPLE, other_decisions_note
+from sklearn_wfair._inputs import MOST_CODES, is_number, plain_name, positive_class
+from sklearn_wfair._measure import (
+    MOST_PEOPLE,
+    Measurement,
+    other_decision_caveats,
+    other_decisions_note,
+)
 from sklearn_wfair._monitor._blind_spots import measure_so_far, stopped_at
 from sklearn_wfair._monitor._ledger import Ledger
 from sklearn_wfair._monitor._period_tables import with_rows
@@ -82,11 +89,35 @@ def _changed_groups(ledger: Ledger, stream: Stream) -> list[Caveat]:
     return [Caveat(text, code="changed_groups")] if changes else []
 
 
+def _default_class_caveats(ledger: Ledger, stream: Stream, measured: Measurement) -> list[Caveat]:
+    """Warn if there is no alarm, but all the periods together break the other decision's limit."""
+    test = stream.test
+    classes = ledger.vocabulary.classes
+    if test.pos_label is not None or len(classes) != 2 or stream.alarms:
+        return []
+    groups = ledger.vocabulary.groups[stream.position]
+    if test.reference is not None and test.reference_among(groups) is None:
+        return []
+    counted = positive_class(classes, None)
+    (other,) = (label for label in classes if label != counted)
+    check = replace(
+        measured.check,
+        pos_label=counted,
+        other_class=other,
+        reference=test.reference,
+        side=test.side,
+    )
+    # The first few periods are small, so their ratio often breaks the limit by chance.
+    return other_decision_caveats(check, measured.outputs, only_if_shown=True)
+
+
 def _test_caveats(ledger: Ledger, stream: Stream) -> list[Caveat]:
     if not stream.size:
         return []
     groups = ledger.vocabulary.groups[stream.position]
-    caveats = [c for c in measure_so_far(ledger, stream).caveats if c.code in _SHARED_CODES]
+    measured = measure_so_far(ledger, stream)
+    caveats = [each for each in measured.caveats if each.code in _SHARED_CODES]
+    caveats += _default_class_caveats(ledger, stream, measured)
     n_counted = stream.running.counted[-1]
     n_compared = stream.running.compared[-1]
     if 0 < n_compared < MOST_PEOPLE * n_counted:

@@ -55,7 +55,7 @@ def repair_caveats(
     rates = attempt.rates
     # What rules out a certificate is in the failure's own text.
     caveats = [each for each in rates.caveats(rates.before) if not each.rules_out]
-    if any(check.other_class is not None for check in rates.checks):
+    if any(check.is_ratio_of_default_class for check in rates.checks):
         for measured in rates.count(attempt.selected):
             caveats += other_decision_caveats(measured.check, measured.outputs)
     if figures["changed"]:

@@ -211,7 +211,7 @@ def test_identical_models():
 def test_one_decision_for_everyone_is_never_fairer(decision, requirement):
     with pytest.warns(FairnessWarning):
         comparison = compare(
-            {"current": CURRENT, "all": np.full(N, decision)}, Y, requirement, max_loss=1
+            {"current": CURRENT, "all": np.full(N, decision)}, Y, requirement, max_loss=0.49
         )
     assert has_note(comparison, "same decision")
     assert_nothing_is_approved(comparison)
@@ -232,7 +232,7 @@ def test_shutting_a_group_out_is_less_fair_and_cannot_hide_its_precision():
 def test_labels_only_where_the_baseline_approved(criterion):
     y = np.where(CURRENT == 1, Y, np.nan)
     comparison = compare(
-        y=y, requirements=[GAP, Requirement(criterion)], nan_policy="omit", max_loss=1
+        y=y, requirements=[GAP, Requirement(criterion)], nan_policy="omit", max_loss=0.49
     )
     assert comparison.table["verdict"].tolist() == ["fairer", "inconclusive"]
     assert comparison.table["is_tested"].tolist() == [True, False]
@@ -281,7 +281,7 @@ def test_ties_at_the_cut_off_share_what_is_left():
     )
     scores = {"current": SCORES["current"], "coarse": coarse, "flat": np.ones(N)}
     requirements = [GAP, Requirement("predictive_parity")]
-    comparison = compare(None, Y, requirements, y_score=scores, selection_rate=0.3, max_loss=1)
+    comparison = compare(None, Y, requirements, y_score=scores, selection_rate=0.3, max_loss=0.49)
     assert comparison.performance["selection_rate"] == pytest.approx([0.3] * 3)
     assert comparison.performance["value"][1] == pytest.approx(
         np.where(Y, chance, 1 - chance).mean()
@@ -395,7 +395,7 @@ def test_scores_that_are_merely_shrunk_are_warned_of():
         ({"metric": "f1"}, "metric must be one of"),
         ({"metric": "auc"}, "Pass them in y_score"),
         ({"gain": [1, 2]}, "gain must be a 2 by 2"),
-        ({"max_loss": -1}, "max_loss must be at least 0"),
+        ({"max_loss": -1}, "max_loss must be a number, at least 0"),
         ({"selection_rate": 30, "y_score": SCORES}, "selection_rate must be a share"),
         (
             {"selection_rate": 0.3, "y_score": SCORES, "requirements": Requirement.four_fifths(0)},
@@ -478,7 +478,7 @@ def test_a_tiny_group_cannot_hide_a_regression_from_the_gate():
 @ignoring_warnings
 def test_a_nearly_constant_model_is_no_alternative():
     nearly_all = (np.quantile(RISK, 0.005) < RISK).astype(int)
-    comparison = compare({"current": CURRENT, "lax": nearly_all}, max_loss=0.5)
+    comparison = compare({"current": CURRENT, "lax": nearly_all}, max_loss=0.49)
     assert comparison.performance["no_worse"][1]
     assert comparison.alternatives == []
     assert has_note(comparison, "99.50% of people the same decision")
@@ -497,7 +497,7 @@ def test_shrinking_the_scores_makes_no_alternative(centre):
 @ignoring_warnings
 def test_scores_of_the_other_class_are_never_no_worse():
     scores = {name: 1 - score for name, score in SCORES.items()}
-    comparison = compare(None, y_score=scores, selection_rate=0.5, max_loss=0.5)
+    comparison = compare(None, y_score=scores, selection_rate=0.5, max_loss=0.49)
     assert not comparison.performance["no_worse"].any()
 
 

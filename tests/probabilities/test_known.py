@@ -138,12 +138,11 @@ def test_extreme_probabilities_and_high_rates_still_give_evidence():
         p = rng.beta(0.05, 0.2, 20_000)
         selected = rng.random(20_000) < 0.9
         frame = np.column_stack([1 - p, p])
-        groups = Case().test(GroupProbabilities(frame), selected)._audit.groups
+        groups = Case().test(GroupProbabilities(frame), selected, pos_label=True)._audit.groups
         assert equivalence_pvalue(groups.estimates, groups.contrasts) < 1e-6
         known = np.where(rng.random(20_000) < 0.03, rng.random(20_000) < p, np.nan)
-        assert (
-            Case().test(GroupProbabilities(frame, known=known), selected).equivalence_pvalue < 1e-3
-        )
+        result = Case().test(GroupProbabilities(frame, known=known), selected, pos_label=True)
+        assert result.equivalence_pvalue < 1e-3
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from sklearn.model_selection import GridSearchCV, KFold
 
 from sklearn_wfair import (
     FairnessComparison,
+    FairnessMonitor,
     FairnessReview,
     FairnessWarning,
     FairRule,
@@ -168,6 +169,50 @@ def test_a_default_pos_label_that_hides_a_violation_gives_a_warning():
     assert not wasserstein_fairness_test(None, **shared | {"min_ratio": 0.5}).notes
 
 
+def test_a_default_pos_label_warns_even_if_the_other_ratio_is_not_shown_to_fail():
+    shared = {"y_pred": [0, 1, 0, 1], "sensitive_features": list("FFMM"), **FOUR_FIFTHS}
+    with pytest.warns(FairnessWarning, match="For the decision 0, the ratio breaks"):
+        wasserstein_fairness_test(None, counts=[231, 769, 300, 700], **shared)
+    assert not wasserstein_fairness_test(None, counts=[240, 760, 300, 700], **shared).notes
+
+
+@pytest.mark.filterwarnings("ignore:The volumes differ")
+def test_a_comparison_warns_if_the_other_decision_gets_less_fair():
+    group = np.repeat([0, 1], 1000)
+    rank = np.tile(np.arange(1000), 2)
+
+    def compare(new, **options):
+        decisions = {"old": rank < np.array([100, 250])[group], "new": rank < np.array(new)[group]}
+        requirement = Requirement("demographic_parity", min_ratio=0.8, **options)
+        return FairnessComparison.from_predictions(
+            None, decisions, sensitive_features=group, requirements=requirement
+        )
+
+    # The rates of False go from 0.90 and 0.75 to 0.60 and 0.35.
+    with pytest.warns(FairnessWarning, match="False, 'new' lowers the ratio from 0.833 to 0.583"):
+        assert compare([400, 650]).table["verdict"].tolist() == ["fairer"]
+    assert compare([400, 650], pos_label=False).table["verdict"].tolist() == ["less fair"]
+    # The test suite turns any warning from these into an error.
+    compare([400, 650], pos_label=True)
+    compare([200, 250])
+
+
+@pytest.mark.parametrize("comparison", [{}, {"reference": "M", "side": "below"}])
+def test_a_monitor_warns_of_a_default_pos_label(comparison):
+    def gate(counts, **options):
+        monitor = FairnessMonitor(
+            Requirement("demographic_parity", min_ratio=0.8, **comparison, **options)
+        )
+        monitor.update(None, [0, 1, 0, 1], sensitive_features=list("FFMM"), counts=counts, period=1)
+        monitor.assert_not_violated()
+
+    with pytest.warns(FairnessWarning, match="For the decision 0, the ratio breaks"):
+        gate([80, 920, 160, 840])
+    # The test suite turns any warning from these into an error.
+    gate([80, 920, 160, 840], pos_label=1)
+    gate([14, 86, 19, 81])
+
+
 def test_a_confidence_level_is_refused_as_alpha():
     with pytest.raises(ValueError, match=r"alpha must be above 0 and under 0\.5"):
         wasserstein_fairness_test(Y, SCORE, threshold=0, sensitive_features=GROUP, alpha=0.95)
@@ -211,12 +256,13 @@ def test_shuffled_decisions_beside_labels_give_a_warning():
     assert not wasserstein_fairness_test(Y, y_pred=decisions, **shared).notes
 
 
-def test_a_loss_of_accuracy_in_percent_is_refused():
-    with pytest.raises(ValueError, match="would allow any loss"):
+@pytest.mark.parametrize("percent", [0.5, 1, 5])
+def test_a_loss_of_accuracy_in_percent_is_refused(percent):
+    with pytest.raises(ValueError, match="no better than chance"):
         FairnessComparison.from_predictions(
             Y,
             {"old": SCORE > 0.5, "new": SCORE > 0.4},
             sensitive_features=GROUP,
             requirements=Requirement.four_fifths(True),
-            max_loss=5,
+            max_loss=percent,
         )
