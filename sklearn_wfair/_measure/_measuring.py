@@ -104,7 +104,8 @@ def other_decision_caveats(
     if only_if_shown:
         is_broken = bool(_groups_shown_apart(of_other, opposite))
     else:
-        is_broken = _observed_ratio(of_other, opposite) < check.window.min_ratio - ROUNDING
+        _, ratio = measure(of_other, opposite).gap_and_ratio
+        is_broken = ratio < check.window.min_ratio - ROUNDING
     finding = "the ratio breaks the limit on these rows"
     return [other_decision_caveat(check, finding)] if is_broken else []
 
@@ -115,11 +116,6 @@ def other_decision_caveat(check: Check, finding: str) -> Caveat:
         f"decision {check.other_class!r}, {finding}. Pass the favourable one as pos_label."
     )
     return Caveat(text, FairnessWarning, "other_decision")
-
-
-def _observed_ratio(check: Check, outputs: Outputs) -> float:
-    compared = measure(check, outputs).groups
-    return np.nan if compared is None else compared.estimates.widest_gap(compared.contrasts)[1]
 
 
 def _groups_shown_apart(check: Check, outputs: Outputs) -> set[Any]:
