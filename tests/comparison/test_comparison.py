@@ -445,6 +445,7 @@ def test_a_null_case_is_on_the_boundary_and_gets_a_verdict(name):
     assert case.accuracy_change <= 0
     comparison = case.compare(np.random.default_rng(0))
     assert not has_note(comparison, "opposite decision")
+    assert comparison.table["is_tested"].all()
 
 
 @pytest.mark.simulation
